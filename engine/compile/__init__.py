@@ -1,0 +1,1 @@
+"""The layout compiler: a design in, an image out."""

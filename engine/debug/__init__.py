@@ -1,0 +1,1 @@
+"""History, breakpoints, hang analysis and profiles."""

@@ -1,0 +1,1 @@
+"""The design model, its file, and edits with undo."""

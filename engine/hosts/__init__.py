@@ -1,0 +1,1 @@
+"""The vendor-compatible Python APIs and tools, and the exporters."""

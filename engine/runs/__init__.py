@@ -1,0 +1,1 @@
+"""Driving a simulator, alone or watched by the IDE."""

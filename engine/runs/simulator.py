@@ -1,0 +1,70 @@
+"""What every simulator offers, so that one `Run` steps, rewinds and inspects wafers and cards alike."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import Any, Protocol, TypeVar
+
+from meshwright.engine.diagnostics import Diagnostic
+from meshwright.engine.runs.views import Frame, Inspection, Look
+
+CommandT = TypeVar("CommandT", contravariant=True)
+
+
+class Halt(Enum):
+    """Why `advance` returned."""
+
+    PAUSED = auto()
+    """It reached the cycle, finished a command, or did its share of work."""
+    IDLE = auto()
+    """Nothing more can happen without a new command."""
+    FAULT = auto()
+    BREAK = auto()
+
+
+class Checkpoint(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+class Simulator(Protocol[CommandT]):
+    """Deterministic: the same commands, submitted at the same cycles, give the same state."""
+
+    @property
+    def image(self) -> Any:
+        """The compiled layout, which the IDE is sent to draw."""
+
+    @property
+    def cycle(self) -> int: ...
+
+    @property
+    def heat_maps(self) -> tuple[str, ...]: ...
+
+    def submit(self, command: CommandT) -> int:
+        """Starts a command and returns its ticket. Tickets count up from 0."""
+
+    def done(self, ticket: int) -> bool: ...
+
+    def result(self, ticket: int) -> Any: ...
+
+    def advance(self, until: int) -> Halt:
+        """Steps up to cycle `until` at most, and returns within a fraction of a second."""
+
+    def diagnostics(self) -> list[Diagnostic]:
+        """The faults and warnings so far."""
+
+    def explain_idle(self, awaited: Sequence[int]) -> list[Diagnostic]:
+        """Why the awaited commands cannot finish; with none, warnings of what is left waiting."""
+
+    def explain_busy(self) -> list[Diagnostic]:
+        """Hints on where the time goes, for a run that meets its cycle limit."""
+
+    def checkpoint(self) -> Checkpoint: ...
+
+    def restore(self, checkpoint: Any) -> None:
+        """Goes back, forgetting the commands submitted since."""
+
+    def frame(self, look: Look) -> Frame: ...
+
+    def inspect(self, look: Look) -> Inspection | None: ...

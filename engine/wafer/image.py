@@ -1,0 +1,110 @@
+"""A compiled wafer layout: what the simulator loads and the IDE draws."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshwright.engine.diagnostics import Diagnostic, Span, has_errors
+from meshwright.engine.geometry import Edge, Point, Rect
+from meshwright.engine.targets import Target
+from meshwright.engine.wafer.program import Program
+from meshwright.engine.wafer.routes import RouteTable
+
+
+class PlacedRegion(NamedTuple):
+    name: str
+    rect: Rect
+    kernel: str
+    span: Span | None = None
+
+
+class PlacedPort(NamedTuple):
+    region: str
+    name: str
+    is_input: bool
+    edge: Edge
+    rect: Rect
+    """Its PEs."""
+    color: int | None
+    span: Span | None = None
+
+
+class PlacedConnection(NamedTuple):
+    name: str
+    source: PlacedPort
+    destination: PlacedPort
+    paths: tuple[tuple[Point, ...], ...]
+    """For each lane, every PE from one end to the other. Empty where it could not be routed."""
+    span: Span | None = None
+
+
+class PlacedStream(NamedTuple):
+    """The route of `color` at `pe` has `Direction.HOST` as an input or an output."""
+
+    name: str
+    is_input: bool
+    pe: Point
+    color: int | None
+    buffer: int = 1024
+    """Wavelets that it holds for the host."""
+    port: PlacedPort | None = None
+    path: tuple[Point, ...] = ()
+    span: Span | None = None
+
+
+class SymbolData(NamedTuple):
+    """Bytes that fill the start of a symbol in each PE of a rectangle before the run."""
+
+    rect: Rect
+    symbol: str
+    data: NDArray[np.uint8]
+    """Of shape (height, width, bytes per PE)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """One with errors is as complete as could be, for drawing; it cannot be run."""
+
+    target: Target
+    routes: RouteTable
+    programs: tuple[Program, ...]
+    program_at: NDArray[np.int32]
+    """Of shape (height, width): an index into `programs`, or -1 for a PE with no code."""
+    regions: tuple[PlacedRegion, ...] = ()
+    ports: tuple[PlacedPort, ...] = ()
+    connections: tuple[PlacedConnection, ...] = ()
+    streams: tuple[PlacedStream, ...] = ()
+    data: tuple[SymbolData, ...] = ()
+    colors: Mapping[str, int] = field(default_factory=dict)
+    """The number given to each named color."""
+    memcpy: Rect | None = None
+    """The PEs that take memcpy commands. A streaming color's routes there have `Direction.HOST` at one end."""
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+    @property
+    def width(self) -> int:
+        return self.routes.width
+
+    @property
+    def height(self) -> int:
+        return self.routes.height
+
+    @property
+    def bounds(self) -> Rect:
+        return Rect(0, 0, self.width, self.height)
+
+    @property
+    def ok(self) -> bool:
+        return not has_errors(self.diagnostics)
+
+    def program(self, x: int, y: int) -> Program | None:
+        index = self.program_at[y, x] if self.bounds.contains((x, y)) else -1
+        return self.programs[index] if index >= 0 else None
+
+    def region_at(self, x: int, y: int) -> PlacedRegion | None:
+        return next((region for region in self.regions if region.rect.contains((x, y))), None)

@@ -1,0 +1,1 @@
+"""Designs and blocks that ship with the package."""

@@ -1,0 +1,1 @@
+"""The panes of the IDE, each usable without the app."""
