@@ -1,0 +1,124 @@
+"""The parser's cursor over a file's tokens, and the values of literals."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from meshwright.engine.csl.lexer import RESERVED, Token, TokenKind, tokenize
+from meshwright.engine.csl.problems import CslError
+from meshwright.engine.diagnostics import Span
+
+_T = TypeVar("_T")
+_WORDS = (TokenKind.NAME, TokenKind.TYPE, TokenKind.CONSTANT, TokenKind.KEYWORD)
+_ESCAPES = {b"n": b"\n", b"t": b"\t", b"r": b"\r", b"0": b"\0", b"\\": b"\\", b'"': b'"', b"'": b"'"}
+_ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{2}|.)", re.DOTALL)
+_HABITS = {"&&": "write 'and'", "||": "write 'or'", "++": "write '+= 1'", "/*": "comments begin with '//'"}
+
+
+class TokenStream:
+    def __init__(self, path: str, source: str) -> None:
+        self.path = path
+        self.tokens = tokenize(source)
+        self.position = 0
+        self.token = self.tokens[0]
+
+    def span(self, token: Token | None = None) -> Span:
+        token = token or self.token
+        return Span(self.path, token.line, token.column, len(token.text))
+
+    def seek(self, position: int) -> None:
+        self.position = min(position, len(self.tokens) - 1)
+        self.token = self.tokens[self.position]
+
+    def advance(self) -> Token:
+        token = self.token
+        self.seek(self.position + 1)
+        return token
+
+    def peek(self, distance: int = 1) -> str:
+        return self.tokens[min(self.position + distance, len(self.tokens) - 1)].text
+
+    def skip_if(self, text: str) -> bool:
+        found = self.token.text == text
+        if found:
+            self.advance()
+        return found
+
+    def expect(self, text: str) -> None:
+        if not self.skip_if(text):
+            raise self.unexpected(repr(text))
+
+    @property
+    def at_end(self) -> bool:
+        return self.token.kind is TokenKind.END
+
+    @property
+    def at_name(self) -> bool:
+        return self.token.kind in _WORDS and self.token.text not in RESERVED
+
+    def name(self) -> str:
+        if not self.at_name:
+            raise self.unexpected("a name")
+        return self.advance().text
+
+    def field_name(self) -> str:
+        if self.token.kind not in _WORDS:
+            raise self.unexpected("a field's name")
+        return self.advance().text
+
+    def separated(self, item: Callable[[], _T], closer: str) -> list[_T]:
+        """Items with commas between them, and perhaps after them, up to and including `closer`."""
+        items = []
+        while self.token.text != closer:
+            items.append(item())
+            if not self.skip_if(",") and self.token.text != closer:
+                raise self.unexpected(f"',' or {closer!r}")
+        self.advance()
+        return items
+
+    def text_since(self, start: int) -> str:
+        """The source from token number `start` up to here, on one line."""
+        pieces, end = [], None
+        for token in self.tokens[start : self.position]:
+            pieces.append(token.text if end in (None, (token.line, token.column)) else f" {token.text}")
+            end = (token.line, token.column + len(token.text))
+        return "".join(pieces)
+
+    def unexpected(self, wanted: str) -> CslError:
+        token, before = self.token, self.tokens[max(self.position - 1, 0)]
+        if token.kind is TokenKind.INVALID and token.text.startswith('"'):
+            return CslError("syntax-error", "this string does not end on its line", self.span())
+        found = "the end of the file" if self.at_end else repr(token.text)
+        habit = _HABITS.get(before.text + token.text) or _HABITS.get(token.text + self.peek())
+        span = self.span()
+        if wanted == "';'" and before.line < token.line:
+            span = Span(self.path, before.line, before.column + len(before.text), 1)
+        return CslError("syntax-error", f"expected {wanted}, found {found}{f'; {habit}' if habit else ''}", span)
+
+    def literal(self) -> int | float | bytes:
+        span, text = self.span(), self.advance().text
+        try:
+            return _quoted(text) if text[0] in "\"'" else _number(text)
+        except (ValueError, KeyError, OverflowError):
+            what = {'"': "string", "'": "character"}.get(text[0], "number")
+            raise CslError("syntax-error", f"{text[:40]} is not a valid {what}", span) from None
+
+
+def _number(text: str) -> int | float:
+    text = text.lower().replace("_", "")
+    if text.startswith(("0x", "0b", "0o")):
+        return float.fromhex(text) if "p" in text else int(text, 0)
+    return int(text) if text.isdigit() else float(text)
+
+
+def _quoted(text: str) -> int | bytes:
+    def unescape(match: re.Match[bytes]) -> bytes:
+        return bytes([int(match[1][1:], 16)]) if len(match[1]) == 3 else _ESCAPES[match[1]]
+
+    content = _ESCAPE.sub(unescape, text[1:-1].encode())
+    if text[0] == '"':
+        return content
+    (byte,) = content
+    return byte
