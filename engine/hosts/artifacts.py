@@ -1,0 +1,66 @@
+"""What a compile leaves on disk, and finding it again."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from meshwright.engine.diagnostics import DiagnosticError, Span, error
+from meshwright.engine.hosts.calls import bad_call, caller, describe
+from meshwright.engine.hosts.stored import load_image, save_image
+from meshwright.engine.wafer.image import Image
+
+IMAGE_SUFFIX = ".image"
+OUTPUT_IMAGE = Path("bin", f"out{IMAGE_SUFFIX}")
+"""Inside a `cslc` output folder."""
+
+
+class SdkCompileArtifacts:
+    """A compiled layout, named by a `cslc` output folder or by the prefix given to `SdkLayout.compile`."""
+
+    def __init__(self, artifacts_path: str | Path, *, _image: Image | None = None, _design: Any = None) -> None:
+        if not isinstance(artifacts_path, str | Path):
+            raise bad_call("bad-argument", f"expected the path of a compiled program, not {describe(artifacts_path)}")
+        self.file = find_image(Path(artifacts_path), caller())
+        self.image = _image or load_image(self.file)
+        self.design = _design
+        """The design that was compiled, where it was built in this process."""
+
+    def add_port_mapping(self, path: str | Path) -> SdkCompileArtifacts:
+        """The image names its streams already, so the map has only to exist."""
+        if not Path(path).is_file():
+            raise bad_call("missing-file", f"there is no port map {str(path)!r}; compile with save_port_map=True")
+        return self
+
+
+def write_artifacts(image: Image, prefix: str | Path, design: Any = None) -> SdkCompileArtifacts:
+    file = Path(f"{prefix}{IMAGE_SUFFIX}")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        save_image(image, file)
+        file.with_name("colors.json").write_text(json.dumps(dict(image.colors), indent=2) + "\n", encoding="utf-8")
+    except OSError as fault:
+        raise bad_call("cannot-write", f"cannot write {fault.filename}: {fault.strerror}") from None
+    return SdkCompileArtifacts(file, _image=image, _design=design)
+
+
+def load_output(folder: Path) -> Image:
+    """The layout in a `cslc` output folder."""
+    return load_image(find_image(folder))
+
+
+def find_image(path: Path, asked_at: Span | None = None) -> Path:
+    candidates = [path] if path.suffix == IMAGE_SUFFIX else []
+    candidates += [path / OUTPUT_IMAGE, Path(f"{path}{IMAGE_SUFFIX}")]
+    if len(inside := list(path.glob(f"*{IMAGE_SUFFIX}"))) == 1:
+        candidates += inside
+    for candidate in candidates:
+        if candidate.is_file():
+            return candidate.resolve()
+    if any(path.glob("bin/*.elf")) or any(path.glob("*.elf")):
+        why = "holds the vendor compiler's ELF files, which meshwright cannot run"
+    else:
+        why = "holds no compiled program" if path.exists() else "does not exist"
+    message = f"{str(path)!r} {why}; build it with `meshwright exec -- cslc ...`"
+    raise DiagnosticError(error("not-compiled", message, asked_at))

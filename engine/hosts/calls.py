@@ -1,0 +1,77 @@
+"""What every host call shares: finding the user's line, and saying what is wrong with it."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Note, Span, error, suggest, warning
+from meshwright.engine.hosts import journal
+
+_MESSAGE_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR")
+_OUR_PACKAGES = ("meshwright", "cerebras", "komorebi", "importlib", "_frozen_importlib", "_frozen_importlib_external")
+
+_warned: set[Diagnostic] = set()
+
+
+def caller() -> Span | None:
+    """The line of the user's script that made the current host call."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _OUR_PACKAGES:
+        frame = frame.f_back
+    return Span(str(Path(frame.f_code.co_filename).absolute()), frame.f_lineno) if frame else None
+
+
+def bad_call(code: str, message: str, notes: Iterable[Note] = ()) -> DiagnosticError:
+    """An error at the user's calling line, to be raised."""
+    return DiagnosticError(error(code, message, caller(), notes=notes))
+
+
+def warn(code: str, message: str) -> None:
+    """Prints a warning at the user's calling line; once, though the line be in a loop."""
+    diagnostic = warning(code, message, caller())
+    if diagnostic not in _warned:
+        _warned.add(diagnostic)
+        announce([diagnostic])
+
+
+def announce(diagnostics: Iterable[Diagnostic]) -> None:
+    """Prints diagnostics on standard error, after whatever the script has printed."""
+    diagnostics = list(diagnostics)
+    sys.stdout.flush()
+    for diagnostic in diagnostics:
+        print(diagnostic, file=sys.stderr)
+    journal.record_diagnostics(diagnostics)
+
+
+def integer(value: Any, name: str, least: int = 0) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise bad_call("bad-argument", f"{name} must be an integer, not {describe(value)}") from None
+    if number < least:
+        raise bad_call("bad-argument", f"{name} must be at least {least}, not {number}")
+    return number
+
+
+def describe(value: object) -> str:
+    """A wrong argument, briefly."""
+    brief = value is None or isinstance(value, str | int | float)
+    return repr(value) if brief else f"a value of type {type(value).__name__}"
+
+
+def check_keywords(given: Mapping[str, object], known: Iterable[str]) -> None:
+    """The vendor's runtime takes any keyword, so a misspelled one is a warning."""
+    known = list(known)
+    for name in given:
+        if name not in known:
+            warn("unknown-keyword", f"the keyword {name!r} is unknown and has no effect{suggest(name, known)}")
+
+
+def check_message_level(level: object) -> None:
+    if level not in _MESSAGE_LEVELS:
+        raise bad_call("bad-argument", f"msg_level must be one of {', '.join(_MESSAGE_LEVELS)}, not {describe(level)}")

@@ -1,0 +1,186 @@
+"""`cslc`: compiles a layout file to an output folder, taking the flags of the vendor's compiler."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from meshwright.engine.csl.layout import LayoutOptions, compile_layout
+from meshwright.engine.diagnostics import DiagnosticError, Severity, Span, error, plural, warning
+from meshwright.engine.hosts.artifacts import OUTPUT_IMAGE
+from meshwright.engine.hosts.calls import announce
+from meshwright.engine.hosts.exports import Exports
+from meshwright.engine.hosts.stored import save_image
+from meshwright.engine.runs.watcher import show
+from meshwright.engine.targets import find_target
+from meshwright.engine.wafer.bytecode import Kind
+from meshwright.engine.wafer.image import Image
+from meshwright.engine.wafer.program import Export
+
+FORMAT = 1
+"""Of our own key in `out.json`."""
+_TUNING_FLAGS = ("--max-inlined-iterations", "--comptime-func-depth-limit", "--max-parallelism")
+_HALVES = {"f16": Kind.F16, "bf16": Kind.BF16}
+
+
+def main(argv: Sequence[str]) -> int:
+    flags = parse_flags(argv)
+    folder = Path(flags.output)
+    try:
+        # A script that carries on after a failed compile must not run the program before it.
+        (folder / OUTPUT_IMAGE).unlink(missing_ok=True)
+        image = compile_flags(flags, Path.cwd())
+        announce(each for each in image.diagnostics if flags.verbose or each.severity is not Severity.HINT)
+        if not image.ok:
+            show(image)
+            return 1
+        _write_output(folder, image, flags, argv)
+    except OSError as fault:
+        announce([error("cannot-write", f"cannot write {fault.filename}: {fault.strerror}")])
+        return 2
+    if flags.verbose:
+        pes = int((image.program_at >= 0).sum())
+        print(f"compiled {plural(len(image.programs), 'program')} for {plural(pes, 'PE')} into {folder}")
+    return 0
+
+
+def parse_flags(argv: Sequence[str]) -> argparse.Namespace:
+    """Exits with status 2 on a flag that is wrong or unknown."""
+    parser = argparse.ArgumentParser(
+        prog="cslc",
+        description="meshwright's CSL compiler. Its output runs only in meshwright.",
+        epilog="example: cslc layout.csl --arch=wse3 --fabric-dims=11,3 --fabric-offsets=4,1 --memcpy --channels=1",
+    )
+    add = parser.add_argument
+    add("source", help="the CSL file that has the layout block")
+    add("-o", dest="output", default="out", metavar="FOLDER", help="default: out")
+    add("--arch", "-arch", type=str.lower, choices=["wse2", "wse3"], default="wse2", help="default: wse2")
+    add("--fabric-dims", "-fabric-dims", type=_pair, metavar="W,H", help="default: just large enough")
+    add("--fabric-offsets", "-fabric-offsets", type=_pair, default=(0, 0), metavar="X,Y", help="the program's corner")
+    add("--params", "-params", type=_settings, action="extend", default=[], metavar="NAME:VALUE,...")
+    add("--colors", "-colors", type=_settings, action="extend", default=[], metavar="NAME:ID,...")
+    add("--memcpy", action="store_true", help="let the host copy data and launch functions")
+    add("--channels", type=int, choices=range(1, 17), default=1, metavar="1..16")
+    add("--width-west-buf", type=_count, default=0, metavar="N")
+    add("--width-east-buf", type=_count, default=0, metavar="N")
+    add("--import-path", action="append", default=[], metavar="FOLDER", help="where else to look for <libraries>")
+    add("--fp16-format", type=_half, default=Kind.F16, metavar="f16|bf16")
+    add("--warnings-as-errors", action="store_true")
+    add("--verbose", action="store_true", help="also print hints and a summary")
+    add("--link-section-start-address-bytes", dest="sections", metavar="MAP", help="accepted, with a warning")
+    add("-g", action="store_true", help="no effect: source lines are always kept")
+    for flag in _TUNING_FLAGS:
+        add(flag, type=_count, metavar="N", help="no effect: it tunes the vendor's compiler")
+    flags, unknown = parser.parse_known_args(argv)
+    if unknown:
+        parser.exit(2, f"cslc: error: not supported: {' '.join(unknown)}; `cslc --help` lists the flags\n")
+    return flags
+
+
+def compile_flags(flags: argparse.Namespace, folder: Path) -> Image:
+    """Compiles as `cslc` would if run in the folder, and writes nothing."""
+    searched = [*flags.import_path, *filter(None, os.environ.get("CSL_IMPORT_PATH", "").split(os.pathsep))]
+    options = LayoutOptions(
+        target=find_target(flags.arch),
+        fabric=flags.fabric_dims,
+        offsets=flags.fabric_offsets,
+        params=dict(flags.params),
+        colors=dict(flags.colors),
+        memcpy=flags.memcpy,
+        channels=flags.channels,
+        west_buffer=flags.width_west_buf,
+        east_buffer=flags.width_east_buf,
+        import_paths=tuple(folder / path for path in searched),
+        half=flags.fp16_format,
+    )
+    image = compile_layout(folder / flags.source, options)
+    diagnostics = list(image.diagnostics)
+    if flags.warnings_as_errors:
+        diagnostics = [
+            replace(d, severity=Severity.ERROR) if d.severity is Severity.WARNING else d for d in diagnostics
+        ]
+    if flags.sections:
+        message = "--link-section-start-address-bytes is not modelled: sections do not get the addresses asked for"
+        diagnostics.append(warning("unsupported-flag", message))
+    return replace(image, diagnostics=tuple(diagnostics))
+
+
+def recompile(output: Path) -> Image:
+    """The layout of an output folder as its sources are now. The folder is left as it is."""
+    path = output / "out.json"
+    try:
+        ours = json.loads(path.read_text(encoding="utf-8"))["meshwright"]
+        arguments, folder = ours["arguments"], output / ours["folder"]
+    except (OSError, ValueError, LookupError, TypeError):
+        message = "this does not say how meshwright's cslc was called; compile the program again"
+        raise DiagnosticError(error("not-compiled", message, Span(str(path.absolute())))) from None
+    return compile_flags(parse_flags(arguments), folder.resolve())
+
+
+def _write_output(folder: Path, image: Image, flags: argparse.Namespace, argv: Sequence[str]) -> None:
+    summary = {
+        "params": {name: json.dumps(value) for name, value in flags.params},
+        "colors": {name: str(value) for name, value in [*image.colors.items(), *flags.colors]},
+        "meshwright": {"format": FORMAT, "arguments": [*argv], "folder": os.path.relpath(Path.cwd(), folder.resolve())},
+    }
+    symbols = [_rpc_symbol(number, export) for number, export in enumerate(Exports(image).all)]
+    (folder / OUTPUT_IMAGE).parent.mkdir(parents=True, exist_ok=True)
+    for name, document in (("out.json", summary), ("bin/out_rpc.json", {"rpc_symbols": symbols})):
+        (folder / name).write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+    save_image(image, folder / OUTPUT_IMAGE)
+
+
+def _rpc_symbol(number: int, export: Export) -> dict[str, Any]:
+    entry = {"id": number, "name": export.name, "sym_name": export.symbol.name if export.symbol else export.name}
+    if export.symbol:
+        return {**entry, "kind": "Var", "type": export.symbol.type.name}
+    inputs = [{"name": name, "type": declared.name} for name, declared in export.parameters]
+    return {**entry, "kind": "Func", "type": "void", "inputs": inputs}
+
+
+def _count(text: str) -> int:
+    if not text.strip().isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
+    return int(text)
+
+
+def _pair(text: str) -> tuple[int, int]:
+    first, comma, second = text.partition(",")
+    if not comma:
+        raise argparse.ArgumentTypeError(f"expected two numbers with a comma between them, not {text!r}")
+    return _count(first), _count(second)
+
+
+def _settings(text: str) -> list[tuple[str, int | float]]:
+    pairs = (item.partition(":") for item in text.split(",") if item.strip())
+    return [(name.strip(), _value(name, value.strip())) for name, _, value in pairs]
+
+
+def _value(name: str, text: str) -> int | float:
+    if text in ("true", "false"):
+        return text == "true"
+    for parse in (int, lambda digits: int(digits, 0), float):
+        try:
+            return parse(text)
+        except ValueError:
+            continue
+    raise argparse.ArgumentTypeError(f"expected NAME:NUMBER, not {f'{name}:{text}'.removesuffix(':')!r}")
+
+
+def _half(text: str) -> Kind:
+    if text.lower() not in _HALVES:
+        raise argparse.ArgumentTypeError(f"{text} is not supported; the formats are {' and '.join(_HALVES)}")
+    return _HALVES[text.lower()]
+
+
+if __name__ == "__main__":
+    from meshwright.engine.hosts.scripts import report_errors
+
+    report_errors()
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,110 @@
+"""The names that a program exports to the host, and the arguments of its functions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from meshwright.engine.diagnostics import Note, Span, plural, suggest
+from meshwright.engine.geometry import Rect
+from meshwright.engine.hosts.calls import bad_call, caller, describe, integer
+from meshwright.engine.wafer.bytecode import Kind
+from meshwright.engine.wafer.image import Image
+from meshwright.engine.wafer.program import DataType, Export
+
+
+class Exports:
+    """An export's ID is its place in the order of names."""
+
+    def __init__(self, image: Image) -> None:
+        self._image = image
+        found = {export.name: export for program in image.programs for export in program.exports}
+        self.all = [found[name] for name in sorted(found)]
+        self._ids = {export.name: number for number, export in enumerate(self.all)}
+        self._misses: dict[str, Span | None] = {}
+
+    def id(self, name: str) -> int | None:
+        if name not in self._ids:
+            self._misses[name] = caller()
+        return self._ids.get(name)
+
+    def variable(self, symbol: Any, rect: Rect) -> Export:
+        """The variable with this ID, which some PE in the rectangle must export."""
+        if symbol is None:
+            notes = [
+                Note(f"get_id({name!r}) gave None, as no PE exports that name{suggest(str(name), self._ids)}", span)
+                for name, span in self._misses.items()
+            ]
+            raise bad_call("unknown-symbol", "the symbol to copy is None", notes)
+        if isinstance(symbol, str):
+            raise bad_call("unknown-symbol", f"a copy takes a symbol's ID, not its name: use get_id({symbol!r})")
+        if integer(symbol, "the symbol") >= len(self.all):
+            raise bad_call("unknown-symbol", f"no symbol has ID {symbol}; if that is a color, pass streaming=True")
+        export = self.all[symbol]
+        if export.function is not None:
+            raise bad_call("unknown-symbol", f"{export.name!r} is a function: it can be launched, but not copied")
+        programs = (self._image.programs[n] for n in np.unique(self._image.program_at[rect.slices]) if n >= 0)
+        if not any(each.name == export.name for program in programs for each in program.exports):
+            raise bad_call("unknown-symbol", f"no PE in the rectangle exports {export.name!r}")
+        return export
+
+    def function(self, name: str) -> Export:
+        functions = {export.name: export for export in self.all if export.function is not None}
+        if not isinstance(name, str):
+            raise bad_call("unknown-function", f"a launch takes a function's name, not {describe(name)}")
+        if name in self._ids and name not in functions:
+            raise bad_call("unknown-function", f"{name!r} is a variable: it can be copied, but not launched")
+        if name not in functions:
+            hint = suggest(name, functions) or "; a kernel exports one with @export_symbol"
+            raise bad_call("unknown-function", f"no PE exports a function {name!r}{hint}")
+        return functions[name]
+
+
+def typed_arguments(function: Export, values: Sequence[Any]) -> tuple[int, ...]:
+    """The words for `launch`: each value as the type of its parameter."""
+    _check_count(function, len(values))
+    return tuple(
+        _word(value, declared, f"argument {name!r} of {function.name}")
+        for value, (name, declared) in zip(values, function.parameters, strict=True)
+    )
+
+
+def raw_arguments(function: Export, values: Any) -> tuple[int, ...]:
+    """The words for `call`, whose arguments are bits already."""
+    words = np.ravel(values).tolist()
+    _check_count(function, len(words))
+    if not all(isinstance(word, int) for word in words):
+        raise bad_call("bad-argument", "call takes 32-bit unsigned words; launch converts arguments of other types")
+    return tuple(word & 0xFFFF_FFFF for word in words)
+
+
+def _check_count(function: Export, count: int) -> None:
+    if count != len(function.parameters):
+        signature = ", ".join(f"{name}: {declared.name}" for name, declared in function.parameters)
+        expected = plural(len(function.parameters), "argument")
+        raise bad_call("bad-argument", f"{function.name}({signature}) takes {expected}, not {count}")
+
+
+def _word(value: Any, declared: DataType, what: str) -> int:
+    if isinstance(value, np.generic | np.ndarray) and value.size == 1:
+        value = value.item()
+    if not isinstance(value, int | float | Real):
+        raise bad_call("bad-argument", f"{what} is {declared.name}, so it cannot be {describe(value)}")
+    if declared.kind in (Kind.F32, Kind.F16, Kind.BF16):
+        return int.from_bytes(np.array(value, float_type(declared.kind)).tobytes(), "little")
+    # Either signedness passes, as the bits are the same.
+    bits = 8 * min(declared.size, 4)
+    if not float(value).is_integer() or not -(1 << bits - 1) <= int(float(value)) < 1 << bits:
+        raise bad_call("bad-argument", f"{what} is {declared.name}, which cannot hold {value}")
+    return int(float(value)) % (1 << bits)
+
+
+def float_type(kind: Kind) -> Any:
+    if kind is Kind.BF16:
+        from ml_dtypes import bfloat16
+
+        return bfloat16
+    return np.float32 if kind is Kind.F32 else np.float16

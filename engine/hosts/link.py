@@ -1,0 +1,143 @@
+"""The host's end of one run: its calls in flight, and the files that the run leaves."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from meshwright.engine.hosts import journal
+from meshwright.engine.hosts.calls import announce, warn
+from meshwright.engine.runs.run import Run
+from meshwright.engine.wafer.commands import Command, Words
+from meshwright.engine.wafer.machine import Wafer
+
+_IDLE_POLLS = 100
+"""A script that asks this often, while nothing moves and it sends nothing new, is waiting for a hang."""
+
+
+@dataclass(eq=False)
+class HostCall:
+    """A command as the script gave it, kept for whoever records a script."""
+
+    command: Command
+    dtype: np.dtype[Any] | None
+    nonblock: bool
+    result: Any = None
+
+
+class Task:
+    """The handle of a host call."""
+
+    def __init__(self, link: Link, calls: dict[int, HostCall], deliver: Callable[[Words], None] | None) -> None:
+        self._link, self._calls, self._deliver = link, calls, deliver
+
+
+class Link:
+    def __init__(self, wafer: Wafer, history: list[HostCall] | None) -> None:
+        self._wafer, self._history = wafer, history
+        self._run = Run(wafer)
+        self._receiving: list[Task] = []
+        self._idle_polls = 0
+        self._folder, self._started, self._logged = Path.cwd(), time.monotonic(), 0
+        self.failed = False
+        self._write("sim.log", "", "w")
+
+    def start(
+        self,
+        commands: Sequence[Command],
+        nonblock: bool,
+        dtype: np.dtype[Any] | None = None,
+        deliver: Callable[[Words], None] | None = None,
+    ) -> Task:
+        """`deliver` is given the result, during the first host call that finds it ready."""
+        calls = {self._run.submit(command): HostCall(command, dtype, nonblock) for command in commands}
+        if self._history is not None:
+            self._history += calls.values()
+        task = Task(self, calls, deliver)
+        if deliver:
+            self._receiving.append(task)
+        self._idle_polls = 0
+        if not nonblock:
+            self.wait(task)
+        return task
+
+    def owns(self, task: object) -> bool:
+        return isinstance(task, Task) and task._link is self
+
+    def wait(self, task: Task) -> None:
+        with self._advancing():
+            for ticket in task._calls:
+                self._run.wait(ticket)
+
+    def poll(self, task: Task) -> bool:
+        """Lets a little simulated time pass, as real time would while a script polls."""
+        before = self._run.cycle
+        with self._advancing():
+            done = all(self._run.done(ticket) or self._run.poll(ticket) for ticket in task._calls)
+        self._idle_polls = 0 if done or self._run.cycle != before else self._idle_polls + 1
+        if self._idle_polls < _IDLE_POLLS:
+            return done
+        self.wait(task)
+        return True
+
+    def stop(self) -> None:
+        with self._advancing():
+            warnings = self._run.stop()
+        announce(warnings)
+        self._write_statistics()
+
+    @contextmanager
+    def _advancing(self) -> Iterator[None]:
+        """What the kernels printed matters most when the run fails."""
+        try:
+            yield
+        except BaseException:
+            self.failed = True
+            self._write_statistics()
+            raise
+        finally:
+            if lines := self._wafer.log[self._logged :]:
+                self._logged += len(lines)
+                self._write("sim.log", "".join(f"@{cycle} {text}\n" for cycle, _, text in lines), "a")
+        self._deliver()
+
+    def _deliver(self) -> None:
+        waiting = []
+        for task in self._receiving:
+            [(ticket, call)] = task._calls.items()
+            if task._deliver and self._run.done(ticket):
+                call.result = self._run.wait(ticket)
+                task._deliver(call.result)
+            else:
+                waiting.append(task)
+        self._receiving = waiting
+
+    def _write_statistics(self) -> None:
+        image, cycles, seconds = self._wafer.image, int(self._run.cycle), time.monotonic() - self._started
+        pes, hops = int(np.count_nonzero(image.program_at >= 0)), int(self._wafer.hops)
+        statistics = {
+            "cycle_count": cycles,
+            "fabric_x": image.width,
+            "fabric_y": image.height,
+            "simulated_tile_count": pes,
+            "wavelet_hops": hops,
+            "sim_time": seconds,
+            "total_time": seconds,
+            "cycles_per_second": cycles / seconds,
+        }
+        self._write("sim_stats.json", json.dumps(statistics, indent=2) + "\n", "w")
+        journal.record_run(cycles, pes, hops)
+
+    def _write(self, name: str, text: str, mode: str) -> None:
+        try:
+            with (self._folder / name).open(mode, encoding="utf-8") as file:
+                file.write(text)
+        except OSError as fault:
+            warn("cannot-write", f"cannot write {name}: {fault.strerror}")

@@ -1,0 +1,53 @@
+"""`cerebras.sdk.sdk_utils`: conversions around memcpy."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from meshwright.engine.hosts.arrays import check_word_sized
+from meshwright.engine.hosts.calls import bad_call, integer
+
+__all__ = ["calculate_cycles", "input_array_to_u32", "memcpy_view"]
+
+
+def memcpy_view(arr: NDArray[Any], datatype: DTypeLike) -> NDArray[Any]:
+    """A writable view of the low bytes of each 32-bit element."""
+    check_word_sized(arr)
+    wanted = np.dtype(datatype)
+    if wanted.itemsize not in (1, 2, 4):
+        raise bad_call("bad-dtype", f"a memcpy view must be of 8, 16 or 32 bits, and {wanted} is not")
+    return arr[..., np.newaxis].view(wanted)[..., 0]
+
+
+def input_array_to_u32(
+    np_arr: NDArray[Any] | None = None,
+    sentinel: int | None = None,
+    fast_dim_sz: int = 1,
+    *,
+    arr: NDArray[Any] | None = None,
+) -> NDArray[np.uint32]:
+    """One word an element. Unless `sentinel` is None, 16-bit data gets its index within `fast_dim_sz` as high half.
+
+    The vendor's manual names the array `arr`, and its code `np_arr`.
+    """
+    data = np.asarray(arr if np_arr is None else np_arr).ravel()
+    if data.itemsize == 4:
+        return data.view(np.uint32)
+    if data.itemsize != 2:
+        raise bad_call("bad-dtype", f"the array is {data.dtype}, but its elements must be 16 or 32 bits wide")
+    words = data.view(np.uint16).astype(np.uint32)
+    if sentinel is not None:
+        words |= np.arange(words.size, dtype=np.uint32) % integer(fast_dim_sz, "fast_dim_sz", least=1) << 16
+    return words
+
+
+def calculate_cycles(timestamp_buf: NDArray[Any]) -> np.int64:
+    """The cycles between two 48-bit timestamps that are packed, start first, into three 32-bit elements."""
+    packed = np.asarray(timestamp_buf).ravel()
+    if packed.size < 3 or packed.itemsize != 4:
+        raise bad_call("bad-argument", f"expected three 32-bit elements, not {packed.size} of {packed.dtype}")
+    stamps = packed.tobytes()
+    return np.int64(int.from_bytes(stamps[6:12], "little") - int.from_bytes(stamps[:6], "little"))

@@ -1,0 +1,10 @@
+"""Stands in for the vendor's package inside `meshwright run` and `meshwright exec`."""
+
+import sys
+
+try:
+    from meshwright.engine.hosts.scripts import report_errors
+except ModuleNotFoundError:
+    sys.exit(f"{sys.executable} does not have meshwright installed: run the script with cs_python instead")
+
+report_errors()

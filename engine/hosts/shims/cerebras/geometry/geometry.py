@@ -1,0 +1,3 @@
+from meshwright.engine.hosts.sdk_layout import IntRectangle, IntVector
+
+__all__ = ["IntRectangle", "IntVector"]

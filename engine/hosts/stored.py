@@ -1,0 +1,152 @@
+"""An Image as a file of plain data: a zip of one JSON document and the bytes of its arrays.
+
+The document is a list of nodes, `[tag, field, ...]`, each after those it refers to; the last is the image. A field
+is a JSON scalar, or `[n]` for node number n. Equal values are stored once, which makes a thousand similar programs
+little larger than one. Loading builds only the types listed here, and runs nothing.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from meshwright.engine import diagnostics, geometry
+from meshwright.engine.diagnostics import DiagnosticError, Span, error
+from meshwright.engine.targets import Target, find_target
+from meshwright.engine.wafer import bytecode, image, program, routes
+from meshwright.engine.wafer.image import Image
+from meshwright.engine.wafer.routes import Route, RouteTable
+
+FORMAT = 1
+_SCALARS = (int, str, bool, float, type(None))
+_CLASSES: dict[str, Any] = {
+    name: each
+    for module in (diagnostics, geometry, bytecode, program, routes, image)
+    for name, each in vars(module).items()
+    if isinstance(each, type) and each.__module__ == module.__name__
+}
+_ENUMS = {name: each for name, each in _CLASSES.items() if issubclass(each, Enum)}
+_FIELDS = {
+    name: list(each._fields) if issubclass(each, tuple) else [field.name for field in dataclasses.fields(each)]
+    for name, each in _CLASSES.items()
+    if issubclass(each, tuple) or dataclasses.is_dataclass(each)
+}
+
+
+def save_image(image: Image, path: Path) -> None:
+    writer = _Writer()
+    writer.field(image)
+    document = {"format": FORMAT, "fields": _FIELDS, "nodes": writer.nodes}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in (("image.json", json.dumps(document, separators=(",", ":"))), ("bytes", writer.blob)):
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+def load_image(path: Path) -> Image:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            document, blob = json.loads(archive.read("image.json")), archive.read("bytes")
+        if document["format"] != FORMAT:
+            raise _unusable(path, f"has format {document['format']}, and this meshwright reads format {FORMAT}")
+        loaded = _build(document, blob)
+    except (zipfile.BadZipFile, zlib.error, LookupError, TypeError, ValueError, AttributeError) as fault:
+        raise _unusable(path, "is damaged, or is not meshwright's") from fault
+    if not isinstance(loaded, Image):
+        raise _unusable(path, "holds no layout")
+    return loaded
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.nodes: list[list[Any]] = []
+        self.blob = bytearray()
+        self._known: dict[tuple[type, Any], list[int]] = {}
+
+    def field(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in _SCALARS:
+            return value
+        if isinstance(value, np.generic):
+            return value.item()
+        # A bare tuple may equal one of other types, as (0,) does (Kind.U8,), so only named types are shared.
+        if kind is tuple:
+            return self._add(value)
+        try:
+            return self._known[kind, value]
+        except KeyError:
+            reference = self._known[kind, value] = self._add(value)
+            return reference
+        except TypeError:
+            return self._add(value)
+
+    def _add(self, value: Any) -> list[int]:
+        tag, fields = self._split(value)
+        self.nodes.append([tag, *map(self.field, fields)])
+        return [len(self.nodes) - 1]
+
+    def _split(self, value: Any) -> tuple[str, Any]:
+        name = type(value).__name__
+        if name in _FIELDS:
+            return name, value if isinstance(value, tuple) else [getattr(value, field) for field in _FIELDS[name]]
+        match value:
+            case tuple() | list():
+                return "tuple", value
+            case Enum():
+                return name, [value.value]
+            case Mapping():
+                return "mapping", [*value.keys(), *value.values()]
+            case bytes() | bytearray():
+                self.blob += value
+                return "bytes", [len(self.blob) - len(value), len(value)]
+            case np.ndarray():
+                return "array", [value.tobytes(), value.dtype.str, *value.shape]
+            case Target() if value == find_target(value.name):
+                return "target", [value.name]
+            case RouteTable():
+                return "routes", [value.width, value.height, value.routes, value.planes]
+        raise TypeError(f"a stored image cannot hold this {name}")
+
+
+def _build(document: dict[str, Any], blob: bytes) -> object:
+    makers: dict[str, Callable[..., object]] = {
+        "tuple": lambda *items: items,
+        "mapping": lambda *items: dict(zip(items[: len(items) // 2], items[len(items) // 2 :], strict=True)),
+        "bytes": lambda start, size: blob[start : start + size],
+        "array": lambda data, dtype, *shape: np.frombuffer(data, dtype).reshape(shape).copy(),
+        "target": find_target,
+        "routes": _route_table,
+        **_ENUMS,
+        **{name: _record_maker(name, fields) for name, fields in document["fields"].items() if name in _FIELDS},
+    }
+    values: list[object] = []
+    for tag, *fields in document["nodes"]:
+        values.append(makers[tag](*[values[field[0]] if type(field) is list else field for field in fields]))
+    return values[-1]
+
+
+def _record_maker(name: str, fields: list[str]) -> Callable[..., object]:
+    """Fields go by name, so a file from before a field was added still loads, with that field's default."""
+    record: Callable[..., object] = _CLASSES[name]
+    return record if fields == _FIELDS[name] else lambda *values: record(**dict(zip(fields, values, strict=True)))
+
+
+def _route_table(width: int, height: int, entries: tuple[Route, ...], planes: dict[int, Any]) -> RouteTable:
+    table = RouteTable(width, height)
+    for route in entries:
+        table.intern(route)
+    table.planes.update(planes)
+    return table
+
+
+def _unusable(path: Path, why: str) -> DiagnosticError:
+    return DiagnosticError(
+        error("bad-image", f"this compiled layout {why}; compile it again", Span(str(path.absolute())))
+    )

@@ -1,0 +1,3 @@
+from meshwright.ide.cli import main
+
+main()

@@ -1,0 +1,110 @@
+"""Commands that compile a layout and look at it, without running it."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from meshwright.engine.diagnostics import DiagnosticError, plural
+from meshwright.ide.cli.common import (
+    AT_FAULT,
+    FileKind,
+    JsonFlag,
+    SetOption,
+    TargetOption,
+    UsageError,
+    as_usage_error,
+    count_problems,
+    locate,
+    open_design,
+    print_diagnostics,
+    print_json,
+    refuse_arguments,
+    refuse_design_options,
+)
+
+if TYPE_CHECKING:
+    from meshwright.engine.wafer.image import Image
+
+_File = Annotated[Path, typer.Argument(help="A design, a CSL layout file or a cslc output folder.")]
+_Flags = Annotated[
+    list[str] | None, typer.Argument(help="For a layout file, cslc's flags; put -- before them.", show_default=False)
+]
+
+
+def check(
+    file: _File,
+    flags: _Flags = None,
+    target: TargetOption = None,
+    settings: SetOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Compile, and report every problem.
+
+    Example: meshwright check gemv.mesh.toml --target wse2
+    """
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        image = _compile(file, flags, target, settings)
+    pes = int((image.program_at >= 0).sum())
+    if as_json:
+        facts = {"target": image.target.name, "width": image.width, "height": image.height, "pes": pes}
+        print_json({"ok": image.ok, **facts, "diagnostics": [each.to_json() for each in image.diagnostics]})
+    else:
+        print_diagnostics(image.diagnostics)
+        problems = count_problems(image.diagnostics)
+        size = f"{image.target.name} {image.width}x{image.height}, {plural(pes, 'PE')} with code"
+        print(f"ok: {size}, {problems or 'no problems'}" if image.ok else f"FAILED: {problems}")
+    raise typer.Exit(0 if image.ok else AT_FAULT)
+
+
+def render(
+    file: _File,
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="PICTURE.svg", help="The file to write.")],
+    flags: _Flags = None,
+    target: TargetOption = None,
+    settings: SetOption = None,
+) -> None:
+    """Draw the layout as an SVG picture.
+
+    A layout with errors is drawn as far as it goes, and the exit status is 1.
+
+    Example: meshwright render gemv.mesh.toml -o gemv.svg
+    """
+    if output.suffix.lower() != ".svg":
+        raise UsageError(f"the picture is SVG, so its name must end in .svg, unlike {str(output)!r}")
+    image = _compile(file, flags, target, settings)
+    from meshwright.widgets.picture import render_svg
+
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.write_text(render_svg(image), encoding="utf-8")
+    print_diagnostics(image.diagnostics)
+    print(f"wrote {output}")
+    raise typer.Exit(0 if image.ok else AT_FAULT)
+
+
+def _compile(file: Path, flags: list[str] | None, target: str | None, settings: list[str] | None) -> Image:
+    file, kind = locate(file)
+    if kind in (FileKind.PYTHON, FileKind.SHELL):
+        raise UsageError(f"{kind.value} has a layout only once it has run; name the output that it leaves instead")
+    if kind is not FileKind.DESIGN:
+        refuse_design_options(kind, target, settings)
+    if kind is FileKind.KERNEL:
+        from meshwright.engine.hosts.cslc import compile_flags, parse_flags
+
+        return compile_flags(parse_flags([*(flags or ()), "--", str(file)]), Path.cwd())
+    refuse_arguments(kind, flags)
+    if kind is FileKind.COMPILED:
+        from meshwright.engine.hosts.artifacts import load_output
+
+        try:
+            return load_output(file)
+        except DiagnosticError as fault:
+            raise as_usage_error(fault) from None
+    from meshwright.engine.compile.compiler import compile_design
+    from meshwright.engine.design.lock import load_lock
+
+    return compile_design(open_design(file, target, settings), load_lock(file))
