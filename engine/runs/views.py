@@ -68,6 +68,13 @@ class Frame:
     """The largest value in each cell; NaN where there is none."""
 
 
+class Origin(NamedTuple):
+    """Where and when a wavelet was sent."""
+
+    pe: Point
+    cycle: int
+
+
 class Entry(NamedTuple):
     """A row of the inspector."""
 
@@ -78,6 +85,7 @@ class Entry(NamedTuple):
     gauge: tuple[int, int] | None = None
     """Used and capacity."""
     span: Span | None = None
+    origin: Origin | None = None
 
 
 class Inspection(NamedTuple):

@@ -55,6 +55,8 @@ class PlacedStream(NamedTuple):
     port: PlacedPort | None = None
     path: tuple[Point, ...] = ()
     span: Span | None = None
+    size: int = 0
+    """The port's data size."""
 
 
 class SymbolData(NamedTuple):

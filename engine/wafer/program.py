@@ -157,5 +157,8 @@ class Program:
     code_bytes: int = 0
     """An estimate of what the vendor's compiler would emit."""
 
+    def function_at(self, instruction: int) -> Function:
+        return next(each for each in self.functions if each.start <= instruction < each.end)
+
     def symbol(self, name: str) -> Symbol | None:
         return next((symbol for symbol in self.symbols if symbol.name == name), None)

@@ -75,6 +75,13 @@ class Route:
     def tx(self) -> Direction:
         return Direction(sum({side for position in self.positions for side in position.tx}))
 
+    def in_force(self, current: int) -> Position:
+        """Both sides at a switch position, with what it keeps from those before."""
+        rx = tx = Direction.NONE
+        for position in self.positions[: current + 1]:
+            rx, tx = position.rx or rx, position.tx or tx
+        return Position(rx, tx)
+
 
 class RouteTable:
     """For each color in use, a plane of shape (height, width) that holds indexes into `routes`, or -1."""

@@ -1,0 +1,65 @@
+"""A census of an idle wafer: the operations that still wait, and the wavelets that never arrived."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from meshwright.engine.debug.causes import Operation
+from meshwright.engine.debug.frames import slots_by_color
+from meshwright.engine.diagnostics import Span
+from meshwright.engine.geometry import Point
+from meshwright.engine.wafer.arena import Arena
+from meshwright.engine.wafer.loop import fields as F
+
+
+class Waiting(NamedTuple):
+    """The PEs that wait on one line."""
+
+    example: Operation
+    pes: tuple[Point, ...]
+
+
+class Stranded(NamedTuple):
+    color: int
+    wavelets: int
+    pes: tuple[Point, ...]
+    rings: list[int]
+    jams: list[int]
+    """Those of the rings that a router would empty."""
+
+
+def waiting_operations(arena: Arena) -> list[Waiting]:
+    w = arena.w
+    cores = arena.cores[w[arena.cores + F.LIVE] != 0]
+    groups: dict[Span | None, Waiting] = {}
+    for row in range(int(w[cores + F.THREAD_ROWS].max(initial=0))):
+        pes = cores[w[cores + F.LIVE] >> row & 1 == 1]
+        threads = w[pes + F.THREADS] + row * F.THREAD_SIZE
+        lines = w[threads + F.THREAD_PC]
+        order = np.argsort(lines, kind="stable")
+        for members in np.split(order, np.flatnonzero(np.diff(lines[order])) + 1) if len(order) else ():
+            span, points = arena.span(int(lines[members[0]])), arena.points(pes[members])
+            known = groups.get(span, Waiting(Operation(int(pes[members[0]]), int(threads[members[0]])), ()))
+            groups[span] = known._replace(pes=known.pes + points)
+    return list(groups.values())
+
+
+def stranded_wavelets(arena: Arena) -> list[Stranded]:
+    w, cores = arena.w, arena.cores
+    queues = w[cores[:, None] + F.OUTPUT + np.arange(F.QUEUES + 1)].ravel() if w[cores + F.FEED].any() else cores[:0]
+    queues = queues[(queues > 0) & (w[queues + F.COUNT] > 0)].astype(np.int64)
+    firsts = w[queues + F.ENTRIES] + w[queues + F.HEAD] * F.WAVELET_SIZE
+    queue_colors = w[firsts + F.TAG] >> F.COLOR_SHIFT & 31
+    slots = {color: found for color, _, found in slots_by_color(arena, arena.pes[arena.pes > 0])}
+    stranded = []
+    for color in sorted({*slots, *queue_colors.tolist()}):
+        own = slots.get(color, queues[:0])
+        jams = np.concatenate([queues[queue_colors == color], own, w[own + F.HOST_INPUT]])
+        rings = np.concatenate([w[own + F.NEXT + F.RAMP_PORT], w[own + F.NEXT + F.HOST_PORT], jams])
+        jams, rings = (each[(each > 0) & (w[each + F.COUNT] > 0)] for each in (jams, rings))
+        if len(rings):
+            pes = arena.points(np.unique(w[rings + F.OWNER]))
+            stranded.append(Stranded(color, int(w[rings + F.COUNT].sum()), pes, rings.tolist(), jams.tolist()))
+    return stranded

@@ -1,0 +1,160 @@
+"""The loop's arrays, and the ways that the rest of the program reads them."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshwright.engine.diagnostics import Span
+from meshwright.engine.geometry import Direction, Point
+from meshwright.engine.wafer.assembler import assemble
+from meshwright.engine.wafer.bytecode import Op
+from meshwright.engine.wafer.image import Image
+from meshwright.engine.wafer.loader import PAGE_WORDS, load
+from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.state import State
+from meshwright.engine.wafer.program import Function, Program
+
+
+class Wavelet(NamedTuple):
+    payload: int
+    color: int
+    control: bool
+    outputs: Direction
+    sender: Point | None
+    """None for the host."""
+    sent: int
+    span: Span | None
+
+
+class Call(NamedTuple):
+    function: Function
+    instruction: int
+    span: Span | None
+    window: int
+    frame: int
+
+
+class Arena:
+    def __init__(self, image: Image) -> None:
+        self.image = image
+        self.code = assemble(image)
+        self.w = load(image, self.code)
+        self.pes: NDArray[np.int64] = self.code.words[self.code.words[F.PES] :].reshape(image.height, image.width)
+        """Where each PE's records start, or 0."""
+        self.cores: NDArray[np.int64] = self.pes[image.program_at >= 0]
+        self.colors = [color for color in range(F.COLORS) if self.w[self.pes[self.pes > 0] + F.SLOT + color].any()]
+        """Those that some router has a slot for."""
+        self.dirty = np.ones(len(self.w) // PAGE_WORDS, np.uint8)
+        self.watch = np.zeros(self.pes.size, np.uint8)
+        self.probe = np.zeros(0, np.int64)
+        self.io = np.zeros(1, np.uint32)
+        prints = [any(each.op is Op.PRINT for each in program.code) for program in image.programs]
+        self._printers = int(np.count_nonzero(np.array([*prints, False])[image.program_at]))
+        self.size_log(traced=0)
+
+    def size_log(self, traced: int) -> None:
+        """Makes room for a batch of events and all that one more cycle can add."""
+        events = F.LOG_BATCH + self._printers + traced * F.EVENTS_PER_CYCLE
+        settings, self.probe = self.probe[: F.LOG], np.zeros(F.LOG + events * F.EVENT_SIZE, np.int64)
+        self.probe[: len(settings)] = settings
+        self.use_io(self.io)
+
+    def use_io(self, io: NDArray[np.uint32]) -> None:
+        self.io = io
+        views = (self.w.view(item) for item in (np.uint8, np.uint16, np.uint32, np.int64))
+        self.arrays: tuple[NDArray[Any], ...] = (
+            self.w,
+            *views,
+            self.code.words,
+            io,
+            self.dirty,
+            self.probe,
+            self.watch,
+        )
+        self.state = State(*(array.data for array in self.arrays))
+
+    @property
+    def cycle(self) -> int:
+        return self.state.w[F.CYCLE]
+
+    def pe(self, x: int, y: int) -> int:
+        return int(self.pes[y, x]) if self.image.bounds.contains((x, y)) else 0
+
+    def point(self, pe: int) -> Point:
+        return self.point_of(self.state.w[pe + F.INDEX])
+
+    def point_of(self, index: int) -> Point:
+        y, x = divmod(index, self.image.width)
+        return Point(x, y)
+
+    def points(self, pes: NDArray[np.integer[Any]]) -> tuple[Point, ...]:
+        rows, columns = np.divmod(self.w[pes + F.INDEX], self.image.width)
+        return tuple(map(Point, columns.tolist(), rows.tolist()))
+
+    def program(self, pe: int) -> Program | None:
+        return self.image.program(*self.point(pe))
+
+    def memory(self, pe: int) -> NDArray[np.uint8]:
+        w = self.state.w
+        start = 4 * w[pe + F.END]
+        return self.w.view(np.uint8)[start : start + (w[pe + F.MEMORY_SIZE] if w[pe + F.PROGRAM] else 0)]
+
+    def span(self, pc: int) -> Span | None:
+        if not pc:
+            return None
+        program, number = self.code.locate(pc)
+        return program.code[number].span
+
+    def calls(self, pe: int) -> list[Call]:
+        """The main thread's call stack, innermost first."""
+        w, q = self.state.w, self.state.q
+        if not w[pe + F.PROGRAM]:
+            return []
+        pc, window, frame = w[pe + F.PC], w[pe + F.WINDOW], w[pe + F.FRAME]
+        calls = []
+        while pc:
+            program, number = self.code.locate(pc)
+            function = program.function_at(number)
+            span = program.code[number].span or function.span
+            calls.append(Call(function, number, span, window, frame))
+            if window == w[pe + F.REGISTERS] >> 1:
+                break
+            pc, window, frame = q[window - 2], q[window - 1] >> 16, q[window - 1] & 0xFFFF
+        return calls
+
+    def line(self, pe: int) -> Span | None:
+        """Where the main thread is, in the user's own code if it is inside a library."""
+        calls = self.calls(pe)
+        return next((call.span for call in calls if not call.function.library), calls[0].span if calls else None)
+
+    def threads(self, pe: int) -> list[int]:
+        """The rows of the live DSD operations."""
+        w = self.state.w
+        rows = range(w[pe + F.THREAD_ROWS]) if w[pe + F.PROGRAM] else ()
+        return [w[pe + F.THREADS] + row * F.THREAD_SIZE for row in rows if w[pe + F.LIVE] >> row & 1]
+
+    def slots(self, pe: int) -> dict[int, int]:
+        return {color: slot for color in range(F.COLORS) if (slot := self.state.w[pe + F.SLOT + color])}
+
+    def output_queues(self, pe: int) -> list[int]:
+        w = self.state.w
+        return [ring for n in range(F.QUEUES + 1) if w[pe + F.PROGRAM] and (ring := w[pe + F.OUTPUT + n])]
+
+    def wavelets(self, ring: int, most: int = 16) -> list[Wavelet]:
+        w = self.state.w
+        places = ((w[ring + F.HEAD] + n) % w[ring + F.DEPTH] for n in range(min(w[ring + F.COUNT], most)))
+        return [self._wavelet(w[ring + F.ENTRIES] + place * F.WAVELET_SIZE) for place in places]
+
+    def _wavelet(self, at: int) -> Wavelet:
+        w = self.state.w
+        tag, sender, span = w[at + F.TAG], None, None
+        if w[at + F.SENDER] >= 0:
+            sender = self.point_of(w[at + F.SENDER])
+            program = self.image.program(*sender)
+            span = program.code[tag >> F.INSTRUCTION_SHIFT].span if program else None
+        color, outputs = tag >> F.COLOR_SHIFT & 31, Direction(tag >> F.OUTPUTS_SHIFT & 63)
+        payload = self.state.u32[at + F.PAYLOAD]
+        return Wavelet(payload, color, bool(tag & F.IS_CONTROL), outputs, sender, w[at + F.SENT], span)

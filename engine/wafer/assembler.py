@@ -1,0 +1,110 @@
+"""Lays an image's programs and the target's costs out as the loop's `code` array."""
+
+from __future__ import annotations
+
+import bisect
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshwright.engine.wafer.bytecode import Instruction, Op, Register
+from meshwright.engine.wafer.costs import instruction_cost, vector_table
+from meshwright.engine.wafer.image import Image
+from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.program import Program, TaskKind
+from meshwright.engine.wafer.spec import WaferSpec
+
+
+@dataclass(frozen=True)
+class Code:
+    words: NDArray[np.int64]
+    programs: tuple[Program, ...]
+    starts: tuple[int, ...]
+    """Of each program's record."""
+
+    def locate(self, pc: int) -> tuple[Program, int]:
+        """The program that holds an instruction, and the instruction's number in it."""
+        index = bisect.bisect(self.starts, pc) - 1
+        return self.programs[index], (pc - self.first_instruction(index)) // F.INSTRUCTION_SIZE
+
+    def first_instruction(self, index: int) -> int:
+        return int(self.words[self.starts[index] + F.FIRST_INSTRUCTION])
+
+    def column(self, index: int, field: int) -> NDArray[np.int64]:
+        """A writable view of one field of each of a program's instructions."""
+        start = self.first_instruction(index) + field
+        return self.words[start : start + len(self.programs[index].code) * F.INSTRUCTION_SIZE : F.INSTRUCTION_SIZE]
+
+
+def assemble(image: Image) -> Code:
+    """The table of PEs at the end is left for the loader to fill."""
+    spec = image.target.wafer
+    header = _header(image, spec)
+    parts, starts, size = [np.array(header, np.int64)], [], len(header)
+    for program in image.programs:
+        starts.append(size)
+        parts.append(np.array(_program(program, size, spec), np.int64))
+        size += len(parts[-1])
+    parts[0][F.PES] = size
+    words = np.concatenate([*parts, np.zeros(image.width * image.height, np.int64)])
+    return Code(words, image.programs, tuple(starts))
+
+
+def _header(image: Image, spec: WaferSpec) -> list[int]:
+    header = [0] * F.VECTOR_OPS
+    words = -(-image.width * image.height // 32)
+    header[F.GRID_WIDTH] = image.width
+    header[F.SUMMARY_SIZE] = -(-words // 32)
+    header[F.SET_SIZE] = 1 + header[F.SUMMARY_SIZE] + words
+    header[F.OWNS_COLORS] = spec.queues_own_colors
+    header[F.HOP_COST] = spec.costs.hop
+    header[F.RAMP_COST] = spec.costs.ramp
+    header[F.DISPATCH_COST] = max(spec.costs.dispatch, 1)
+    header[F.ASYNC_COST] = max(spec.costs.async_setup, 1)
+    header[F.BRANCH_COST] = max(spec.costs.branch, 1)
+    header[F.INPUT_DEPTH : F.INPUT_DEPTH + F.QUEUES] = spec.input_queue_depths
+    return header + vector_table(spec)
+
+
+def _program(program: Program, start: int, spec: WaferSpec) -> list[int]:
+    first = start + F.PROGRAM_SIZE + len(program.functions) * F.FUNCTION_SIZE
+    words = [0] * F.TASK_FUNCTION + [-1] * (F.PROGRAM_SIZE - F.TASK_FUNCTION)
+    words[F.FIRST_INSTRUCTION] = first
+    words[F.FUNCTIONS] = start + F.PROGRAM_SIZE
+    words[F.HALF] = program.half
+    words[F.REGISTER_COUNT] = register_count(program)
+    words[F.DATA_TASKS] = sum(1 << task.id for task in program.tasks if task.kind is TaskKind.DATA)
+    for queue in program.input_queues:
+        words[F.CONTROL_OFFSET + queue.id] = queue.control_offset
+    for task in sorted(program.tasks, key=lambda task: task.kind is TaskKind.CONTROL):
+        if task.kind is not TaskKind.CONTROL:
+            words[F.TASK_FUNCTION + task.id] = task.function
+        if task.kind is TaskKind.CONTROL or not program.separate_control_tasks:
+            words[F.CONTROL_FUNCTION + task.id] = task.function
+    for function in program.functions:
+        entry = first + function.start * F.INSTRUCTION_SIZE if function.end > function.start else 0
+        words += entry, function.registers, function.frame_bytes
+    setup = None if program.setup is None else program.functions[program.setup]
+    for number, instruction in enumerate(program.code):
+        in_setup = setup is not None and setup.start <= number < setup.end
+        words += _instruction(instruction._replace(free=True) if in_setup else instruction, first, spec)
+    return words
+
+
+def register_count(program: Program) -> int:
+    return max(program.registers, 1, *(function.registers for function in program.functions))
+
+
+def _instruction(instruction: Instruction, first: int, spec: WaferSpec) -> list[int]:
+    result = -1 if instruction.result is None else instruction.result.number
+    row = [instruction.op, instruction.kind, result, 0, instruction_cost(instruction, spec.costs), 0, 0, 0, 0, 0, 0, 0]
+    for number, argument in enumerate(instruction.arguments):
+        if isinstance(argument, Register):
+            row[F.IN_REGISTER] |= 1 << number
+            row[F.A + number] = argument.number
+        else:
+            row[F.A + number] = argument - 2**64 if argument >= 2**63 else argument
+    if Op.JUMP <= instruction.op <= Op.JUMP_UNLESS:
+        row[F.A] = first + row[F.A] * F.INSTRUCTION_SIZE
+    return row

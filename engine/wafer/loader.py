@@ -1,0 +1,137 @@
+"""Turns an image into the arena that the loop steps."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from meshwright.engine.diagnostics import DiagnosticError, error
+from meshwright.engine.geometry import COMPASS, Point
+from meshwright.engine.wafer.assembler import Code
+from meshwright.engine.wafer.image import Image
+from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.records import Template
+
+PAGE_WORDS = 1 << F.PAGE_SHIFT
+_MOST_BYTES = 4 * 2**31
+_STAMP_WORDS = 1 << 20
+
+
+def load(image: Image, code: Code) -> NDArray[np.int32]:
+    """Also fills in the table of PEs in `code`."""
+    kinds, templates = _templates(image, code)
+    sizes = np.array([template.size if template else 0 for template in templates], np.int64)[kinds]
+    header = F.SETS + (F.BUCKETS + 2) * int(code.words[F.SET_SIZE])
+    ends = header + header % 2 + np.cumsum(sizes)
+    size = (int(ends[-1]) if ends.size else header) // PAGE_WORDS * PAGE_WORDS + PAGE_WORDS
+    _check_fits(4 * size, int(np.count_nonzero(sizes)))
+    starts = np.where(sizes > 0, ends - sizes, 0)
+    code.words[code.words[F.PES] :] = starts
+    arena = np.zeros(size, np.int32)
+    members = np.split(np.argsort(kinds, kind="stable"), np.cumsum(np.bincount(kinds))[:-1])
+    for template, indexes in zip(templates, members, strict=False):
+        if template:
+            _stamp(arena, template, starts[indexes], indexes)
+    grid = (image.height, image.width)
+    _link_neighbors(arena, templates, kinds.reshape(grid), starts.reshape(grid))
+    _fill_symbols(arena, image, starts.reshape(grid))
+    _wake(arena, code, np.array([bool(template and template.starts_awake) for template in templates], bool)[kinds])
+    return arena
+
+
+def _templates(image: Image, code: Code) -> tuple[NDArray[np.intp], list[Template | None]]:
+    """Sorts the PEs into kinds that have the same program, routes and streams."""
+    buffers: dict[Point, dict[int, int]] = defaultdict(dict)
+    streams = np.full((image.height, image.width), -1, np.int32)
+    for number, stream in enumerate(image.streams):
+        if stream.color is not None:
+            buffers[stream.pe][stream.color] = stream.buffer
+            streams[stream.pe.y, stream.pe.x] = number
+    key, bound = np.zeros(streams.size, np.int64), 1
+    for plane in (image.program_at, streams, *image.routes.planes.values()):
+        values = int(plane.max(initial=-1)) + 2
+        if bound * values >= 2**62:
+            key, bound = np.unique_inverse(key).inverse_indices.astype(np.int64), key.size
+        key, bound = key * values + plane.ravel() + 1, bound * values
+    _, examples, kinds = np.unique(key, return_index=True, return_inverse=True)
+    templates: list[Template | None] = []
+    for y, x in (divmod(int(example), image.width) for example in examples):
+        index, routes = int(image.program_at[y, x]), dict(image.routes.at(x, y))
+        used = index >= 0 or routes
+        templates.append(Template(code, index, routes, buffers[Point(x, y)], image.target.wafer) if used else None)
+    return kinds, templates
+
+
+def _check_fits(needed: int, pes: int) -> None:
+    limit = min(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), _MOST_BYTES)
+    if needed > limit:
+        message = (
+            f"simulating these {pes:,} PEs needs about {needed / 2**30:.1f} GiB of memory, "
+            f"and at most {limit / 2**30:.1f} GiB can be used; try fewer PEs or smaller arrays"
+        )
+        raise DiagnosticError(error("too-large", message))
+
+
+def _stamp(arena: NDArray[np.int32], template: Template, starts: NDArray[np.int64], indexes: NDArray[np.intp]) -> None:
+    words = np.zeros(template.size, np.int32)
+    words[: len(template.words)] = template.words
+    if program := template.program:
+        words[len(template.words) :].view(np.uint8)[: len(program.data)] = np.frombuffer(program.data, np.uint8)
+    is_link = np.zeros(template.size, np.int32)
+    is_link[template.links] = 1
+    records = sliding_window_view(arena, template.size, writeable=True)
+    batch = _STAMP_WORDS // template.size + 1
+    for begin in range(0, len(starts), batch):
+        some = starts[begin : begin + batch]
+        stamped = is_link * some.astype(np.int32)[:, None]
+        stamped += words
+        stamped[:, F.INDEX] = indexes[begin : begin + batch]
+        if template.program:
+            stamped[:, F.WINDOW] = stamped[:, F.REGISTERS] >> 1
+        records[some] = stamped
+
+
+def _link_neighbors(
+    arena: NDArray[np.int32], templates: list[Template | None], kinds: NDArray[np.intp], starts: NDArray[np.int64]
+) -> None:
+    offsets = np.array([template.slots if template else [0] * F.COLORS for template in templates], np.int64)
+    height, width = kinds.shape
+    for color in np.flatnonzero(offsets.any(axis=0)):
+        within = offsets[:, color][kinds]
+        present = within > 0
+        slots = np.where(present, starts + within, 0)
+        padded, own = np.pad(slots, 1), slots[present]
+        for port, direction in enumerate(COMPASS):
+            x, y = Point(1, 1).toward(direction)
+            arena[own + F.NEXT + port] = padded[y : y + height, x : x + width][present]
+
+
+def _fill_symbols(arena: NDArray[np.int32], image: Image, starts: NDArray[np.int64]) -> None:
+    for rect, name, data in image.data:
+        programs = image.program_at[rect.slices]
+        places = sliding_window_view(arena.view(np.uint8), data.shape[2], writeable=True)
+        for index in np.unique(programs[programs >= 0]):
+            symbol = image.programs[index].symbol(name)
+            if symbol is None or symbol.type.size < data.shape[2]:
+                message = f"{image.programs[index].file} has no symbol {name!r} of {data.shape[2]} bytes or more"
+                raise DiagnosticError(error("symbol-data", message))
+            chosen = programs == index
+            places[4 * arena[starts[rect.slices][chosen] + F.END].astype(np.int64) + symbol.address] = data[chosen]
+
+
+def _wake(arena: NDArray[np.int32], code: Code, awake: NDArray[np.bool_]) -> None:
+    """Puts the cores with something to do in the wheel's first bucket."""
+    if not awake.any():
+        return
+    bits = _pack(awake)
+    summary = _pack(bits != 0)
+    arena[F.WHEEL_USED] = 1
+    arena.view(np.uint32)[F.SETS : F.SETS + code.words[F.SET_SIZE]] = np.concatenate([[1], summary, bits])
+
+
+def _pack(flags: NDArray[np.bool_]) -> NDArray[np.uint32]:
+    return np.packbits(np.pad(flags, (0, -flags.size % 32)), bitorder="little").view(np.uint32)

@@ -1,0 +1,199 @@
+"""Reads and writes of the configuration registers that `wafer.registers` lists."""
+
+from __future__ import annotations
+
+from meshwright.engine.wafer import registers as R
+from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.primitives import lowest_bit
+from meshwright.engine.wafer.loop.reports import fault
+from meshwright.engine.wafer.loop.rings import input_queue
+from meshwright.engine.wafer.loop.schedule import wake_router
+from meshwright.engine.wafer.loop.state import State
+from meshwright.engine.wafer.loop.switches import reroute
+from meshwright.engine.wafer.spec import TEARDOWN_TASK
+
+_MODE_BITS = 31 << 10
+_INVALID, _INPUT = 5, 8
+
+
+def slot_of(s: State, pe: int, address: int) -> int:
+    """The slot whose register this is, or 0."""
+    color = -1
+    if R.ROUTE <= address < R.ROUTE + F.COLORS or R.SWITCH <= address < R.SWITCH + F.COLORS:
+        color = address & 31
+    elif R.POSITION <= address < R.POSITION + 4 * F.COLORS:
+        color = (address - R.POSITION) >> 2
+    elif R.FILTER <= address < R.FILTER + F.FILTER_SIZE * F.COLORS:
+        color = (address - R.FILTER) >> 3
+    slot = s.w[pe + F.SLOT + color] if color >= 0 else 0
+    return 0 if slot and address >= R.FILTER and not s.w[slot + F.FILTER] else slot
+
+
+def plain_field(s: State, pe: int, address: int) -> int:
+    """The word that holds a register with no side effects, or 0."""
+    if address == R.TEARDOWN_PENDING:
+        return pe + F.TEARDOWN_PENDING
+    if address == R.FLUSHED:
+        return pe + F.FLUSHED
+    if address == R.HIGH_PRIORITY_TASKS:
+        return pe + F.HIGH_PRIORITY
+    if address == R.COMMANDS_BLOCKED:
+        return pe + F.COMMANDS_BLOCKED
+    if address == R.ACTIVE_PRNG:
+        return pe + F.PRNG
+    if address == R.PRNG_STATE:
+        return pe + F.PRNG_STATE + s.u32[pe + F.PRNG] % F.PRNGS
+    return 0
+
+
+def queue_ring(s: State, pe: int, number: int) -> int:
+    """Input queues are 0 to 7, and output queues 8 to 15."""
+    if number < F.QUEUES:
+        return input_queue(s, pe, s.w[pe + F.INPUT_COLOR + number])
+    return s.w[pe + F.OUTPUT + number - F.QUEUES]
+
+
+def get_config(s: State, pe: int, address: int, now: int) -> int:
+    w = s.w
+    slot, field = slot_of(s, pe, address), plain_field(s, pe, address)
+    if field:
+        return s.u32[field]
+    if slot:
+        return get_routing(s, slot, address)
+    if R.INPUT_QUEUE_COLOR <= address < R.OUTPUT_QUEUE_ROOM + F.QUEUES and not address & F.QUEUES:
+        ring = queue_ring(s, pe, (address & 7) | (address & 16) >> 1)
+        if address < R.INPUT_QUEUE_COUNT:
+            return w[ring + F.COLOR] & 0xFFFF if ring else 0xFFFF
+        if ring == 0:
+            return 0
+        return w[ring + F.COUNT] if address < R.INPUT_QUEUE_ROOM else w[ring + F.DEPTH] - w[ring + F.COUNT]
+    if address == R.FABRIC_X:
+        return w[pe + F.INDEX] % s.code[F.GRID_WIDTH]
+    if address == R.FABRIC_Y:
+        return w[pe + F.INDEX] // s.code[F.GRID_WIDTH]
+    if address == R.CYCLE:
+        return now
+    if address == R.TIMESTAMP:
+        return now - w[pe + F.TIMER] if w[pe + F.TIMER_ON] else w[pe + F.TIMER]
+    if address == R.TIMESTAMP_ENABLED:
+        return w[pe + F.TIMER_ON]
+    fault(s, pe, F.BAD_REGISTER, address, 0)
+    return 0
+
+
+def set_config(s: State, pe: int, address: int, value: int, now: int) -> None:
+    w = s.w
+    slot, field = slot_of(s, pe, address), plain_field(s, pe, address)
+    if field:
+        s.u32[field] = value & 0xFFFFFFFF
+    elif slot:
+        set_routing(s, pe, slot, address, value, now)
+    elif R.INPUT_QUEUE_COLOR <= address < R.INPUT_QUEUE_COLOR + F.QUEUES and 0 <= value < F.COLORS:
+        bind_input(s, pe, address & 7, value, now)
+    elif R.OUTPUT_QUEUE_COLOR <= address < R.OUTPUT_QUEUE_COLOR + F.QUEUES and 0 <= value < F.COLORS:
+        ring = w[pe + F.OUTPUT + (address & 7)]
+        if ring and w[ring + F.COUNT] and w[ring + F.COLOR] != value:
+            fault(s, pe, F.REBOUND_QUEUE, F.QUEUES + (address & 7), w[ring + F.COUNT])
+        elif ring:
+            w[ring + F.COLOR] = value
+    elif address == R.TIMESTAMP_ENABLED:
+        if value or w[pe + F.TIMER_ON]:
+            w[pe + F.TIMER] = now if value else now - w[pe + F.TIMER]
+        w[pe + F.TIMER_ON] = 1 if value else 0
+    elif address == R.FLUSH_REQUEST and 0 <= value < 2 * F.QUEUES:
+        w[pe + F.FLUSH_WANTED] |= 1 << value
+    else:
+        fault(s, pe, F.BAD_REGISTER, address, 1)
+
+
+def get_routing(s: State, slot: int, address: int) -> int:
+    w = s.w
+    if address >= R.FILTER:
+        return w[w[slot + F.FILTER] + (address & 7)]
+    if R.SWITCH <= address < R.POSITION:
+        value = w[slot + F.CURRENT] << 13 | (1 << 12 if w[slot + F.MODE] & F.RING_MODE else 0)
+        for position in range(3):
+            value |= nibble_of(w[slot + F.POSITION + 1 + position]) << 4 * position
+        return value
+    sides = w[slot + F.POSITION + (address & 3 if address >= R.POSITION else 0)]
+    value = sides & 31 | (sides >> 6 & 31) << 5
+    return value if address >= R.POSITION else value | w[slot + F.MODE] & _MODE_BITS
+
+
+def nibble_of(sides: int) -> int:
+    if sides >> 6:
+        return _INPUT | lowest_bit(sides >> 6)
+    return lowest_bit(sides) if sides else _INVALID
+
+
+def set_routing(s: State, pe: int, slot: int, address: int, value: int, now: int) -> None:
+    w = s.w
+    if address >= R.FILTER:
+        s.u32[w[slot + F.FILTER] + (address & 7)] = value & 0xFFFFFFFF
+        return
+    if R.SWITCH <= address < R.POSITION:
+        for position in range(3):
+            nibble, at = (value >> 4 * position) & 15, slot + F.POSITION + 1 + position
+            # A nibble cannot say all that a position can, so one that is written back as read changes nothing.
+            if nibble != nibble_of(w[at]):
+                w[at] = 0 if nibble & 7 >= _INVALID else 1 << (nibble & 7) + (6 if nibble & _INPUT else 0)
+        w[slot + F.MODE] = w[slot + F.MODE] & _MODE_BITS | (F.RING_MODE if value >> 12 & 1 else 0)
+        w[slot + F.CURRENT] = (value >> 13) & 3
+    else:
+        at = slot + F.POSITION + (address & 3 if address >= R.POSITION else 0)
+        w[at] = w[at] & (F.HOST | F.HOST << 6) | value & 31 | (value >> 5 & 31) << 6
+        if address < R.POSITION:
+            set_mode(s, pe, slot, value, now)
+    reroute(s, slot, now)
+
+
+def set_mode(s: State, pe: int, slot: int, value: int, now: int) -> None:
+    w = s.w
+    color = w[slot + F.COLOR]
+    w[slot + F.MODE] = w[slot + F.MODE] & F.RING_MODE | value & _MODE_BITS
+    if not value & F.FROZEN:
+        w[pe + F.TEARDOWN_PENDING] &= ~(1 << color)
+    partner = w[pe + F.SLOT + (color ^ 1)]
+    if partner and (value & (F.SWAP_X | F.SWAP_Y) or w[slot + F.SWAPPED]):
+        w[slot + F.SWAPPED] = w[partner + F.SWAPPED] = 1
+        reroute(s, partner, now)
+
+
+def bind_input(s: State, pe: int, queue: int, color: int, now: int) -> None:
+    w = s.w
+    old, new = queue_ring(s, pe, queue), input_queue(s, pe, color)
+    if old == new:
+        return
+    for ring in (old, new):
+        if ring and w[ring + F.COUNT] and s.code[F.OWNS_COLORS]:
+            fault(s, pe, F.REBOUND_QUEUE, w[ring + F.QUEUE], w[ring + F.COUNT])
+            return
+    w[pe + F.INPUT_COLOR + queue] = color
+    if not s.code[F.OWNS_COLORS]:
+        return
+    if old and w[old + F.QUEUE] == queue:
+        w[old + F.QUEUE] = -1
+    if new:
+        w[new + F.QUEUE] = w[new + F.TASK_ID] = queue
+        w[new + F.HEAD] = 0
+        w[new + F.DEPTH] = s.code[F.INPUT_DEPTH + queue]
+        wake_router(s, pe, 1 << color, now)
+
+
+def check_flushes(s: State, pe: int) -> None:
+    for number in range(2 * F.QUEUES):
+        ring = queue_ring(s, pe, number)
+        if s.w[pe + F.FLUSH_WANTED] >> number & 1 and (ring == 0 or s.w[ring + F.COUNT] == 0):
+            s.w[pe + F.FLUSH_WANTED] &= ~(1 << number)
+            s.w[pe + F.FLUSHED] |= 1 << number
+            s.w[pe + F.ACTIVE] |= 1 << TEARDOWN_TASK
+
+
+def next_random(s: State, pe: int) -> int:
+    """128 steps of the shift register x^23 + x^18 + 1, sixteen at a time."""
+    at = plain_field(s, pe, R.PRNG_STATE)
+    state = s.u32[at]
+    for _ in range(8):
+        state = (state << 16 | ((state >> 7) ^ (state >> 2)) & 0xFFFF) & 0x7FFFFF
+    s.u32[at] = state
+    return state & 0xFFFF

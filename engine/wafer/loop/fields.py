@@ -1,0 +1,226 @@
+"""Where everything is in the loop's arrays: each name is an offset from the start of its record."""
+
+from meshwright.engine.wafer.spec import COLORS as COLORS
+
+PAGE_SHIFT = 12  # in 32-bit words
+LAST_CYCLE = 2**31 - 2**24  # times are 32-bit; the margin is for the longest single operation
+
+# Router ports, as bit numbers and as masks. Flipping bit 0 of a compass port's number gives the opposite one.
+RAMP_PORT = 4
+HOST_PORT = 5
+PORTS = 6
+RAMP = 1 << RAMP_PORT
+HOST = 1 << HOST_PORT
+
+# ---- The arena's header.
+CYCLE = 0
+FAULTED = 1
+WARNED = 2
+WHEEL_USED = 3  # a bit for each bucket that holds a core
+COMMAND = 4  # the kind of memcpy command under way
+COMMAND_UNPOSTED = 5
+COMMAND_LEFT = 6  # PEs that have yet to finish it
+COMMAND_X = 7
+COMMAND_Y = 8
+COMMAND_WIDTH = 9
+COMMAND_HEIGHT = 10
+COMMAND_LENGTH = 11
+COMMAND_DETAIL = 12  # the bytes of an element, or a color
+SETS = 16  # sets of PEs: the wheel's buckets, then the routers to visit in even and in odd cycles
+BUCKETS = 32
+
+LAUNCH, COPY_IN, COPY_OUT, STREAM_IN, STREAM_OUT = 1, 2, 3, 4, 5
+
+# ---- A PE. Its router comes first; the rest is there only if it has a program.
+INDEX = 0  # y * width + x
+END = 1  # of the PE's records; its memory follows
+AWAKE = 2  # a bit for each color that may be able to move, and FEEDS_AWAKE
+PROGRAM = 3  # in `code`
+FEED = 4  # the next to have its turn in the circle of output queues and host inputs
+WARNING = 5  # the first only: a problem record
+PROBLEM_CODE, PROBLEM_PC, PROBLEM_CYCLE, PROBLEM_A, PROBLEM_B = range(5)
+LOAD = WARNING + 5  # for each port: wavelets sent
+CONTENDED = LOAD + PORTS  # cycles that a wavelet lost the link to another color
+BLOCKED = CONTENDED + PORTS  # cycles that a wavelet waited for the receiver
+TURN = BLOCKED + PORTS  # the color with first claim on the link
+SLOT = TURN + PORTS  # for each color
+ROUTER_SIZE = SLOT + COLORS
+FEEDS_AWAKE = 1 << COLORS
+
+PC = ROUTER_SIZE  # in `code`; 0 between tasks
+BUSY_UNTIL = PC + 1
+WINDOW = PC + 2  # register 0 of the current call, in `q`
+FRAME = PC + 3
+STACK_TOP = PC + 4
+TASK = PC + 5  # the ID that runs or last ran; CONTROL_TASK and up, or LAUNCHED
+ACTIVE = PC + 6
+UNBLOCKED = PC + 7
+HIGH_PRIORITY = PC + 8
+ARRIVED = PC + 9  # a bit for each color whose input queue is not empty
+LIVE = PC + 10  # a bit for each thread row in use; row 0 is the main thread's
+THREADS_BLOCKED = PC + 11
+THREADS = PC + 12
+THREAD_ROWS = PC + 13
+REGISTERS = PC + 14
+DSRS = PC + 15
+FIFOS = PC + 16
+MEMORY_SIZE = PC + 17
+STACK = PC + 18
+FAULT = PC + 19  # a problem record
+CLASH_SINCE = PC + 24  # cycle + 1 from which an operation has waited for its microthread
+CARRY = PC + 25
+COMMAND_STATE = PC + 26
+COMMAND_DONE = PC + 27  # wavelets streamed so far
+COMMAND_PASSED = PC + 28  # tasks that have gone ahead of the waiting command
+COMMANDS_BLOCKED = PC + 29
+LAST_RETURN = PC + 30  # where the last launched function ended
+TEARDOWN_PENDING = PC + 31
+FLUSH_WANTED = PC + 32
+FLUSHED = PC + 33
+TIMER_ON = PC + 34
+TIMER = PC + 35  # its start while on, else its value
+BUSY_CYCLES = PC + 36
+PRNG = PC + 37
+PRNG_STATE = PC + 38
+PRNGS = 4
+INPUT_COLOR = PRNG_STATE + PRNGS  # for each input queue; -1 if unbound
+QUEUES = 8
+OUTPUT = INPUT_COLOR + QUEUES  # the ring of each output queue, and last the one for DSDs that name none
+CORE_SIZE = OUTPUT + QUEUES + 2
+
+CONTROL_TASK, LAUNCHED = 64, 1024
+COMMAND_WAITS, COMMAND_STREAMS = 1, 2
+
+# ---- A ring of wavelets: a router's buffer for one color (a slot), an input or output queue, or a host port.
+HEAD = 0
+COUNT = 1
+DEPTH = 2
+ENTRIES = 3
+OWNER = 4
+COLOR = 5
+TOTAL = 6  # wavelets that have entered
+QUEUE = 7  # its number, or HOST_QUEUE; -1 for an input that no queue is bound to
+NEXT_FEED = 8  # of an output queue or a host input
+TASK_ID = 8  # of an input queue
+ALERT = 9  # of a stream's port: the count at which the host wants to hear, or -1
+READERS = 9  # of an input queue: the live operations that read it
+RING_SIZE = 10
+HOST_QUEUE = 9
+
+# A slot is a ring with a route. It reuses the last three fields.
+POPPED_AT = 7
+PUSHED_AT = 8
+WAITERS = 9  # the ports by which a sender has gone to sleep
+RX = 10  # the ports that it accepts now
+TX = 11
+WANTS = 12  # within a cycle, the ports that it may send by
+STALLED_SINCE = 13  # cycle + 1
+NEXT = 14  # by port: the neighbor's slot, the input queue, the host's output
+FILTER = NEXT + PORTS
+SWAPPED = FILTER + 1  # it or its partner swaps colors
+STALLED_ON = FILTER + 2
+HOST_INPUT = FILTER + 3
+MODE = FILTER + 4  # bits 10 to 14 of the route register, and RING_MODE
+CURRENT = FILTER + 5
+POSITION = FILTER + 6  # four: each its outputs, and its inputs 6 bits up
+SLOT_SIZE = POSITION + 4
+SWAP_Y, SWAP_X, POP_SHIFT, FROZEN, RING_MODE = 1 << 10, 1 << 11, 12, 1 << 14, 1 << 15
+
+FILTER_KIND, COUNTER, LIMIT1, LIMIT2, LOWEST, HIGHEST, COUNTED, FILTER_CONTROL, FILTER_SIZE = range(9)
+
+# A wavelet in a ring.
+PAYLOAD = 0
+TAG = 1
+READY = 2  # the cycle from which it can be taken
+SENDER = 3  # a PE's index, or -1 for the host
+SENT = 4
+WAVELET_SIZE = 5
+IS_CONTROL = 1
+MARKED = 2  # in an output queue: advance the switch after it; in a slot: it began a teardown
+OUTPUTS_SHIFT, COLOR_SHIFT, INSTRUCTION_SHIFT = 2, 8, 13
+INSTRUCTION_MASK = 2**18 - 1
+
+# ---- A thread: a DSD operation under way. Its 64-bit fields are at even offsets.
+OPTIONS = 0
+THREAD_PC = 2
+MICROTHREAD = 3  # -1 for none
+LENGTH = 4
+DONE = 5
+STARTS_AT = 6
+PARTIAL = 7  # the first half of a packed wavelet
+THIRD = 8  # the scalar of a multiply-add
+OPERATION = 9
+OPERANDS = 10  # the destination and two sources
+WORD = 0
+SHAPE = 2  # of a mem4d: four extents and four strides, 16 bits each
+SKIPPED = 6  # elements that a single-step DSR has already given
+PLACE = 7  # the ring or FIFO; in a DSR, unused
+SOURCE_DSR = 8
+WIDTH = 9  # bytes an element
+OPERAND_SIZE = 10
+THREAD_SIZE = OPERANDS + 3 * OPERAND_SIZE
+DSR_OPTIONS = 8
+DSR_SIZE = 10
+
+FIFO_ADDRESS, FIFO_BYTES, FIFO_HEAD, FIFO_FILL, READ_LENGTH, WRITE_LENGTH = range(6)
+ON_PUSH, ON_POP, WANTS_DATA, WANTS_ROOM, FIFO_SIZE = range(6, 11)
+
+# ---- The header of `code`.
+GRID_WIDTH, SET_SIZE, SUMMARY_SIZE, PES, OWNS_COLORS = range(5)
+HOP_COST, RAMP_COST, DISPATCH_COST, ASYNC_COST, BRANCH_COST = range(5, 10)
+INPUT_DEPTH = 10
+VECTOR_OPS = INPUT_DEPTH + QUEUES  # for each: the bytes of its three operands, and its rates
+VECTOR_RATE, VECTOR_CONFLICT_RATE, VECTOR_OP_SIZE = 3, 4, 5  # in sixteenths of a cycle an element
+
+# A program.
+FIRST_INSTRUCTION, FUNCTIONS, HALF, REGISTER_COUNT, WATCH_START, WATCH_END = range(6)
+EXPORT = 6  # what the command under way names here: a function, an address or -1
+EXPORT_INDIRECT = 7
+CONTROL_OFFSET = 8  # for each input queue
+TASK_FUNCTION = CONTROL_OFFSET + QUEUES  # for each ID, or -1
+DATA_TASKS = TASK_FUNCTION + 32
+CONTROL_FUNCTION = DATA_TASKS + 1
+CONTROL_IDS = 128
+PROGRAM_SIZE = CONTROL_FUNCTION + CONTROL_IDS
+FUNCTION_START, FUNCTION_REGISTERS, FUNCTION_FRAME, FUNCTION_SIZE = range(4)
+
+# An instruction.
+OP, KIND, RESULT, IN_REGISTER, COST, A, B, C, D, E, BREAKPOINT, SPENT, INSTRUCTION_SIZE = range(13)
+
+# ---- `probe`.
+UNTIL, BUDGET, LOOKAHEAD, WORK, ATTENTION, HIT, ARMED, WATCHED_COLORS, WATCHED_PORTS, PROFILE_FROM = range(10)
+LOGGED = 10
+LOG = 11
+EVENT_KIND, EVENT_PE, EVENT_CYCLE, EVENT_PC, EVENT_VALUE, EVENT_SIZE = range(6)
+PRINTED, TASK_BEGAN, TASK_ENDED, THREAD_BEGAN, THREAD_ENDED = range(5)
+LOG_BATCH = 4096
+EVENTS_PER_CYCLE = 24  # the most that one PE can log
+
+WATCH_BREAK, WATCH_TRACE, HIT_LINE, HIT_WRITE, HIT_WAVELET, HIT_TASK = 1, 2, 4, 8, 16, 32
+
+# ---- Faults, which stop the run, and warnings.
+(
+    BAD_ADDRESS,
+    MISALIGNED,
+    INDEX_WRITE,
+    DIVIDE_BY_ZERO,
+    ASSERTION,
+    STACK_OVERFLOW,
+    BAD_FUNCTION,
+    BAD_TASK,
+    UNBOUND_CONTROL_TASK,
+    BAD_REGISTER,
+    BAD_DESCRIPTOR,
+    UNBOUND_INPUT,
+    UNBOUND_OUTPUT,
+    TWO_FABRIC_INPUTS,
+    MICROTHREAD_CLASH,
+    REBOUND_QUEUE,
+    BAD_COPY,
+    NO_STREAM,
+    INDEX_READ,
+    COLLISION,
+    QUEUE_SHARED,
+    MICROTHREAD_REUSED,
+    EARLY_READ,
+) = range(1, 24)

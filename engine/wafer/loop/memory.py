@@ -1,0 +1,78 @@
+"""A PE's memory. Every address is checked against what its program declares."""
+
+from __future__ import annotations
+
+from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.primitives import wrap64
+from meshwright.engine.wafer.loop.reports import fault, hit
+from meshwright.engine.wafer.loop.state import State
+
+
+def accessible(s: State, pe: int, address: int, size: int) -> bool:
+    if address <= 0 or address + size > s.w[pe + F.MEMORY_SIZE]:
+        fault(s, pe, F.BAD_ADDRESS, address, size)
+        return False
+    if address & 1 and size > 1:
+        fault(s, pe, F.MISALIGNED, address, size)
+        return False
+    return True
+
+
+def read(s: State, start: int, size: int) -> int:
+    """`start` counts bytes from the start of the arena."""
+    if size == 1:
+        return s.u8[start]
+    at = start >> 1
+    if size == 2:
+        return s.u16[at]
+    low = s.u16[at] | s.u16[at + 1] << 16
+    return low if size == 4 else wrap64(low | s.u16[at + 2] << 32 | s.u16[at + 3] << 48)
+
+
+def write(s: State, start: int, size: int, value: int) -> None:
+    if size == 1:
+        s.u8[start] = value & 0xFF
+        return
+    at = start >> 1
+    s.u16[at] = value & 0xFFFF
+    if size >= 4:
+        s.u16[at + 1] = (value >> 16) & 0xFFFF
+        if size == 8:
+            s.u16[at + 2] = (value >> 32) & 0xFFFF
+            s.u16[at + 3] = (value >> 48) & 0xFFFF
+
+
+def origin(s: State, pe: int) -> int:
+    return 4 * s.w[pe + F.END]
+
+
+def written(s: State, pe: int, address: int, size: int) -> None:
+    """Tells checkpoints and watches of a write."""
+    start = origin(s, pe) + address
+    for page in range(start >> (F.PAGE_SHIFT + 2), ((start + size - 1) >> (F.PAGE_SHIFT + 2)) + 1):
+        s.dirty[page] = 1
+    if s.probe[F.ARMED]:
+        program = s.w[pe + F.PROGRAM]
+        if address < s.code[program + F.WATCH_END] and address + size > s.code[program + F.WATCH_START]:
+            hit(s, pe, F.HIT_WRITE)
+
+
+def load(s: State, pe: int, address: int, size: int) -> int:
+    return read(s, origin(s, pe) + address, size) if accessible(s, pe, address, size) else 0
+
+
+def store(s: State, pe: int, address: int, size: int, value: int) -> None:
+    if accessible(s, pe, address, size):
+        write(s, origin(s, pe) + address, size, value)
+        written(s, pe, address, size)
+
+
+def copy(s: State, pe: int, destination: int, source: int, size: int) -> None:
+    for address in (source, destination):
+        if size <= 0 or not (accessible(s, pe, address, 1) and accessible(s, pe, address + size - 1, 1)):
+            return
+    base = origin(s, pe)
+    for step in range(size):
+        offset = step if destination <= source else size - 1 - step
+        s.u8[base + destination + offset] = s.u8[base + source + offset]
+    written(s, pe, destination, size)

@@ -1,0 +1,49 @@
+"""The few operations that Python and machine code must spell differently. `native` has their twins."""
+
+from __future__ import annotations
+
+import math
+import struct
+
+_SINGLE, _DOUBLE = struct.Struct("<f"), struct.Struct("<d")
+_LEAST_THAT_ROUNDS_TO_INFINITY = 2.0**128 - 2.0**103
+
+
+def single_from_bits(bits: int) -> float:
+    value: float = _SINGLE.unpack((bits & 0xFFFFFFFF).to_bytes(4, "little"))[0]
+    return value
+
+
+def single_to_bits(value: float) -> int:
+    if abs(value) >= _LEAST_THAT_ROUNDS_TO_INFINITY:
+        value = math.copysign(math.inf, value)
+    return int.from_bytes(_SINGLE.pack(value), "little")
+
+
+def double_to_bits(value: float) -> int:
+    return int.from_bytes(_DOUBLE.pack(value), "little", signed=True)
+
+
+def wrap64(value: int) -> int:
+    return (value + 2**63) % 2**64 - 2**63
+
+
+def divide_unsigned(a: int, b: int) -> int:
+    return wrap64((a % 2**64) // (b % 2**64))
+
+
+def lowest_bit(mask: int) -> int:
+    return (mask & -mask).bit_length() - 1
+
+
+def divide_floats(a: float, b: float) -> float:
+    return a / b if b else a * math.copysign(math.inf, b)
+
+
+def power(base: float, exponent: float) -> float:
+    try:
+        return math.pow(base, exponent)
+    except (OverflowError, ValueError):
+        if base < 0 and not exponent.is_integer():
+            return math.nan
+        return math.copysign(math.inf, base) if exponent % 2 == 1 else math.inf

@@ -1,0 +1,64 @@
+"""What the loop tells the outside: faults, warnings, breakpoint hits and logged events."""
+
+from __future__ import annotations
+
+from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.state import State
+
+
+def record(s: State, at: int, code: int, pc: int, cycle: int, a: int, b: int) -> None:
+    if s.w[at + F.PROBLEM_CODE] == 0:
+        s.w[at + F.PROBLEM_CODE] = code
+        s.w[at + F.PROBLEM_PC] = pc
+        s.w[at + F.PROBLEM_CYCLE] = cycle
+        s.w[at + F.PROBLEM_A] = max(-(2**31), min(a, 2**31 - 1))
+        s.w[at + F.PROBLEM_B] = max(-(2**31), min(b, 2**31 - 1))
+
+
+def fault(s: State, pe: int, code: int, a: int, b: int) -> None:
+    """Whoever ran the instruction fills in where and when; see `locate_fault`."""
+    record(s, pe + F.FAULT, code, 0, -1, a, b)
+
+
+def faulted(s: State, pe: int) -> bool:
+    return s.w[pe + F.FAULT] != 0
+
+
+def locate_fault(s: State, pe: int, pc: int, cycle: int) -> None:
+    if s.w[pe + F.FAULT + F.PROBLEM_CYCLE] < 0:
+        s.w[pe + F.FAULT + F.PROBLEM_PC] = pc
+        s.w[pe + F.FAULT + F.PROBLEM_CYCLE] = cycle
+
+
+def warn(s: State, pe: int, code: int, pc: int, cycle: int, a: int, b: int) -> None:
+    record(s, pe + F.WARNING, code, pc, cycle, a, b)
+    s.w[F.WARNED] = 1
+
+
+def hit(s: State, pe: int, what: int) -> None:
+    index = s.w[pe + F.INDEX]
+    if s.watch[index] & F.WATCH_BREAK and s.probe[F.ARMED] & what:
+        s.watch[index] |= what
+        s.probe[F.HIT] = 1
+
+
+def log(s: State, pe: int, kind: int, cycle: int, pc: int, value: int) -> None:
+    at = F.LOG + s.probe[F.LOGGED] * F.EVENT_SIZE
+    s.probe[at + F.EVENT_KIND] = kind
+    s.probe[at + F.EVENT_PE] = s.w[pe + F.INDEX]
+    s.probe[at + F.EVENT_CYCLE] = cycle
+    s.probe[at + F.EVENT_PC] = pc
+    s.probe[at + F.EVENT_VALUE] = value
+    s.probe[F.LOGGED] += 1
+
+
+def trace(s: State, pe: int, kind: int, cycle: int, pc: int, value: int) -> None:
+    if s.watch[s.w[pe + F.INDEX]] & F.WATCH_TRACE:
+        log(s, pe, kind, cycle, pc, value)
+
+
+def spend(s: State, pe: int, pc: int, cycle: int, cycles: int) -> None:
+    """Charges cycles to a PE, and to an instruction unless they are being replayed."""
+    s.w[pe + F.BUSY_CYCLES] = min(s.w[pe + F.BUSY_CYCLES] + cycles, F.LAST_CYCLE)
+    if cycle >= s.probe[F.PROFILE_FROM]:
+        s.code[pc + F.SPENT] += cycles

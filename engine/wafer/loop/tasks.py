@@ -1,0 +1,200 @@
+"""What a core does between tasks: pick the next one, or take the host's memcpy command."""
+
+from __future__ import annotations
+
+from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.memory import load, origin, read, write, written
+from meshwright.engine.wafer.loop.primitives import lowest_bit
+from meshwright.engine.wafer.loop.reports import fault, hit, trace, warn
+from meshwright.engine.wafer.loop.rings import first, give, has_ready, has_room, input_queue, take
+from meshwright.engine.wafer.loop.schedule import touch, wake_core
+from meshwright.engine.wafer.loop.state import State
+
+NO_TASK = 31
+_COMMAND_PATIENCE = 64
+"""Tasks that may go ahead of a waiting command, so that a PE that never rests still answers the host."""
+
+
+def dispatch(s: State, pe: int, now: int) -> None:
+    """Starts the eligible task with the lowest ID, those of high priority first."""
+    w = s.w
+    program = w[pe + F.PROGRAM]
+    local = w[pe + F.ACTIVE] & w[pe + F.UNBLOCKED]
+    eligible = local
+    colors = w[pe + F.ARRIVED]
+    while colors:
+        ring = input_queue(s, pe, lowest_bit(colors))
+        colors &= colors - 1
+        if triggers(s, pe, ring, now):
+            eligible |= 1 << w[ring + F.TASK_ID]
+    if w[pe + F.COMMAND_STATE] == F.COMMAND_WAITS and not w[pe + F.COMMANDS_BLOCKED]:
+        if eligible == 0 or w[pe + F.COMMAND_PASSED] >= _COMMAND_PATIENCE:
+            take_command(s, pe, now)
+            return
+        w[pe + F.COMMAND_PASSED] += 1
+    if eligible == 0:
+        return
+    if eligible & w[pe + F.HIGH_PRIORITY]:
+        eligible &= w[pe + F.HIGH_PRIORITY]
+    task = lowest_bit(eligible)
+    if local >> task & 1 and task == w[pe + F.TASK] and eligible != 1 << task:
+        task = lowest_bit(eligible & (eligible - 1))  # a task that keeps activating itself lets others in
+    if local >> task & 1:
+        w[pe + F.ACTIVE] &= ~(1 << task)
+        if s.code[program + F.TASK_FUNCTION + task] < 0:
+            fault(s, pe, F.BAD_TASK, task, 1)
+        else:
+            enter_task(s, pe, task, s.code[program + F.TASK_FUNCTION + task], 0, now)
+    else:
+        take_wavelet(s, pe, task, now)
+
+
+def triggers(s: State, pe: int, ring: int, now: int) -> bool:
+    """Whether the first wavelet of an input queue starts a task, rather than waiting for a DSD operation."""
+    task = s.w[ring + F.TASK_ID]
+    if s.w[ring + F.READERS] or not s.w[pe + F.UNBLOCKED] >> task & 1 or not has_ready(s, ring, now):
+        return False
+    return (s.w[first(s, ring) + F.TAG] & F.IS_CONTROL | s.code[s.w[pe + F.PROGRAM] + F.DATA_TASKS] >> task & 1) != 0
+
+
+def take_wavelet(s: State, pe: int, task: int, now: int) -> None:
+    w = s.w
+    program = w[pe + F.PROGRAM]
+    ring = input_queue(s, pe, w[pe + F.INPUT_COLOR + task] if s.code[F.OWNS_COLORS] else task)
+    wavelet = first(s, ring)
+    payload, control = s.u32[wavelet + F.PAYLOAD], w[wavelet + F.TAG] & F.IS_CONTROL
+    take(s, pe, ring, now)
+    if not control:
+        enter_task(s, pe, task, s.code[program + F.TASK_FUNCTION + task], payload, now)
+        return
+    entry = (payload >> 16) & 63
+    number = entry + (s.code[program + F.CONTROL_OFFSET + task] if s.code[F.OWNS_COLORS] else 0)
+    function = s.code[program + F.CONTROL_FUNCTION + number] if number < F.CONTROL_IDS else -1
+    if function >= 0:
+        enter_task(s, pe, F.CONTROL_TASK + number, function, payload, now)
+    elif entry == NO_TASK:
+        w[pe + F.BUSY_UNTIL] = now + 1
+    else:
+        fault(s, pe, F.UNBOUND_CONTROL_TASK, entry, w[ring + F.COLOR])
+
+
+def enter_task(s: State, pe: int, task: int, function: int, argument: int, now: int) -> None:
+    w = s.w
+    row = s.code[w[pe + F.PROGRAM] + F.FUNCTIONS] + function * F.FUNCTION_SIZE
+    pc = s.code[row + F.FUNCTION_START]
+    w[pe + F.PC] = pc
+    w[pe + F.TASK] = task
+    w[pe + F.WINDOW] = w[pe + F.REGISTERS] >> 1
+    w[pe + F.FRAME] = w[pe + F.STACK]
+    w[pe + F.STACK_TOP] = w[pe + F.STACK] + s.code[row + F.FUNCTION_FRAME]
+    w[pe + F.BUSY_UNTIL] = now + s.code[F.DISPATCH_COST]
+    w[pe + F.BUSY_CYCLES] = min(w[pe + F.BUSY_CYCLES] + s.code[F.DISPATCH_COST], F.LAST_CYCLE)
+    s.q[w[pe + F.WINDOW]] = argument
+    trace(s, pe, F.TASK_BEGAN, now, pc, task)
+    if s.probe[F.ARMED]:
+        hit(s, pe, F.HIT_TASK)
+        if s.code[pc + F.BREAKPOINT]:
+            hit(s, pe, F.HIT_LINE)
+
+
+def post_command(s: State, now: int) -> None:
+    """Tells each PE that the command concerns."""
+    w = s.w
+    w[F.COMMAND_UNPOSTED] = 0
+    for y in range(w[F.COMMAND_Y], w[F.COMMAND_Y] + w[F.COMMAND_HEIGHT]):
+        for x in range(w[F.COMMAND_X], w[F.COMMAND_X] + w[F.COMMAND_WIDTH]):
+            pe = s.code[s.code[F.PES] + y * s.code[F.GRID_WIDTH] + x]
+            if pe and w[pe + F.PROGRAM] and s.code[w[pe + F.PROGRAM] + F.EXPORT] >= 0:
+                touch(s, pe)
+                w[pe + F.COMMAND_STATE] = F.COMMAND_WAITS
+                w[pe + F.COMMAND_DONE] = w[pe + F.COMMAND_PASSED] = 0
+                w[F.COMMAND_LEFT] += 1
+                wake_core(s, pe, now)
+    if w[F.COMMAND_LEFT] == 0:
+        s.probe[F.ATTENTION] = 1
+
+
+def finish_command(s: State, pe: int) -> None:
+    s.w[pe + F.COMMAND_STATE] = 0
+    s.w[F.COMMAND_LEFT] -= 1
+    if s.w[F.COMMAND_LEFT] == 0:
+        s.probe[F.ATTENTION] = 1
+
+
+def share_of(s: State, pe: int) -> int:
+    """Where a PE's part of the command's data begins."""
+    index, width = s.w[pe + F.INDEX], s.code[F.GRID_WIDTH]
+    place = (index // width - s.w[F.COMMAND_Y]) * s.w[F.COMMAND_WIDTH] + index % width - s.w[F.COMMAND_X]
+    return place * s.w[F.COMMAND_LENGTH]
+
+
+def take_command(s: State, pe: int, now: int) -> None:
+    w = s.w
+    command, program = w[F.COMMAND], w[pe + F.PROGRAM]
+    if command >= F.STREAM_IN:
+        w[pe + F.COMMAND_STATE] = F.COMMAND_STREAMS
+        w[pe + F.BUSY_UNTIL] = now + 1
+        return
+    if command == F.LAUNCH:
+        enter_task(s, pe, F.LAUNCHED, s.code[program + F.EXPORT], 0, now)
+        for number in range(min(w[F.COMMAND_LENGTH], s.code[program + F.REGISTER_COUNT])):
+            s.q[w[pe + F.WINDOW] + number] = s.io[number]
+        w[pe + F.COMMANDS_BLOCKED] = 1
+    else:
+        copy_symbol(s, pe, now)
+    finish_command(s, pe)
+
+
+def copy_symbol(s: State, pe: int, now: int) -> None:
+    w = s.w
+    program, length, width = w[pe + F.PROGRAM], w[F.COMMAND_LENGTH], w[F.COMMAND_DETAIL]
+    address = s.code[program + F.EXPORT]
+    if s.code[program + F.EXPORT_INDIRECT]:
+        address = load(s, pe, address, 2)
+    if address == 0 or address & 1 or address + length * width > w[pe + F.MEMORY_SIZE]:
+        fault(s, pe, F.BAD_COPY, address, length * width)
+        return
+    start, share = origin(s, pe) + address, share_of(s, pe)
+    if w[F.COMMAND] == F.COPY_IN:
+        for element in range(length):
+            write(s, start + element * width, width, s.io[share + element])
+        written(s, pe, address, length * width)
+    else:
+        for element in range(length):
+            s.io[share + element] = read(s, start + element * width, width)
+        check_early_read(s, pe, now)
+    s.probe[F.WORK] += length >> 2
+    w[pe + F.BUSY_UNTIL] = now + 1 + length
+
+
+def check_early_read(s: State, pe: int, now: int) -> None:
+    colors = s.w[pe + F.ARRIVED]
+    while colors:
+        ring = input_queue(s, pe, lowest_bit(colors))
+        colors &= colors - 1
+        if s.code[s.w[pe + F.PROGRAM] + F.DATA_TASKS] >> s.w[ring + F.TASK_ID] & 1:
+            warn(s, pe, F.EARLY_READ, 0, now, s.w[ring + F.COLOR], s.w[ring + F.COUNT])
+
+
+def stream(s: State, pe: int, now: int) -> None:
+    """Moves one wavelet of a streaming memcpy between the host and the PE's port."""
+    w = s.w
+    inward, color = w[F.COMMAND] == F.STREAM_IN, w[F.COMMAND_DETAIL]
+    slot = w[pe + F.SLOT + color]
+    ring = w[slot + (F.HOST_INPUT if inward else F.NEXT + F.HOST_PORT)] if slot else 0
+    if ring == 0:
+        fault(s, pe, F.NO_STREAM, color, 0)
+        return
+    if w[pe + F.COMMAND_DONE] < w[F.COMMAND_LENGTH]:
+        at = share_of(s, pe) + w[pe + F.COMMAND_DONE]
+        if inward and has_room(s, ring):
+            give(s, pe, ring, s.io[at], color << F.COLOR_SHIFT, -1, now)
+        elif not inward and has_ready(s, ring, now):
+            s.io[at] = s.u32[first(s, ring) + F.PAYLOAD]
+            take(s, pe, ring, now)
+        else:
+            return
+        w[pe + F.COMMAND_DONE] += 1
+        wake_core(s, pe, now + 1)
+    if w[pe + F.COMMAND_DONE] == w[F.COMMAND_LENGTH]:
+        finish_command(s, pe)

@@ -1,0 +1,282 @@
+"""The life of a DSD operation: starting it on the main thread or a microthread, stepping it, and ending it."""
+
+from __future__ import annotations
+
+from meshwright.engine.wafer import descriptors as D
+from meshwright.engine.wafer.bytecode import MICROTHREAD_TASKS
+from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.operands import (
+    NO_LENGTH,
+    UNLIMITED,
+    address_of,
+    dsr_of,
+    extent_of,
+    form_of,
+    open_operand,
+    word_of,
+)
+from meshwright.engine.wafer.loop.primitives import lowest_bit
+from meshwright.engine.wafer.loop.reports import fault, faulted, locate_fault, spend, trace, warn
+from meshwright.engine.wafer.loop.schedule import wake_core
+from meshwright.engine.wafer.loop.state import State
+from meshwright.engine.wafer.loop.transfers import (
+    CONTROL_STOPS,
+    FIFO_STOPS,
+    MOVED,
+    WAITS,
+    is_packed,
+    move_element,
+    move_straight,
+    operand_at,
+)
+from meshwright.engine.wafer.spec import MICROTHREADS
+
+RETRY, BLOCKS = -1, -2
+CLASH_GRACE = 64
+"""Cycles that an operation may wait for a busy microthread: our timing is not exact enough to call less a fault."""
+_OPTION_FIELDS = (D.ON_DONE_ACTIVATE, D.ON_DONE_UNBLOCK, D.ON_CONTROL_TASK, D.MICROTHREAD)
+_BANK_BYTES = 16
+
+
+def activate(s: State, pe: int, task: int) -> None:
+    if 0 <= task < 31:
+        s.w[pe + F.ACTIVE] |= 1 << task
+    else:
+        fault(s, pe, F.BAD_TASK, task, 0)
+
+
+def set_blocked(s: State, pe: int, task: int, blocked: bool) -> None:
+    if 0 <= task < 31:
+        s.w[pe + F.UNBLOCKED] = s.w[pe + F.UNBLOCKED] & ~(1 << task) | (0 if blocked else 1 << task)
+    elif 0 <= task - MICROTHREAD_TASKS < MICROTHREADS:
+        bit = 1 << (task - MICROTHREAD_TASKS)
+        s.w[pe + F.THREADS_BLOCKED] = s.w[pe + F.THREADS_BLOCKED] & ~bit | (bit if blocked else 0)
+    else:
+        fault(s, pe, F.BAD_TASK, task, 0)
+
+
+def uses_queue(s: State, pe: int, word: int) -> bool:
+    if form_of(word) == D.DSR:
+        word = word_of(s, dsr_of(s, pe, word))
+    return form_of(word) >= D.FABRIC_IN
+
+
+def merge_options(earlier: int, later: int) -> int:
+    """Flags add up, and of two tasks or microthreads the earlier holds."""
+    for field in _OPTION_FIELDS:
+        if (earlier >> field) & 0xFF:
+            later &= ~(0xFF << field)
+    return earlier | later
+
+
+def prepare(s: State, pe: int, pc: int, words: tuple[int, int, int], third: int, given: int) -> None:
+    """Decodes an operation into the main thread's row."""
+    w = s.w
+    thread, op = w[pe + F.THREADS], s.code[pc + F.KIND]
+    options, length, inputs, microthread = 0, NO_LENGTH, 0, -1
+    for number in range(3):
+        operand = operand_at(thread, number)
+        width = s.code[F.VECTOR_OPS + op * F.VECTOR_OP_SIZE + number]
+        loaded = open_operand(s, pe, operand, words[number], width)
+        options = merge_options(options, loaded if w[operand + F.SOURCE_DSR] else given)
+        word = word_of(s, operand)
+        form = form_of(word)
+        if form >= D.MEM1D:
+            length = min(length, extent_of(s, operand, number == 0))
+        if form in (D.MEM1D, D.MEM4D):
+            if word >> D.INDEX_OFFSET & 1:
+                s.u16[2 * (operand + F.WORD)] = (word + 2 * (given & 0xFFFF)) & 0xFFFF
+        elif form in (D.FABRIC_IN, D.FABRIC_OUT):
+            inputs += 1 if form == D.FABRIC_IN else 0
+            if microthread < 0 and (word >> D.QUEUE) & 0xFF < F.QUEUES:
+                microthread = (word >> D.QUEUE) & 0xFF
+            if (form == D.FABRIC_OUT) != (number == 0):
+                fault(s, pe, F.BAD_DESCRIPTOR, 0, 0)
+        elif number == 0 and form <= D.SCALAR and width:
+            fault(s, pe, F.BAD_DESCRIPTOR, 0, 0)
+    options = merge_options(options, given)
+    if inputs > 1 and s.code[F.OWNS_COLORS]:
+        fault(s, pe, F.TWO_FABRIC_INPUTS, 0, 0)
+    chosen = (options >> D.MICROTHREAD) & 0xFF
+    s.q[(thread + F.OPTIONS) >> 1] = options
+    w[thread + F.THREAD_PC] = pc
+    w[thread + F.OPERATION] = op
+    w[thread + F.MICROTHREAD] = -1 if not options >> D.ASYNC & 1 else chosen - 1 if chosen else microthread
+    w[thread + F.LENGTH] = 1 if length == NO_LENGTH else min(length, 1) if options >> D.SINGLE_STEP & 1 else length
+    w[thread + F.DONE] = 0
+    s.u32[thread + F.THIRD] = third & 0xFFFFFFFF
+
+
+def start(s: State, pe: int, pc: int, now: int) -> int:
+    """Starts the prepared operation. Returns the cycles it takes of the main thread, or RETRY or BLOCKS."""
+    w = s.w
+    thread = w[pe + F.THREADS]
+    fabric = fifo = False
+    for number in range(3):
+        form = form_of(word_of(s, operand_at(thread, number)))
+        fabric |= form in (D.FABRIC_IN, D.FABRIC_OUT)
+        fifo |= form == D.FIFO
+    if s.q[(thread + F.OPTIONS) >> 1] >> D.ASYNC & 1 and (fabric or fifo):
+        return start_microthread(s, pe, pc, now)
+    if fabric and w[thread + F.LENGTH]:
+        begin(s, pe, 0, now + s.code[F.ASYNC_COST], now)
+        return BLOCKS
+    if not move_straight(s, pe, thread):
+        while w[thread + F.DONE] < w[thread + F.LENGTH] and not faulted(s, pe):
+            if move_element(s, pe, thread, now) != MOVED:
+                break
+    s.probe[F.WORK] += w[thread + F.DONE] >> 2
+    cycles = (w[thread + F.DONE] * rate_of(s, thread) + 15) >> 4
+    conclude(s, pe, thread, False)
+    return cycles + (0 if s.q[(thread + F.OPTIONS) >> 1] >> D.SINGLE_STEP & 1 else s.code[pc + F.COST])
+
+
+def rate_of(s: State, thread: int) -> int:
+    """Sixteenths of a cycle an element. Two sources in one bank take turns, and only plain strides go by SIMD."""
+    rates = F.VECTOR_OPS + s.w[thread + F.OPERATION] * F.VECTOR_OP_SIZE
+    left, right = word_of(s, operand_at(thread, 1)), word_of(s, operand_at(thread, 2))
+    conflict = form_of(left) == D.MEM1D == form_of(right) and (left - right) % _BANK_BYTES == 0
+    rate = s.code[rates + (F.VECTOR_CONFLICT_RATE if conflict else F.VECTOR_RATE)]
+    for number in range(3):
+        word = word_of(s, operand_at(thread, number))
+        if form_of(word) == D.POINTER or (form_of(word) == D.MEM1D and (word >> D.STRIDE) & 0xFFFF > 1):
+            return max(s.code[rates + F.VECTOR_RATE], 16)
+    return rate
+
+
+def start_microthread(s: State, pe: int, pc: int, now: int) -> int:
+    w = s.w
+    main = w[pe + F.THREADS]
+    microthread, free, holder = w[main + F.MICROTHREAD], 0, 0
+    for row in range(w[pe + F.THREAD_ROWS] - 1, 0, -1):
+        other = main + row * F.THREAD_SIZE
+        if not w[pe + F.LIVE] >> row & 1:
+            free = row
+        elif w[other + F.MICROTHREAD] == microthread and (microthread >= 0 or w[other + F.THREAD_PC] == pc):
+            holder = other
+    if holder or free == 0:
+        earlier = w[(holder if holder else main + F.THREAD_SIZE) + F.THREAD_PC]
+        if w[pe + F.CLASH_SINCE] == 0:
+            w[pe + F.CLASH_SINCE] = now + 1
+            warn(s, pe, F.MICROTHREAD_REUSED, pc, now, microthread, earlier)
+        if now - w[pe + F.CLASH_SINCE] > CLASH_GRACE:
+            fault(s, pe, F.MICROTHREAD_CLASH, microthread, earlier)
+        return RETRY
+    w[pe + F.CLASH_SINCE] = 0
+    for field in range(F.THREAD_SIZE):
+        w[main + free * F.THREAD_SIZE + field] = w[main + field]
+    begin(s, pe, free, now + s.code[F.ASYNC_COST], now)
+    return s.code[F.ASYNC_COST]
+
+
+def begin(s: State, pe: int, row: int, cycle: int, now: int) -> None:
+    w = s.w
+    thread = w[pe + F.THREADS] + row * F.THREAD_SIZE
+    if not (s.q[(thread + F.OPTIONS) >> 1] >> D.MICROTHREAD) & 0xFF:
+        check_queues(s, pe, thread, now)
+    w[thread + F.STARTS_AT] = now + 1 if s.q[(thread + F.OPTIONS) >> 1] >> D.SINGLE_STEP & 1 else cycle
+    w[pe + F.LIVE] |= 1 << row
+    count_readers(s, thread, 1)
+    trace(s, pe, F.THREAD_BEGAN, now, w[thread + F.THREAD_PC], w[thread + F.MICROTHREAD] if row else -1)
+    wake_core(s, pe, w[thread + F.STARTS_AT])
+
+
+def check_queues(s: State, pe: int, thread: int, now: int) -> None:
+    """Warns if a live operation uses one of this one's queues."""
+    rows = s.w[pe + F.LIVE]
+    while rows:
+        other = s.w[pe + F.THREADS] + lowest_bit(rows) * F.THREAD_SIZE
+        rows &= rows - 1
+        for pair in range(9):
+            mine, theirs = word_of(s, operand_at(thread, pair // 3)), word_of(s, operand_at(other, pair % 3))
+            form, queue = form_of(mine), (mine >> D.QUEUE) & 0xFF
+            same = form == form_of(theirs) and queue == (theirs >> D.QUEUE) & 0xFF
+            if same and form in (D.FABRIC_IN, D.FABRIC_OUT) and queue < F.QUEUES:
+                number = queue + (F.QUEUES if form == D.FABRIC_OUT else 0)
+                warn(s, pe, F.QUEUE_SHARED, s.w[thread + F.THREAD_PC], now, number, s.w[other + F.THREAD_PC])
+
+
+def count_readers(s: State, thread: int, change: int) -> None:
+    for number in (1, 2):
+        operand = operand_at(thread, number)
+        if form_of(word_of(s, operand)) == D.FABRIC_IN and s.w[operand + F.PLACE]:
+            s.w[s.w[operand + F.PLACE] + F.READERS] += change
+
+
+def step_threads(s: State, pe: int, now: int) -> None:
+    """Every live operation moves up to one wavelet."""
+    w = s.w
+    rows = w[pe + F.LIVE]
+    while rows:
+        row = lowest_bit(rows)
+        rows &= rows - 1
+        thread = w[pe + F.THREADS] + row * F.THREAD_SIZE
+        microthread, pc = w[thread + F.MICROTHREAD], w[thread + F.THREAD_PC]
+        if w[thread + F.STARTS_AT] > now or (microthread >= 0 and w[pe + F.THREADS_BLOCKED] >> microthread & 1):
+            continue
+        outcome = move_element(s, pe, thread, now) if w[thread + F.LENGTH] else MOVED
+        halfway = outcome == MOVED and w[thread + F.DONE] & 1 != 0 and w[thread + F.DONE] < w[thread + F.LENGTH]
+        if halfway and (is_packed(s, operand_at(thread, 0)) or is_packed(s, operand_at(thread, 1))):
+            move_element(s, pe, thread, now)
+        if faulted(s, pe):
+            locate_fault(s, pe, pc, now)
+            return
+        if outcome == WAITS or (outcome == FIFO_STOPS and row > 0):
+            continue
+        spend(s, pe, pc, now, 1)
+        wake_core(s, pe, now + 1)
+        if outcome != MOVED or w[thread + F.DONE] == w[thread + F.LENGTH]:
+            w[pe + F.LIVE] &= ~(1 << row)
+            count_readers(s, thread, -1)
+            conclude(s, pe, thread, outcome == CONTROL_STOPS)
+            trace(s, pe, F.THREAD_ENDED, now + 1, pc, microthread if row else -1)
+            if row == 0:
+                if s.code[pc + F.RESULT] >= 0:
+                    s.q[w[pe + F.WINDOW] + s.code[pc + F.RESULT]] = completed(s, thread)
+                w[pe + F.PC] = pc + F.INSTRUCTION_SIZE
+                w[pe + F.BUSY_UNTIL] = now + 1
+
+
+def completed(s: State, thread: int) -> int:
+    """The value of the builtin: false if it stopped short, or found a single-step DSR spent."""
+    options, length = s.q[(thread + F.OPTIONS) >> 1], s.w[thread + F.LENGTH]
+    if length == 0 and options >> D.SINGLE_STEP & 1:
+        return 0
+    return 1 if s.w[thread + F.DONE] == length or options >> D.ASYNC & 1 else 0
+
+
+def conclude(s: State, pe: int, thread: int, by_control: bool) -> None:
+    w = s.w
+    options, done, length = s.q[(thread + F.OPTIONS) >> 1], w[thread + F.DONE], w[thread + F.LENGTH]
+    for number in range(3):
+        operand = operand_at(thread, number)
+        dsr = w[operand + F.SOURCE_DSR]
+        if dsr:
+            loaded = s.q[(dsr + F.DSR_OPTIONS) >> 1]
+            if loaded >> D.SINGLE_STEP & 1:
+                w[dsr + F.SKIPPED] = (w[dsr + F.SKIPPED] + done) & 0x3FFFFFFF
+            elif loaded >> D.SAVE_ADDRESS & 1 and done:
+                s.u16[2 * (dsr + F.WORD)] = (word_of(s, dsr) + saved_advance(s, operand, done)) & 0xFFFF
+        if form_of(word_of(s, operand)) == D.FIFO and done < length < UNLIMITED:
+            at = w[operand + F.PLACE] + (F.WRITE_LENGTH if number == 0 else F.READ_LENGTH)
+            w[at] = max(w[at] - done, 0)
+    if by_control:
+        task = (options >> D.ON_CONTROL_TASK) & 0xFF
+        activates, unblocks = (0, task) if options >> D.ON_CONTROL_UNBLOCKS & 1 else (task, 0)
+    else:
+        activates, unblocks = (options >> D.ON_DONE_ACTIVATE) & 0xFF, (options >> D.ON_DONE_UNBLOCK) & 0xFF
+    if activates:
+        activate(s, pe, activates - 1)
+    if unblocks:
+        set_blocked(s, pe, unblocks - 1, False)
+
+
+def saved_advance(s: State, operand: int, done: int) -> int:
+    """Bytes from an operand's start to where its outermost dimension would go next."""
+    if form_of(word_of(s, operand)) != D.MEM4D:
+        return address_of(s, operand, done) - address_of(s, operand, 0)
+    shape, outermost = 2 * (operand + F.SHAPE), 3
+    while outermost > 0 and s.u16[shape + outermost] == 1 and s.u16[shape + 4 + outermost] == 0:
+        outermost -= 1
+    last = address_of(s, operand, done - 1) - address_of(s, operand, 0)
+    return last + s.u16[shape + 4 + outermost] * s.w[operand + F.WIDTH]

@@ -1,0 +1,185 @@
+"""Moving the elements of a DSD operation: one at a time where a queue is involved, else all at once."""
+
+from __future__ import annotations
+
+from meshwright.engine.wafer import descriptors as D
+from meshwright.engine.wafer.bytecode import VectorOp
+from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.elements import compute
+from meshwright.engine.wafer.loop.memory import load, origin, read, store, write, written
+from meshwright.engine.wafer.loop.operands import (
+    UNLIMITED,
+    address_of,
+    fifo_can,
+    fifo_pop,
+    fifo_push,
+    form_of,
+    signed16,
+    word_of,
+)
+from meshwright.engine.wafer.loop.rings import first, give, has_ready, has_room, take
+from meshwright.engine.wafer.loop.state import State
+
+MOVED, WAITS, FIFO_STOPS, CONTROL_STOPS = range(4)
+_TRANSFORMED = 1 << 31
+
+
+def operand_at(thread: int, number: int) -> int:
+    return thread + F.OPERANDS + number * F.OPERAND_SIZE
+
+
+def is_packed(s: State, operand: int) -> bool:
+    word = word_of(s, operand)
+    return form_of(word) in (D.FABRIC_IN, D.FABRIC_OUT) and word >> D.PACKED & 1 != 0 and s.w[operand + F.WIDTH] == 2
+
+
+def move_element(s: State, pe: int, thread: int, now: int) -> int:
+    w = s.w
+    for number in (1, 2, 0):
+        operand = operand_at(thread, number)
+        form, place = form_of(word_of(s, operand)), w[operand + F.PLACE]
+        if form == D.FABRIC_IN:
+            if not has_ready(s, place, now):
+                return WAITS
+            if s.q[(thread + F.OPTIONS) >> 1] >> D.ON_CONTROL & 1 and w[first(s, place) + F.TAG] & F.IS_CONTROL:
+                take(s, pe, place, now)
+                return CONTROL_STOPS
+        elif form == D.FABRIC_OUT:
+            if not has_room(s, place):
+                return WAITS
+        elif form == D.FIFO and not fifo_can(s, place, w[operand + F.WIDTH], number == 0):
+            return FIFO_STOPS
+    op = w[thread + F.OPERATION]
+    if op == VectorOp.DFILT:
+        ring = w[operand_at(thread, 1) + F.PLACE]
+        w[thread + F.DONE] += w[first(s, ring) + F.TAG] & F.IS_CONTROL
+        take(s, pe, ring, now)
+        return MOVED
+    a, b = read_element(s, pe, thread, 1, now), read_element(s, pe, thread, 2, now)
+    third = w[pe + F.CARRY] if op == VectorOp.ADDC16 else s.u32[thread + F.THIRD]
+    value = compute(op, s.code[w[pe + F.PROGRAM] + F.HALF], a, b, third)
+    if op in (VectorOp.ADD16, VectorOp.ADDC16):
+        w[pe + F.CARRY] = value >> 16
+    write_element(s, pe, thread, value, now)
+    # An endless operation only needs to know which half of a packed wavelet is next.
+    w[thread + F.DONE] = (w[thread + F.DONE] + 1) & (0x3FFFFFFF if w[thread + F.LENGTH] == UNLIMITED else UNLIMITED)
+    return MOVED
+
+
+def ends_wavelet(s: State, thread: int, operand: int) -> bool:
+    done = s.w[thread + F.DONE]
+    return not is_packed(s, operand) or done & 1 != 0 or done + 1 == s.w[thread + F.LENGTH]
+
+
+def read_element(s: State, pe: int, thread: int, number: int, now: int) -> int:
+    operand = operand_at(thread, number)
+    word, width, place = word_of(s, operand), s.w[operand + F.WIDTH], s.w[operand + F.PLACE]
+    form = form_of(word)
+    if form <= D.SCALAR:
+        return word & 0xFFFFFFFF
+    if form == D.FIFO:
+        return fifo_pop(s, pe, place, width)
+    if form != D.FABRIC_IN:
+        return load(s, pe, address_of(s, operand, s.w[thread + F.DONE]), width)
+    wavelet = first(s, place)
+    value = s.u32[wavelet + F.PAYLOAD]
+    if word >> D.CONTROL_TRANSFORM & 1:
+        value = value & 0x3FFFFFFF | (_TRANSFORMED if s.w[wavelet + F.TAG] & F.IS_CONTROL else 0)
+    if is_packed(s, operand):
+        value >>= 16 * (s.w[thread + F.DONE] & 1)
+    if ends_wavelet(s, thread, operand):
+        take(s, pe, place, now)
+    return value if width == 4 else value & 0xFFFF
+
+
+def write_element(s: State, pe: int, thread: int, value: int, now: int) -> None:
+    operand = operand_at(thread, 0)
+    word, width = word_of(s, operand), s.w[operand + F.WIDTH]
+    form = form_of(word)
+    value &= 0xFFFFFFFF if width == 4 else 0xFFFF
+    if form == D.FABRIC_OUT:
+        send_element(s, pe, thread, value, now)
+    elif form == D.FIFO:
+        fifo_push(s, pe, s.w[operand + F.PLACE], width, value)
+    else:
+        store(s, pe, address_of(s, operand, s.w[thread + F.DONE]), width, value)
+        source = operand_at(thread, 1)
+        if form == D.POINTER and form_of(word_of(s, source)) == D.SCALAR:
+            s.u32[source + F.WORD] = value
+
+
+def send_element(s: State, pe: int, thread: int, value: int, now: int) -> None:
+    w = s.w
+    operand, done = operand_at(thread, 0), w[thread + F.DONE]
+    word = word_of(s, operand)
+    if word >> D.ZERO_FIRST & 3:
+        second = word >> D.ZERO_SECOND & 1 and form_of(word_of(s, operand_at(thread, 2))) != D.UNUSED
+        source = operand_at(thread, 2 if second else 1)
+        if form_of(word_of(s, source)) in (D.MEM1D, D.MEM4D):
+            store(s, pe, address_of(s, source, done), w[source + F.WIDTH], 0)
+    if not ends_wavelet(s, thread, operand):
+        w[thread + F.PARTIAL] = value
+        return
+    if is_packed(s, operand) and done & 1:
+        value = value << 16 | w[thread + F.PARTIAL]
+    if word >> D.INDEX_OFFSET & 1:
+        value = value & 0xFFFF | (s.q[(thread + F.OPTIONS) >> 1] & 0xFFFF) << 16
+    instruction = (w[thread + F.THREAD_PC] - s.code[w[pe + F.PROGRAM] + F.FIRST_INSTRUCTION]) // F.INSTRUCTION_SIZE
+    tag = (instruction & F.INSTRUCTION_MASK) << F.INSTRUCTION_SHIFT | (word & 31) << F.COLOR_SHIFT
+    if word >> D.CONTROL & 1:
+        tag |= F.IS_CONTROL
+    if word >> D.CONTROL_TRANSFORM & 1 and value & _TRANSFORMED:
+        tag |= F.IS_CONTROL
+        value &= 0x3FFFFFFF
+    if word >> D.ADVANCE_SWITCH & 1 and done + 1 == w[thread + F.LENGTH]:
+        tag |= F.MARKED
+    give(s, pe, w[operand + F.PLACE], value, tag, w[pe + F.INDEX], now)
+
+
+def stride_bytes(s: State, operand: int) -> int:
+    word = word_of(s, operand)
+    return signed16(word >> D.STRIDE) * s.w[operand + F.WIDTH] if form_of(word) == D.MEM1D else 0
+
+
+def is_straight(s: State, pe: int, operand: int, length: int) -> bool:
+    """Whether it is a scalar, or evenly spaced memory that is all in bounds."""
+    form = form_of(word_of(s, operand))
+    if form != D.MEM1D:
+        return form <= D.SCALAR
+    start = address_of(s, operand, 0)
+    end = start + (length - 1) * stride_bytes(s, operand)
+    return not start & 1 and min(start, end) > 0 and max(start, end) + s.w[operand + F.WIDTH] <= s.w[pe + F.MEMORY_SIZE]
+
+
+def move_straight(s: State, pe: int, thread: int) -> bool:
+    """The quick way through a whole operation on 1D memory. Returns whether this was one."""
+    w = s.w
+    length, op = w[thread + F.LENGTH], w[thread + F.OPERATION]
+    target, left, right = operand_at(thread, 0), operand_at(thread, 1), operand_at(thread, 2)
+    if length == 0 or op == VectorOp.ADDC16 or form_of(word_of(s, target)) != D.MEM1D:
+        return False
+    for operand in (target, left, right):
+        if not is_straight(s, pe, operand, length):
+            return False
+    start = address_of(s, target, 0)
+    to, to_step, to_width = origin(s, pe) + start, stride_bytes(s, target), w[target + F.WIDTH]
+    a, a_step, a_width = source_start(s, pe, left), stride_bytes(s, left), w[left + F.WIDTH]
+    b, b_step, b_width = source_start(s, pe, right), stride_bytes(s, right), w[right + F.WIDTH]
+    half, third = s.code[w[pe + F.PROGRAM] + F.HALF], s.u32[thread + F.THIRD]
+    value = 0
+    for step in range(length):
+        value = compute(op, half, read(s, a + step * a_step, a_width), read(s, b + step * b_step, b_width), third)
+        write(s, to + step * to_step, to_width, value)
+    if op == VectorOp.ADD16:
+        w[pe + F.CARRY] = value >> 16
+    reach = (length - 1) * to_step
+    written(s, pe, start + min(reach, 0), abs(reach) + to_width)
+    w[thread + F.DONE] = length
+    return True
+
+
+def source_start(s: State, pe: int, operand: int) -> int:
+    """A scalar is read from its own word, with a stride of 0."""
+    if form_of(word_of(s, operand)) == D.MEM1D:
+        return origin(s, pe) + address_of(s, operand, 0)
+    return 4 * (operand + F.WORD)

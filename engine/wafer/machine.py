@@ -1,0 +1,155 @@
+"""The wafer simulator, as the rest of the program sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshwright.engine.debug import frames, inspection
+from meshwright.engine.debug.events import EventLog, Printed
+from meshwright.engine.debug.profile import busiest_lines
+from meshwright.engine.debug.stranded import stranded_wavelets, waiting_operations
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, error, suggest
+from meshwright.engine.geometry import Point
+from meshwright.engine.runs.simulator import Halt
+from meshwright.engine.runs.views import Frame, Inspection, Look
+from meshwright.engine.wafer.arena import Arena
+from meshwright.engine.wafer.commands import Command, Words
+from meshwright.engine.wafer.host import HostLink
+from meshwright.engine.wafer.image import Image
+from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.step import is_idle
+from meshwright.engine.wafer.pages import PAGE_BYTES, Pages, PageStore, differing
+from meshwright.engine.wafer.problems import problems
+from meshwright.engine.wafer.stepper import Mode, Stepper
+
+_LOOKAHEAD = 256
+
+
+class WaferCheckpoint(NamedTuple):
+    pages: Pages
+    host: HostLink
+    printed: object
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.pages) * PAGE_BYTES
+
+    def shared_bytes(self, other: WaferCheckpoint) -> int:
+        return self.nbytes - len(differing(self.pages, other.pages)) * PAGE_BYTES
+
+
+class Wafer:
+    heat_maps = frames.HEAT_MAPS
+
+    def __init__(self, image: Image, mode: Mode | None = None) -> None:
+        if not image.ok:
+            raise DiagnosticError(*(each for each in image.diagnostics if each.is_error))
+        self.image = image
+        self.arena = Arena(image)
+        self.host = HostLink(self.arena)
+        self.events = EventLog(self.arena)
+        self._stepper = Stepper(mode)
+        self._pages = PageStore(self.arena)
+        self.arena.probe[F.LOOKAHEAD] = _LOOKAHEAD
+
+    @property
+    def cycle(self) -> int:
+        return self.arena.cycle
+
+    @property
+    def hops(self) -> int:
+        """Wavelets that have crossed a link between two PEs."""
+        pes = self.arena.pes[self.arena.pes > 0]
+        return sum(int(self.arena.w[pes + F.LOAD + port].sum(dtype=np.int64)) for port in range(F.RAMP_PORT))
+
+    @property
+    def log(self) -> list[Printed]:
+        """The lines that PEs have printed."""
+        return self.events.lines()
+
+    def submit(self, command: Command) -> int:
+        return self.host.submit(command)
+
+    def done(self, ticket: int) -> bool:
+        return ticket < self.host.issued and ticket not in self.host.pending
+
+    def result(self, ticket: int) -> Words | None:
+        return self.host.results.get(ticket)
+
+    def advance(self, until: int) -> Halt:
+        arena, host = self.arena, self.host
+        probe, w = arena.state.probe, arena.state.w
+        if self.cycle >= F.LAST_CYCLE:
+            raise DiagnosticError(error("max-cycles", f"a run cannot go past cycle {F.LAST_CYCLE:,}"))
+        probe[F.UNTIL] = min(until, F.LAST_CYCLE, host.release_at or until)
+        probe[F.HIT] = 0
+        self._stepper.step(arena.arrays, arena.state)
+        probe[F.PROFILE_FROM] = max(probe[F.PROFILE_FROM], self.cycle)
+        if probe[F.LOGGED]:
+            self.events.collect()
+        if w[F.FAULTED]:
+            return Halt.FAULT
+        if probe[F.ATTENTION]:
+            probe[F.ATTENTION] = 0
+            host.serve()
+        else:
+            host.release()
+            if not probe[F.HIT] and not w[F.COMMAND_UNPOSTED] and is_idle(arena.state, self.cycle):
+                return Halt.IDLE
+        return Halt.BREAK if probe[F.HIT] else Halt.PAUSED
+
+    def diagnostics(self) -> list[Diagnostic]:
+        return problems(self.arena, self.host.current if self.host.memcpy else None)
+
+    def explain_idle(self, awaited: Sequence[int]) -> list[Diagnostic]:
+        if not awaited and not waiting_operations(self.arena) and not stranded_wavelets(self.arena):
+            return []
+        from meshwright.engine.debug.hangs import explain_hang, explain_leftovers  # networkx is slow to import
+
+        return explain_hang(self.arena, self.host, awaited) if awaited else explain_leftovers(self.arena, self.host)
+
+    def explain_busy(self) -> list[Diagnostic]:
+        return busiest_lines(self.arena)
+
+    def checkpoint(self) -> WaferCheckpoint:
+        # From now on any cycle may be looked at, so no core may be ahead of the clock.
+        self.arena.probe[F.LOOKAHEAD] = 1
+        return WaferCheckpoint(self._pages.save(), self.host.clone(), self.events.save())
+
+    def restore(self, checkpoint: WaferCheckpoint) -> None:
+        self._pages.restore(checkpoint.pages)
+        self.events.restore(checkpoint.printed)
+        self.arena.probe[F.ATTENTION] = 0
+        self.host = checkpoint.host.clone()
+        self.host.resume()
+
+    def frame(self, look: Look) -> Frame:
+        return frames.frame(self.arena, look, self.host.progress())
+
+    def inspect(self, look: Look) -> Inspection | None:
+        return inspection.inspect(self.arena, look.pe, look.hex) if look.pe else None
+
+    def read_memory(self, x: int, y: int, address: int, size: int) -> NDArray[np.uint8]:
+        memory = self.arena.memory(self._core(x, y))
+        if not 0 <= address <= address + size <= len(memory):
+            message = f"{size:,} bytes at {address:#x} are outside the {len(memory):,} that this PE's program uses"
+            raise DiagnosticError(error("bad-address", message, pes=[Point(x, y)]))
+        return memory[address : address + size].copy()
+
+    def read_symbol(self, x: int, y: int, name: str) -> NDArray[np.uint8]:
+        program = self.arena.program(self._core(x, y))
+        assert program is not None
+        symbol = program.symbol(name)
+        if symbol is None:
+            hint = suggest(name, (each.name for each in program.symbols))
+            raise DiagnosticError(error("unknown-symbol", f"PE ({x},{y}) has no symbol {name!r}{hint}"))
+        return self.read_memory(x, y, symbol.address, symbol.type.size)
+
+    def _core(self, x: int, y: int) -> int:
+        if self.image.program(x, y) is None:
+            raise DiagnosticError(error("no-program", f"PE ({x},{y}) runs no program"))
+        return self.arena.pe(x, y)

@@ -1,0 +1,133 @@
+"""Puts the faults and warnings that the loop recorded into words."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from meshwright.engine.diagnostics import Diagnostic, Note, Severity, plural
+from meshwright.engine.wafer import registers
+from meshwright.engine.wafer.arena import Arena
+from meshwright.engine.wafer.commands import Command
+from meshwright.engine.wafer.descriptors import UNNAMED
+from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.program import Program
+
+_NAMES_AN_EARLIER_LINE = (F.MICROTHREAD_CLASH, F.MICROTHREAD_REUSED, F.QUEUE_SHARED)
+_ABOUT_A_COMMAND = (F.BAD_COPY, F.NO_STREAM)
+_OWN_QUEUES = "Start the second from the first one's completion (.activate), or give each its own queue"
+
+
+def problems(arena: Arena, command: Command | None) -> list[Diagnostic]:
+    """`command` is the memcpy command under way."""
+    found = []
+    if arena.w[F.FAULTED]:
+        found += _gather(arena, arena.cores, F.FAULT, Severity.ERROR, command)
+    if arena.w[F.WARNED]:
+        found += _gather(arena, arena.pes[arena.pes > 0], F.WARNING, Severity.WARNING, command)
+    clashes = {each.span for each in found if each.code == "microthread-clash"}
+    return [each for each in found if each.is_error or each.span is None or each.span not in clashes]
+
+
+def _gather(
+    arena: Arena, pes: np.typing.NDArray[np.int64], record: int, severity: Severity, command: Command | None
+) -> list[Diagnostic]:
+    """One diagnostic for each kind of problem on each line, with the details of the first PE that had it."""
+    w = arena.w
+    pes = pes[(w[pes + record] != 0) & (w[pes + record + F.PROBLEM_CYCLE] < arena.cycle)]
+    pes = pes[np.argsort(w[pes + record + F.PROBLEM_CYCLE], kind="stable")]
+    keys = w[pes + record + F.PROBLEM_PC].astype(np.int64) << 8 | w[pes + record]
+    found: dict[tuple[object, ...], Diagnostic] = {}
+    for first in np.sort(np.unique(keys, return_index=True)[1]):
+        pe, points = int(pes[first]), arena.points(pes[keys == keys[first]])
+        code, pc, cycle, a, b = w[pe + record : pe + record + 5].tolist()
+        name, message = _describe(arena, pe, code, a, b)
+        span, notes = arena.span(pc), []
+        if code in _NAMES_AN_EARLIER_LINE:
+            notes.append(Note("the earlier operation", arena.span(b)))
+        if severity is Severity.ERROR and pc == w[pe + F.PC]:
+            calls = arena.calls(pe)
+            span = arena.line(pe) or span
+            notes += [Note(f"in {call.function.name}", call.span) for call in calls[:8] if call.span != span]
+        if command and code in _ABOUT_A_COMMAND:
+            span = command.span
+        known = found.get((name, span))
+        made = Diagnostic(severity, name, message, span, points, cycle, tuple(notes))
+        found[name, span] = replace(known, pes=known.pes + points) if known else made
+    return list(found.values())
+
+
+def queue_name(number: int) -> str:
+    """Input queues are 0 to 7, and output queues 8 to 15."""
+    return f"input queue {number}" if number < F.QUEUES else f"output queue {number - F.QUEUES}"
+
+
+def _describe(arena: Arena, pe: int, code: int, a: int, b: int) -> tuple[str, str]:
+    program = arena.program(pe)
+    memory = len(arena.memory(pe))
+    match code:
+        case F.BAD_ADDRESS:
+            reason = "is a null pointer" if a == 0 else f"is outside the {memory:,} bytes that this PE's program uses"
+            return "bad-address", f"address {a:#x} {reason}"
+        case F.MISALIGNED:
+            return "bad-address", f"a {8 * b}-bit value cannot be at the odd address {a:#x}{_inside(program, a)}"
+        case F.INDEX_WRITE | F.INDEX_READ:
+            verb = "writes" if code == F.INDEX_WRITE else "reads"
+            return "bad-index", f"this {verb} index {a} of an array of {plural(b, 'element')}"
+        case F.DIVIDE_BY_ZERO:
+            return "divide-by-zero", "integer division by zero"
+        case F.ASSERTION:
+            text = program.strings[a] if program and a < len(program.strings) else ""
+            return "assertion", text if "assert" in text.lower() else f"@assert failed: {text}".rstrip(": ")
+        case F.STACK_OVERFLOW:
+            return "stack-overflow", "the stack overflows: calls are nested too deeply"
+        case F.BAD_FUNCTION:
+            return "bad-address", f"this calls through a pointer ({a:#x}) that is not a function's"
+        case F.BAD_TASK:
+            return "bad-task", f"task ID {a} is activated and unblocked, but has no task" if b else f"{a} is no task ID"
+        case F.UNBOUND_CONTROL_TASK:
+            return "bad-task", f"a control wavelet on color {b} names task ID {a}, which has no task"
+        case F.BAD_REGISTER:
+            verb = "writing" if b else "reading"
+            unused = registers.ROUTE <= a < registers.SWITCH + F.COLORS
+            reason = "that color has no route on this PE" if unused else "it is not simulated"
+            return "unsupported", f"{verb} the configuration register at {a:#x} is not supported: {reason}"
+        case F.BAD_DESCRIPTOR:
+            return "bad-descriptor", "this uses a DSR that was never loaded" if a else "an operand is not a usable DSD"
+        case F.UNBOUND_INPUT | F.UNBOUND_OUTPUT:
+            side = "input" if code == F.UNBOUND_INPUT else "output"
+            if a == UNNAMED:
+                return "unbound-queue", f"this DSD names neither a color nor an {side} queue"
+            color = "" if b == UNNAMED else f", here to color {b}"
+            return "unbound-queue", f"{side} queue {a} is bound to no color; bind it with @initialize_queue{color}"
+        case F.TWO_FABRIC_INPUTS:
+            return "two-fabric-inputs", "an operation can have only one fabric input on WSE-3; put one through a FIFO"
+        case F.MICROTHREAD_CLASH | F.MICROTHREAD_REUSED:
+            which = f"microthread {a}" if a >= 0 else "a microthread"
+            if code == F.MICROTHREAD_CLASH:
+                return "microthread-clash", f"this needs {which}, which an earlier operation holds. {_OWN_QUEUES}"
+            return "microthread-race", f"this had to wait for {which}; on the machine that is a race. {_OWN_QUEUES}"
+        case F.QUEUE_SHARED:
+            return "queue-shared", f"this uses {queue_name(a)} while an earlier operation still does. {_OWN_QUEUES}"
+        case F.REBOUND_QUEUE:
+            return "queue-not-empty", f"{queue_name(a)} is given another color while it holds {plural(b, 'wavelet')}"
+        case F.BAD_COPY:
+            place = f"at {a:#x}{_inside(program, a)}"
+            return "bad-copy", f"the host copies {b:,} bytes {place}, but this PE's program has {memory:,} in all"
+        case F.NO_STREAM:
+            return "bad-copy", f"color {a} is not a memcpy stream in that direction"
+        case F.COLLISION:
+            return (
+                "collision",
+                f"wavelets on color {a} arrive from two sides at once, which the machine leaves undefined",
+            )
+    waiting = f"{plural(b, 'wavelet')} on color {a} {'is' if b == 1 else 'are'}"
+    return "early-read", f"the host reads this PE's memory while {waiting} still queued for its task"
+
+
+def _inside(program: Program | None, address: int) -> str:
+    for symbol in program.symbols if program else ():
+        if symbol.address <= address < symbol.address + symbol.type.size:
+            return f" (in {symbol.name}, of {symbol.type.size:,} bytes)"
+    return ""

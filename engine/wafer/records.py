@@ -1,0 +1,190 @@
+"""Builds the records of one PE, as a template that every PE with the same program and routes is stamped from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from meshwright.engine.geometry import Direction
+from meshwright.engine.wafer import descriptors as D
+from meshwright.engine.wafer import registers as R
+from meshwright.engine.wafer.assembler import Code, register_count
+from meshwright.engine.wafer.bytecode import MICROTHREAD_TASKS, Instruction, Op, Register
+from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.program import Program, TaskKind
+from meshwright.engine.wafer.routes import FilterKind, Route
+from meshwright.engine.wafer.spec import COLORS, MICROTHREADS, WaferSpec
+
+_MEMCPY_PORT_DEPTH = 2
+_UNASSIGNED_INPUT_DEPTH = 4
+"""Of a WSE-2 color whose input queue the vendor's compiler would choose."""
+_UNNAMED_OUTPUT_DEPTH = 2
+_PRNG_SEED = 0xDEADBEEF - 2**32
+_NO_ROUTE = Route(())
+
+
+def memory_size(program: Program) -> int:
+    return -(-(stack_start(program) + program.stack_bytes) // 8) * 8
+
+
+def stack_start(program: Program) -> int:
+    return -(-len(program.data) // 8) * 8
+
+
+class Template:
+    """`words` count from the PE's own start; those listed in `links` need that start added."""
+
+    def __init__(
+        self, code: Code, index: int, routes: Mapping[int, Route], buffers: Mapping[int, int], spec: WaferSpec
+    ) -> None:
+        """`index` is the program's, or -1. `buffers` has the depth of each color's host port, where it is a stream."""
+        self.program = program = code.programs[index] if index >= 0 else None
+        self.words = [0] * (F.CORE_SIZE if program else F.ROUTER_SIZE)
+        self.links: list[int] = []
+        self.slots = [0] * COLORS
+        self.starts_awake = False
+        self._spec = spec
+        self._feeds: list[int] = []
+        self._reroutes = program is not None and any(map(_reroutes, program.code))
+        swapping = {color for color, route in routes.items() if route.swap_x or route.swap_y}
+        swapping |= {color ^ 1 for color in swapping}
+        if program:
+            self._add_core(program, code, index)
+        for color in range(COLORS) if self._reroutes else sorted({*routes, *swapping}):
+            self._add_slot(color, routes.get(color, _NO_ROUTE), buffers.get(color), color in swapping)
+        for feed, following in zip(self._feeds, self._feeds[1:] + self._feeds[:1], strict=True):
+            self._link(feed + F.NEXT_FEED, following)
+        if self._feeds:
+            self._link(F.FEED, self._feeds[0])
+        self._link(F.END, self._reserve(0))
+        self.size = len(self.words) + (memory_size(program) // 4 if program else 0)
+
+    def _reserve(self, size: int) -> int:
+        """Records start on even words, so that their 64-bit fields are aligned."""
+        start = len(self.words) + len(self.words) % 2
+        self.words += [0] * (start + size - len(self.words))
+        return start
+
+    def _link(self, field: int, record: int) -> None:
+        self.words[field] = record
+        self.links.append(field)
+
+    def _ring(self, size: int, depth: int, color: int, queue: int, capacity: int = 0) -> int:
+        ring = self._reserve(size + max(depth, capacity) * F.WAVELET_SIZE)
+        self._link(ring + F.ENTRIES, ring + size)
+        self._link(ring + F.OWNER, 0)
+        self.words[ring + F.DEPTH] = depth
+        self.words[ring + F.COLOR] = color
+        self.words[ring + F.QUEUE] = queue
+        return ring
+
+    def _add_core(self, program: Program, code: Code, index: int) -> None:
+        words = self.words
+        words[F.PROGRAM] = code.starts[index]
+        words[F.MEMORY_SIZE] = memory_size(program)
+        words[F.STACK] = stack_start(program)
+        words[F.TASK] = -1
+        words[F.PRNG_STATE : F.PRNG_STATE + F.PRNGS] = [_PRNG_SEED] * F.PRNGS
+        bound = {task.id for task in program.tasks if task.kind is not TaskKind.CONTROL}
+        unblocked = {*bound, *program.unblocked} - {*program.blocked}
+        words[F.UNBLOCKED] = sum(1 << task for task in unblocked if task < MICROTHREAD_TASKS)
+        words[F.THREADS_BLOCKED] = sum(1 << task for task in set(program.blocked)) >> MICROTHREAD_TASKS
+        words[F.ACTIVE] = sum(1 << task for task in set(program.activated))
+        words[F.INPUT_COLOR : F.INPUT_COLOR + F.QUEUES] = self._input_colors(program)
+        words[F.THREAD_ROWS] = 1 + _microthread_rows(program)
+        self._link(F.THREADS, self._reserve(words[F.THREAD_ROWS] * F.THREAD_SIZE))
+        self._link(F.REGISTERS, self._reserve(2 * register_count(program)))
+        self._link(F.DSRS, self._reserve(len(program.dsrs) * F.DSR_SIZE))
+        self._link(F.FIFOS, self._reserve(0))
+        for fifo in program.fifos:
+            tasks = [0 if task is None else 1 << task for task in (fifo.on_push, fifo.on_pop)]
+            words += fifo.address, fifo.size, 0, 0, 0, 0, *tasks, 0, 0
+        self._add_output_queues(program)
+        if program.setup is not None:
+            setup = program.functions[program.setup]
+            words[F.PC] = code.first_instruction(index) + setup.start * F.INSTRUCTION_SIZE
+            words[F.FRAME], words[F.STACK_TOP] = words[F.STACK], words[F.STACK] + setup.frame_bytes
+        self.starts_awake = bool(words[F.PC] or words[F.ACTIVE])
+
+    def _input_colors(self, program: Program) -> list[int]:
+        colors = [-1] * F.QUEUES
+        for queue in program.input_queues:
+            colors[queue.id] = -1 if queue.color is None else queue.color
+        return colors
+
+    def _add_output_queues(self, program: Program) -> None:
+        depths = [*self._spec.output_queue_depths]
+        colors = {queue.id: queue.color for queue in program.output_queues}
+        named = {use.queue for use in program.fabric_uses if use.sends}
+        numbers = [n for n in range(len(depths)) if n in colors or n in named or None in named or self._reroutes]
+        for number in numbers + [F.QUEUES] * (None in named):
+            depth = depths[number] if number < F.QUEUES else _UNNAMED_OUTPUT_DEPTH
+            color = colors.get(number)
+            self._feeds.append(self._ring(F.RING_SIZE, depth, -1 if color is None else color, number))
+            self._link(F.OUTPUT + number, self._feeds[-1])
+
+    def _add_slot(self, color: int, route: Route, buffer: int | None, swapped: bool) -> None:
+        words = self.words
+        self.slots[color] = slot = self._ring(F.SLOT_SIZE, self._spec.router_depth, color, 0)
+        self._link(F.SLOT + color, slot)
+        words[slot + F.POPPED_AT] = words[slot + F.PUSHED_AT] = -1
+        words[slot + F.SWAPPED] = swapped
+        words[slot + F.CURRENT] = route.start
+        flags = {F.SWAP_X: route.swap_x, F.SWAP_Y: route.swap_y, F.FROZEN: route.teardown, F.RING_MODE: route.ring}
+        words[slot + F.MODE] = sum(flag for flag, on in flags.items() if on) | route.pop << F.POP_SHIFT
+        for number, position in enumerate(route.positions):
+            words[slot + F.POSITION + number] = int(position.tx) | int(position.rx) << 6
+        rx, tx = route.in_force(route.start)
+        words[slot + F.RX], words[slot + F.TX] = 0 if route.teardown or not tx else int(rx), int(tx)
+        if route.filter.kind is not FilterKind.NONE or self._reroutes:
+            self._link(slot + F.FILTER, self._reserve(0))
+            words += map(int, route.filter)
+        if self.program:
+            self._add_input_queue(self.program, slot, color, route)
+        if Direction.HOST in route.rx:
+            self._feeds.append(self._host_port(slot + F.HOST_INPUT, color, buffer))
+        if Direction.HOST in route.tx:
+            self._host_port(slot + F.NEXT + F.HOST_PORT, color, buffer)
+
+    def _host_port(self, field: int, color: int, buffer: int | None) -> int:
+        port = self._ring(F.RING_SIZE, max(buffer or 0, _MEMCPY_PORT_DEPTH), color, F.HOST_QUEUE)
+        self.words[port + F.ALERT] = -1
+        self._link(field, port)
+        return port
+
+    def _add_input_queue(self, program: Program, slot: int, color: int, route: Route) -> None:
+        """A color has a ring of its own, which takes the number and depth of the queue that it is bound to."""
+        owns, depths = self._spec.queues_own_colors, self._spec.input_queue_depths
+        queues = [queue.id for queue in program.input_queues if queue.color == color]
+        if not owns:
+            queues += [u.queue for u in program.fabric_uses if not u.sends and u.color == color and u.queue is not None]
+        if not (queues or self._reroutes or Direction.RAMP in route.tx):
+            return
+        queue = queues[0] if queues else -1 if owns else F.QUEUES
+        depth = depths[queue] if queues else _UNASSIGNED_INPUT_DEPTH
+        ring = self._ring(F.RING_SIZE, depth, color, queue, max(depths) if self._reroutes else 0)
+        self.words[ring + F.TASK_ID] = max(queue, 0) if owns else color
+        self._link(slot + F.NEXT + F.RAMP_PORT, ring)
+
+
+def _reroutes(instruction: Instruction) -> bool:
+    """Whether it may use the registers of a color or queue that the layout leaves unused."""
+    if instruction.op not in (Op.SET_CONFIG, Op.GET_CONFIG):
+        return False
+    address = instruction.arguments[0]
+    return isinstance(address, Register) or address < R.INPUT_QUEUE_COUNT
+
+
+def _microthread_rows(program: Program) -> int:
+    """As many as can be live at once: one for each async operation, unless its queue is only known at run time."""
+    rows = 0
+    for instruction in program.code:
+        if instruction.op is not Op.VECTOR:
+            continue
+        *operands, _, options = (*instruction.arguments, 0, 0, 0, 0, 0)[:5]
+        forms = {None if isinstance(word, Register) else word >> D.FORM & 15 for word in operands}
+        may_be_async = isinstance(options, Register) or options >> D.ASYNC & 1
+        if D.DSR in forms or (None in forms and (may_be_async or program.dsrs)):
+            return MICROTHREADS + 1
+        if may_be_async and forms & {D.FABRIC_IN, D.FABRIC_OUT, D.FIFO}:
+            rows += MICROTHREADS if isinstance(options, Register) else 1
+    return min(rows, MICROTHREADS + 1)

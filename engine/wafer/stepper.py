@@ -1,0 +1,101 @@
+"""Runs the step loop uncompiled at first, and compiled once that is ready and worth loading."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop import step
+from meshwright.engine.wafer.loop.state import State
+
+Mode = Literal["auto", "compiled", "uncompiled"]
+MODE_VARIABLE = "MESHWRIGHT_LOOP"
+CACHE_VARIABLE = "MESHWRIGHT_CACHE"
+
+_LOAD_AFTER_SECONDS = 0.3
+_UNCOMPILED_BUDGET = 10_000
+_COMPILED_BUDGET = 2_000_000
+_LOOP_INPUTS = ("native", "bytecode", "descriptors", "registers", "routes", "spec")
+
+
+class Stepper:
+    _uncompiled_seconds = 0.0
+    """Over the whole process, since many short runs add up."""
+
+    def __init__(self, mode: Mode | None = None) -> None:
+        self._mode = mode or os.environ.get(MODE_VARIABLE, "auto")
+
+    def step(self, arrays: Sequence[NDArray[Any]], state: State) -> None:
+        if self._is_compiled():
+            state.probe[F.BUDGET] = _COMPILED_BUDGET
+            _compiled_loop()(*arrays)
+            return
+        state.probe[F.BUDGET] = _UNCOMPILED_BUDGET
+        started = time.perf_counter()
+        step.run(state)
+        Stepper._uncompiled_seconds += time.perf_counter() - started
+
+    def _is_compiled(self) -> bool:
+        if self._mode == "auto" and Stepper._uncompiled_seconds > _LOAD_AFTER_SECONDS:
+            if _ready_mark().exists():
+                self._mode = "compiled"
+            else:
+                _compile_in_background()
+        return self._mode == "compiled"
+
+
+@cache
+def _cache_folder() -> Path:
+    """Named for every source of the loop, because numba notices a change only in the file of the outermost function."""
+    here = Path(__file__).parent
+    digest = hashlib.sha256(f"{here} {sys.version} {metadata.version('numba')}".encode())
+    for source in sorted([*here.glob("loop/*.py"), *(here / f"{name}.py" for name in _LOOP_INPUTS)]):
+        digest.update(source.read_bytes())
+    digest.update(str((here / "native.py").stat().st_mtime_ns).encode())
+    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("meshwright")) / f"loop-{digest.hexdigest()[:16]}"
+
+
+def _ready_mark() -> Path:
+    return _cache_folder() / "ready"
+
+
+@cache
+def _compile_in_background() -> None:
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+
+@cache
+def _compiled_loop(wait_seconds: float = -1) -> Callable[..., None]:
+    from filelock import FileLock
+
+    _cache_folder().mkdir(parents=True, exist_ok=True)
+    with FileLock(_cache_folder() / "lock", timeout=wait_seconds):
+        from meshwright.engine.wafer.native import compile_loop
+
+        loop = compile_loop(_cache_folder())
+        _ready_mark().touch()
+    return loop
+
+
+if __name__ == "__main__":
+    with suppress(TimeoutError):  # another process is already at it
+        _compiled_loop(wait_seconds=0)
