@@ -18,9 +18,6 @@ from meshwright.engine.runs.run import Run
 from meshwright.engine.wafer.commands import Command, Words
 from meshwright.engine.wafer.machine import Wafer
 
-_IDLE_POLLS = 100
-"""A script that asks this often, while nothing moves and it sends nothing new, is waiting for a hang."""
-
 
 @dataclass(eq=False)
 class HostCall:
@@ -44,7 +41,6 @@ class Link:
         self._wafer, self._history = wafer, history
         self._run = Run(wafer)
         self._receiving: list[Task] = []
-        self._idle_polls = 0
         self._folder, self._started, self._logged = Path.cwd(), time.monotonic(), 0
         self.failed = False
         self._write("sim.log", "", "w")
@@ -63,7 +59,6 @@ class Link:
         task = Task(self, calls, deliver)
         if deliver:
             self._receiving.append(task)
-        self._idle_polls = 0
         if not nonblock:
             self.wait(task)
         return task
@@ -78,14 +73,9 @@ class Link:
 
     def poll(self, task: Task) -> bool:
         """Lets a little simulated time pass, as real time would while a script polls."""
-        before = self._run.cycle
         with self._advancing():
-            done = all(self._run.done(ticket) or self._run.poll(ticket) for ticket in task._calls)
-        self._idle_polls = 0 if done or self._run.cycle != before else self._idle_polls + 1
-        if self._idle_polls < _IDLE_POLLS:
-            return done
-        self.wait(task)
-        return True
+            done = all(self._run.poll(ticket) for ticket in task._calls)
+        return done
 
     def stop(self) -> None:
         with self._advancing():
