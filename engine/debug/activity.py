@@ -82,9 +82,3 @@ def positions(arena: Arena, slot: int) -> list[Position]:
         rx, tx = sides >> 6 or rx, sides & 63 or tx
         found.append(Position(Direction(rx), Direction(tx)) if sides else Position())
     return found
-
-
-def color_name(arena: Arena, color: int) -> str:
-    """`3 x` where exactly one name has the number, else `3`."""
-    names = [name for name, number in arena.image.colors.items() if number == color]
-    return f"{color} {names[0]}" if len(names) == 1 else str(color)

@@ -16,6 +16,8 @@ from meshwright.engine.wafer.loop.numbers import decode
 
 TRACE_BUDGET = 2_000_000
 """Events kept, at 40 bytes each. The oldest go first."""
+_FOLLOWED_PES = 16
+_KEPT_A_PE = 100_000
 
 
 class Printed(NamedTuple):
@@ -31,20 +33,24 @@ class EventLog:
         self._unfinished: dict[Point, Printed] = {}
         self._batches: deque[NDArray[np.int64]] = deque()
         self._kept = 0
-        self.dropped = 0
+        self._by_pe: dict[int, NDArray[np.int64]] = {}
+        self.hits = np.zeros((0, F.EVENT_SIZE), np.int64)
+        """Of the last cycle in which a breakpoint may have been met."""
 
     def collect(self) -> None:
         probe = self._arena.probe
         events = probe[F.LOG : F.LOG + probe[F.LOGGED] * F.EVENT_SIZE].reshape(-1, F.EVENT_SIZE)
-        printed = events[:, F.EVENT_KIND] == F.PRINTED
+        printed, hit = events[:, F.EVENT_KIND] == F.PRINTED, events[:, F.EVENT_KIND] >= F.HIT_LINE
+        self.hits = events[hit]
         for _, index, cycle, pc, value in events[printed].tolist():
             self._print(self._arena.point_of(index), cycle, self._text(pc, value))
-        if not printed.all():
-            self._batches.append(events[~printed])
-            self._kept += len(self._batches[-1])
+        if len(batch := events[~printed & ~hit]):
+            self._batches.append(batch)
+            self._kept += len(batch)
+            for index, known in self._by_pe.items():
+                self._by_pe[index] = np.concatenate([known, batch[batch[:, F.EVENT_PE] == index]])[-_KEPT_A_PE:]
         while self._kept > TRACE_BUDGET:
-            oldest = len(self._batches.popleft())
-            self._kept, self.dropped = self._kept - oldest, self.dropped + oldest
+            self._kept -= len(self._batches.popleft())
         probe[F.LOGGED] = 0
 
     def lines(self) -> list[Printed]:
@@ -53,6 +59,15 @@ class EventLog:
     def traced(self) -> NDArray[np.int64]:
         """Rows of `EVENT_*` fields. What was replayed is there more than once."""
         return np.concatenate([np.zeros((0, F.EVENT_SIZE), np.int64), *self._batches])
+
+    def traced_on(self, index: int) -> NDArray[np.int64]:
+        """One PE's rows. Those of the last few PEs asked for are kept up to date, as the screen asks again."""
+        if index not in self._by_pe:
+            if len(self._by_pe) == _FOLLOWED_PES:
+                del self._by_pe[next(iter(self._by_pe))]
+            own = (batch[batch[:, F.EVENT_PE] == index] for batch in self._batches)
+            self._by_pe[index] = np.concatenate([self.hits[:0], *own])
+        return self._by_pe[index]
 
     def save(self) -> object:
         return len(self._lines), dict(self._unfinished), self._lines

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from meshwright.engine.debug.values import numbers
+from meshwright.engine.debug.values import locate_variable, numbers
 from meshwright.engine.geometry import Rect
 from meshwright.engine.runs.views import Activity, Frame, Look, Progress, Traffic
 from meshwright.engine.wafer.arena import Arena
@@ -99,7 +98,7 @@ def _heat(arena: Arena, window: Rect, name: str) -> NDArray[np.float64]:
     elif name == "queue depth":
         heat[pes > 0] = _queued(arena, used)
     elif name == "memory":
-        sizes = [len(each.data) + each.stack_bytes + each.code_bytes for each in arena.image.programs]
+        sizes = [each.memory_bytes for each in arena.image.programs]
         heat[cores] = np.array(sizes)[programs[cores]]
     else:
         for index in np.unique(programs[cores]):
@@ -122,26 +121,12 @@ def _queued(arena: Arena, pes: Pes) -> NDArray[np.int64]:
     return held
 
 
-def locate_variable(program: Program, text: str) -> tuple[int, int, Any] | None:
-    """The address, size and element `Kind` of `name`, `name[3]` or `name[1,2]`, if it holds numbers."""
-    match = re.fullmatch(r"\s*([\w.]+)\s*(?:\[([\d\s,]+)\])?\s*", text)
-    symbol = program.symbol(match[1]) if match else None
-    if not match or symbol is None or (kind := (symbol.type.element or symbol.type).kind) is None:
-        return None
-    if match[2] is None:
-        return symbol.address, symbol.type.size, kind
-    indexes, shape = [int(index) for index in re.findall(r"\d+", match[2])], symbol.type.shape
-    if len(indexes) != len(shape) or any(index >= size for index, size in zip(indexes, shape, strict=True)):
-        return None
-    return symbol.address + kind.size * int(np.ravel_multi_index(indexes, shape)), kind.size, kind
-
-
 def read_variable(arena: Arena, program: Program, pes: Pes, text: str) -> NDArray[Any] | None:
     """Its value on each PE; for a whole array, the element furthest from zero."""
     place = locate_variable(program, text)
-    if place is None or not place[1]:
+    if place is None or not place.size:
         return None
-    address, size, kind = place
+    address, size, kind, _ = place
     runs = np.lib.stride_tricks.sliding_window_view(arena.w.view(np.uint8), size)
     values = numbers(runs[4 * arena.w[pes + F.END].astype(np.int64) + address], kind)
     return np.take_along_axis(values, np.abs(values.astype(np.float64)).argmax(axis=1)[:, None], 1).ravel()

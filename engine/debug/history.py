@@ -62,9 +62,14 @@ class History:
         """Goes to the latest known state that is not past the cycle."""
         saved = self._saved[max(self._place_of(cycle) - 1, 0)]
         if not saved.cycle <= self._simulator.cycle <= cycle:
-            self._simulator.restore(saved.checkpoint)
-            self._submitted, self._unsaved_seconds = saved.submitted, 0.0
-            self._replay_commands()
+            self.restore_before(cycle + 1)
+
+    def restore_before(self, cycle: int) -> None:
+        """Goes to the latest checkpoint before a cycle."""
+        saved = self._saved[max(self._place_of(cycle - 1) - 1, 0)]
+        self._simulator.restore(saved.checkpoint)
+        self._submitted, self._unsaved_seconds = saved.submitted, 0.0
+        self._replay_commands()
 
     def seek(self, cycle: int) -> None:
         cycle = max(0, min(cycle, self.furthest))

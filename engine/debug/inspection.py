@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from meshwright.engine.debug import activity, values
+from meshwright.engine.debug.resources import color_name, resources
 from meshwright.engine.geometry import Point
 from meshwright.engine.runs.views import Entry, Inspection, Origin
 from meshwright.engine.wafer.arena import Arena, Call, Wavelet
@@ -26,28 +27,32 @@ def inspect(arena: Arena, point: Point, as_hex: bool) -> Inspection:
     groups = {"Router": _router(arena, pe, as_hex), "Queues": _queues(arena, pe, as_hex)}
     if program is None:
         return Inspection(point, title, tuple(_groups(groups)))
+    *tables, memory = resources(arena.image, point)
     groups = {
         "Variables": _variables(arena, pe, program, as_hex),
         "Calls": (_call(arena, pe, call, as_hex) for call in arena.calls(pe)),
         **groups,
         "Tasks": _tasks(arena, pe, program),
         "Params": (Entry(name, value) for name, value in program.params.items()),
+        "Resources": iter(tables),
     }
     threads = arena.threads(pe)
     span = arena.line(pe) or (arena.span(arena.state.w[threads[0] + F.THREAD_PC]) if threads else None)
-    return Inspection(point, title, (*_status(arena, pe), *_groups(groups), _memory(arena, program)), span)
+    return Inspection(point, title, (*_status(arena, pe, as_hex), *_groups(groups), memory), span)
 
 
 def _groups(groups: dict[str, Iterator[Entry]]) -> Iterator[Entry]:
     return (Entry(label, children=rows) for label, entries in groups.items() if (rows := tuple(entries)))
 
 
-def _status(arena: Arena, pe: int) -> Iterator[Entry]:
+def _status(arena: Arena, pe: int, as_hex: bool) -> Iterator[Entry]:
     w, calls, span = arena.state.w, arena.calls(pe), arena.line(pe)
     if calls:
         yield Entry("task", f"{calls[-1].function.name}  {span.brief if span else ''}", span=span)
     else:
         yield Entry("task", "none")
+    if w[pe + F.LAST_WAVELET + F.READY]:
+        yield _wavelet(arena.wavelet_at(pe + F.LAST_WAVELET), as_hex)._replace(label="last took")
     for thread in arena.threads(pe):
         pc, microthread, need = w[thread + F.THREAD_PC], w[thread + F.MICROTHREAD], activity.need_of(arena, pe, thread)
         span = arena.span(pc)
@@ -93,7 +98,7 @@ def _router(arena: Arena, pe: int, as_hex: bool) -> Iterator[Entry]:
             value += "  in teardown"
         rows.append(Entry("passed", f"{w[slot + F.TOTAL] - w[slot + F.COUNT]:,}"))
         route = arena.image.routes.get(*arena.point(pe), color)
-        row = _ring(arena, slot, activity.color_name(arena, color), value, as_hex)
+        row = _ring(arena, slot, f"{color} {color_name(arena.image, arena.point(pe), color)}".strip(), value, as_hex)
         yield row._replace(children=(*row.children, *rows), span=route.span if route else None)
 
 
@@ -141,12 +146,3 @@ def _tasks(arena: Arena, pe: int, program: Program) -> Iterator[Entry]:
             states += ["active"] * (w[pe + F.ACTIVE] >> task.id & 1)
             states += ["blocked"] * (~w[pe + F.UNBLOCKED] >> task.id & 1)
         yield Entry(function.name, ", ".join(states), f"{task.kind} {task.id}", span=function.span)
-
-
-def _memory(arena: Arena, program: Program) -> Entry:
-    sizes = [(symbol.name, symbol.type.size) for symbol in program.symbols]
-    sizes += [("stack", program.stack_bytes), ("code (estimate)", program.code_bytes)]
-    used = len(program.data) + program.stack_bytes + program.code_bytes
-    capacity = arena.image.target.memory_bytes
-    rows = tuple(Entry(name, f"{size:,} B") for name, size in sorted(sizes, key=lambda each: -each[1]) if size)
-    return Entry("Memory", f"{used / 1024:.1f}/{capacity / 1024:g} KiB", children=rows, gauge=(used, capacity))

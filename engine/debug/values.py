@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+import operator
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from meshwright.engine.diagnostics import suggest
 from meshwright.engine.geometry import Direction
 from meshwright.engine.runs.views import Entry
 from meshwright.engine.wafer import descriptors as D
 from meshwright.engine.wafer.bytecode import Kind
 from meshwright.engine.wafer.loop.operands import form_of, signed16
-from meshwright.engine.wafer.program import DataType
+from meshwright.engine.wafer.program import DataType, Program
 
 _DTYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "u2", "f4"]
 _IN_SUMMARY = 8
@@ -24,6 +28,40 @@ def numbers(data: NDArray[np.uint8], kind: Kind) -> NDArray[Any]:
     """Reads the last axis as values of a kind."""
     values = np.ascontiguousarray(data).view(_DTYPES[kind])
     return (values.astype(np.uint32) << 16).view(np.float32) if kind is Kind.BF16 else values
+
+
+class Place(NamedTuple):
+    """Numbers in a PE's memory: one, or an array of them."""
+
+    address: int
+    size: int
+    kind: Kind
+    type: DataType
+    """Of one of them."""
+
+
+def locate_variable(program: Program, text: str) -> Place | None:
+    """Finds the global `name`, `name[3]` or `name[1,2]`, if it holds numbers."""
+    match = re.fullmatch(r"\s*([\w.]+)\s*(?:\[([\d\s,]+)\])?\s*", text)
+    symbol = program.symbol(match[1]) if match else None
+    if not match or symbol is None or (element := symbol.type.element or symbol.type).kind is None:
+        return None
+    if match[2] is None:
+        return Place(symbol.address, symbol.type.size, element.kind, element)
+    indexes, shape = [int(index) for index in re.findall(r"\d+", match[2])], symbol.type.shape
+    if not indexes or len(indexes) != len(shape) or any(map(operator.ge, indexes, shape)):
+        return None
+    offset = element.size * int(np.ravel_multi_index(indexes, shape))
+    return Place(symbol.address + offset, element.size, element.kind, element)
+
+
+def unknown_variable(programs: Iterable[Program], text: str) -> str:
+    """Why `locate_variable` finds nothing."""
+    symbols = {symbol.name: symbol for program in programs for symbol in program.symbols}
+    name = text.partition("[")[0].strip()
+    if name in symbols:
+        return f"{text} is not a number or an array of numbers: {name} is {symbols[name].type.name}"
+    return f"there is no global variable {name!r}{suggest(name, symbols)}"
 
 
 def entry(name: str, data: NDArray[np.uint8], type: DataType, as_hex: bool) -> Entry:

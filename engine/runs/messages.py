@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from meshwright.engine.debug.breakpoints import Breakpoint, Stop
 from meshwright.engine.diagnostics import Diagnostic
-from meshwright.engine.runs.views import Frame, Inspection, Look
+from meshwright.engine.geometry import Point
+from meshwright.engine.runs.profile import Profile
+from meshwright.engine.runs.views import Entry, Frame, Inspection, Look, Track
 
 SOCKET_VARIABLE = "MESHWRIGHT_SOCKET"
 
@@ -29,7 +32,24 @@ class Seek(NamedTuple):
     cycle: int
 
 
-Order = Look | Play | Pause | Step | Seek
+class Rewind(NamedTuple):
+    """Back to the last breakpoint that was met, or to the start."""
+
+
+class StepTo(NamedTuple):
+    unit: Literal["line", "task"]
+    pe: Point
+    backward: bool = False
+
+
+class Breakpoints(NamedTuple):
+    """Replaces those set before. `Play`, `Rewind` and `StepTo` stop at them."""
+
+    all: tuple[Breakpoint, ...]
+
+
+Move = Play | Pause | Step | Seek | Rewind | StepTo
+Order = Look | Breakpoints | Move
 
 
 class State(StrEnum):
@@ -57,6 +77,14 @@ class Update(NamedTuple):
     inspection: Inspection | None
     diagnostics: tuple[Diagnostic, ...]
     """All that the run has reported so far."""
+    stop: Stop | None = None
+    """Why it paused here, if for a breakpoint."""
+    refused: tuple[tuple[Breakpoint, str], ...] = ()
+    """The breakpoints that cannot be set, and why."""
+    watches: tuple[Entry, ...] = ()
+    """One for each of the look's; the value of one that does not exist says so."""
+    tracks: tuple[Track, ...] = ()
+    profile: Profile | None = None
 
 
 class Reported(NamedTuple):

@@ -10,6 +10,7 @@ from typing import Any, Generic, NoReturn, TypeVar
 
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Note, error
 from meshwright.engine.runs.progress import ProgressLine
+from meshwright.engine.runs.recording import Recording
 from meshwright.engine.runs.simulator import Halt, Simulator
 from meshwright.engine.runs.watcher import attach
 
@@ -30,6 +31,7 @@ class Run(Generic[SimulatorT]):
         self._idle_polls = 0
         self._failure: DiagnosticError | None = None
         self._progress = ProgressLine()
+        self._recording = Recording(simulator)
         self._watcher = attach(simulator)
 
     @property
@@ -41,7 +43,7 @@ class Run(Generic[SimulatorT]):
         self._unfinished.append(ticket)
         self._idle_polls = 0
         if self._watcher:
-            self._watcher.history.record(command)
+            self._watcher.record(command)
         return ticket
 
     def done(self, ticket: int) -> bool:
@@ -70,6 +72,7 @@ class Run(Generic[SimulatorT]):
         warnings = self.simulator.diagnostics() + self.simulator.explain_idle([])
         if self._watcher:
             self._watcher.conclude(warnings)
+        self._recording.finish()
         return warnings
 
     def _finish(self, tickets: list[int]) -> None:
@@ -117,5 +120,6 @@ class Run(Generic[SimulatorT]):
         found = sorted([*reasons, *self.simulator.diagnostics()], key=lambda each: not each.is_error)
         if self._watcher:
             self._watcher.conclude(found)
+        self._recording.finish()
         self._failure = DiagnosticError(*found)
         raise self._failure

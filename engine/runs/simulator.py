@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any, Protocol, TypeVar
 
+from meshwright.engine.debug.breakpoints import Breakpoint, Stop
 from meshwright.engine.diagnostics import Diagnostic
-from meshwright.engine.runs.views import Frame, Inspection, Look
+from meshwright.engine.geometry import Point
+from meshwright.engine.runs.profile import Profile
+from meshwright.engine.runs.views import Entry, Frame, Inspection, Look, Track, Watch
 
 CommandT = TypeVar("CommandT", contravariant=True)
 
@@ -68,3 +71,27 @@ class Simulator(Protocol[CommandT]):
     def frame(self, look: Look) -> Frame: ...
 
     def inspect(self, look: Look) -> Inspection | None: ...
+
+
+class Debugger(Protocol):
+    """What a simulator that runs kernels line by line also offers, as its `debugger`."""
+
+    def arm(self, breakpoints: Sequence[Breakpoint]) -> dict[Breakpoint, str]:
+        """Has `advance` halt where one may be met. Returns the reason for each that cannot be set."""
+
+    def stop(self) -> Stop | None:
+        """After `Halt.BREAK`: the breakpoint that was met, if one truly was."""
+
+    def watch(self, watch: Watch, as_hex: bool) -> Entry: ...
+
+    def trace(self, pes: Sequence[Point] | None) -> None:
+        """Logs the tasks and operations of these PEs, or of all, from now on."""
+
+    def tracks(self, pes: Sequence[Point] | None, end: int) -> list[Track]:
+        """What is still under way is shown up to cycle `end`."""
+
+    def profile(self) -> Profile: ...
+
+
+def debugger_of(simulator: Simulator[Any]) -> Debugger | None:
+    return getattr(simulator, "debugger", None)

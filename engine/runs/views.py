@@ -23,6 +23,12 @@ class Activity(IntEnum):
     FAULT = 4
 
 
+class Watch(NamedTuple):
+    pe: Point
+    variable: str
+    """A global, or an element of one such as `y[3]`."""
+
+
 class Look(NamedTuple):
     """What the user is looking at."""
 
@@ -34,6 +40,10 @@ class Look(NamedTuple):
     heat: str | None = None
     """One of the simulator's `heat_maps`, or the name of a variable."""
     hex: bool = False
+    watches: tuple[Watch, ...] = ()
+    timeline: tuple[Point, ...] = ()
+    """The PEs whose tracks are shown; a handful at most."""
+    profile: bool = False
 
 
 class Traffic(NamedTuple):
@@ -94,3 +104,26 @@ class Inspection(NamedTuple):
     entries: tuple[Entry, ...]
     span: Span | None = None
     """The source line that the PE is on."""
+
+
+class SliceKind(IntEnum):
+    """In order of nesting."""
+
+    TASK = 1
+    OPERATION = 2
+    STALL = 3
+
+
+class Slice(NamedTuple):
+    start: int
+    end: int
+    name: str
+    kind: SliceKind
+    span: Span | None = None
+
+
+class Track(NamedTuple):
+    pe: Point
+    label: str
+    slices: tuple[Slice, ...]
+    """In order of their start, the outer first."""

@@ -10,30 +10,30 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from meshwright.engine.debug.history import History
 from meshwright.engine.diagnostics import Diagnostic, has_errors
 from meshwright.engine.geometry import Rect
 from meshwright.engine.runs.messages import (
     SOCKET_VARIABLE,
     Attached,
+    Breakpoints,
     Event,
     Order,
-    Pause,
-    Play,
     Reported,
     Seek,
     State,
     Step,
     Update,
 )
-from meshwright.engine.runs.simulator import Halt, Simulator
+from meshwright.engine.runs.pilot import Pilot
+from meshwright.engine.runs.simulator import Halt, Simulator, debugger_of
 from meshwright.engine.runs.views import Look
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
 _FRAME_SECONDS = 0.05
-_FOREVER = sys.maxsize
+_FULLY_TRACED_PES = 4096
+"""On a larger fabric, only the PEs on the timeline are traced, from when they are put there."""
 
 
 def _connect() -> Connection[Any, Any] | None:
@@ -71,29 +71,33 @@ def attach(simulator: Simulator[Any]) -> Watcher | None:
 
 class Watcher:
     def __init__(self, simulator: Simulator[Any], connection: Connection[Any, Any]) -> None:
-        self._simulator = simulator
+        self._simulator, self._debugger = simulator, debugger_of(simulator)
         self._connection = connection
-        self.history = History(simulator)
+        self._pilot = Pilot(simulator)
+        self._history = self._pilot.history
         self._look = Look(Rect(0, 0, 0, 0))
-        self._goal = 0
-        self._pace: tuple[float, float, int] | None = None
-        """Cycles a second, from a time and a cycle."""
         self._verdict: tuple[Diagnostic, ...] | None = None
         self._next_frame = 0.0
         self._stale = False
+        self._traces_all = simulator.image.bounds.area <= _FULLY_TRACED_PES
+        if self._debugger and self._traces_all:
+            self._debugger.trace(None)
         self._send(Attached(simulator.image, simulator.heat_maps))
         self._publish()
         atexit.register(self._linger)
 
+    def record(self, command: Any) -> None:
+        self._history.record(command)
+
     def advance(self, until: int) -> Halt:
         """Takes the run further than it has been, once the user asks for that."""
         self._verdict = None
-        allowed = self._serve()
+        self._serve()
         if self._connection.closed:
-            self.history.seek(self.history.furthest)
+            self._history.seek(self._history.furthest)
             return self._simulator.advance(until)
         self._stale = True
-        return self.history.advance(min(until, allowed))
+        return self._pilot.advance(min(until, self._pilot.due()))
 
     def conclude(self, diagnostics: Iterable[Diagnostic]) -> None:
         self._verdict = tuple(diagnostics)
@@ -115,37 +119,24 @@ class Watcher:
             finally:
                 os._exit(0)
 
-    def _serve(self) -> int:
-        """Obeys orders until they call for new cycles, and returns the last of those."""
-        simulator, history = self._simulator, self.history
+    def _serve(self) -> None:
+        """Obeys orders until they call for cycles that the run has not been through."""
+        simulator, pilot = self._simulator, self._pilot
         while not self._connection.closed:
-            if self._pending():
+            if self._connection.poll():
                 self._obey()
                 continue
             if self._verdict is not None:
-                self._goal = min(self._goal, history.furthest)
-            due = self._due()
-            if self._stale and (self._goal == simulator.cycle or time.monotonic() >= self._next_frame):
+                pilot.goal = min(pilot.goal, self._history.furthest)
+            if self._stale and not pilot.searching and (not pilot.moving or time.monotonic() >= self._next_frame):
                 self._publish()
-            if due == simulator.cycle:
-                self._pending(None if due == self._goal else _FRAME_SECONDS / 5)
-            elif due > simulator.cycle == history.furthest:
-                return due
+            if pilot.due() == simulator.cycle and not pilot.searching:
+                self._connection.poll(_FRAME_SECONDS / 5 if pilot.moving else None)
+            elif pilot.due() > simulator.cycle == self._history.furthest and not pilot.searching:
+                return
             else:
-                history.rewind(due)
-                if simulator.cycle < min(due, history.furthest):
-                    history.advance(min(due, history.furthest))
+                pilot.revisit()
                 self._stale = True
-        return _FOREVER
-
-    def _due(self) -> int:
-        if self._pace is None:
-            return self._goal
-        speed, started, cycle = self._pace
-        return max(self._simulator.cycle, min(self._goal, cycle + 1 + int((time.monotonic() - started) * speed)))
-
-    def _pending(self, seconds: float | None = 0) -> bool:
-        return self._connection.poll(seconds)
 
     def _obey(self) -> None:
         try:
@@ -153,30 +144,37 @@ class Watcher:
         except (EOFError, OSError):
             self._connection.close()
             return
-        cycle, self._stale = self._simulator.cycle, True
+        self._stale = True
         if isinstance(order, Look):
+            if self._debugger and not self._traces_all and order.timeline != self._look.timeline:
+                self._debugger.trace(order.timeline)
             self._look = order
-            return
-        playing, self._pace = self._pace is not None or self._goal == _FOREVER, None
-        match order:
-            case Play(speed):
-                self._goal, self._pace = _FOREVER, (speed, time.monotonic(), cycle) if speed else None
-            case Pause():
-                self._goal = cycle
-            case Step(cycles):
-                self._goal = max(0, (cycle if playing else self._goal) + cycles)
-            case Seek(goal):
-                self._goal = max(0, goal)
+        elif isinstance(order, Breakpoints):
+            self._pilot.set_breakpoints(order.all)
+        else:
+            self._pilot.order(order)
+            # Stepping back passes through a checkpoint, which the user should not see.
+            self._next_frame = max(
+                self._next_frame, time.monotonic() + _FRAME_SECONDS * 5 * isinstance(order, Step | Seek)
+            )
 
     def _publish(self) -> None:
-        simulator, started = self._simulator, time.monotonic()
-        state, diagnostics = State.PAUSED if self._goal == simulator.cycle else State.RUNNING, self._verdict
+        simulator, pilot, look, started = self._simulator, self._pilot, self._look, time.monotonic()
+        furthest, diagnostics = self._history.furthest, self._verdict
+        state = State.RUNNING if pilot.moving else State.PAUSED
         if diagnostics is None:
             diagnostics = tuple(simulator.diagnostics())
-        elif simulator.cycle == self.history.furthest:
+        elif simulator.cycle == furthest:
             state = State.FAILED if has_errors(diagnostics) else State.FINISHED
-        frame, inspection = simulator.frame(self._look), simulator.inspect(self._look)
-        self._send(Update(state, simulator.cycle, self.history.furthest, frame, inspection, diagnostics))
+        update = Update(state, simulator.cycle, furthest, simulator.frame(look), simulator.inspect(look), diagnostics)
+        update = update._replace(stop=pilot.stop, refused=tuple(pilot.refused.items()))
+        if debugger := self._debugger:
+            update = update._replace(
+                watches=tuple(debugger.watch(each, look.hex) for each in look.watches),
+                tracks=tuple(debugger.tracks(look.timeline, furthest)),
+                profile=debugger.profile() if look.profile else None,
+            )
+        self._send(update)
         now = time.monotonic()
         self._stale, self._next_frame = False, now + max(_FRAME_SECONDS, 4 * (now - started))
 

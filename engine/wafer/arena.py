@@ -53,13 +53,21 @@ class Arena:
         self.io = np.zeros(1, np.uint32)
         prints = [any(each.op is Op.PRINT for each in program.code) for program in image.programs]
         self._printers = int(np.count_nonzero(np.array([*prints, False])[image.program_at]))
-        self.size_log(traced=0)
+        self._size_log()
 
-    def size_log(self, traced: int) -> None:
+    def set_watch(self, bit: int, chosen: NDArray[np.bool_]) -> None:
+        self.watch[:] = self.watch & (0xFF ^ bit) | chosen.ravel() * np.uint8(bit)
+        self._size_log()
+
+    def _size_log(self) -> None:
         """Makes room for a batch of events and all that one more cycle can add."""
-        events = F.LOG_BATCH + self._printers + traced * F.EVENTS_PER_CYCLE
-        settings, self.probe = self.probe[: F.LOG], np.zeros(F.LOG + events * F.EVENT_SIZE, np.int64)
-        self.probe[: len(settings)] = settings
+        breaking, traced = (np.count_nonzero(self.watch & bit) for bit in (F.WATCH_BREAK, F.WATCH_TRACE))
+        for_hits = F.LOG_BATCH + (breaking + traced) * F.EVENTS_PER_CYCLE + self._printers
+        size = F.LOG + (for_hits + traced * F.EVENTS_PER_CYCLE + self._printers) * F.EVENT_SIZE
+        if size > len(self.probe):
+            settings, self.probe = self.probe[: F.LOG], np.zeros(size, np.int64)
+            self.probe[: len(settings)] = settings
+        self.probe[F.HIT_ROOM] = for_hits
         self.use_io(self.io)
 
     def use_io(self, io: NDArray[np.uint32]) -> None:
@@ -146,9 +154,9 @@ class Arena:
     def wavelets(self, ring: int, most: int = 16) -> list[Wavelet]:
         w = self.state.w
         places = ((w[ring + F.HEAD] + n) % w[ring + F.DEPTH] for n in range(min(w[ring + F.COUNT], most)))
-        return [self._wavelet(w[ring + F.ENTRIES] + place * F.WAVELET_SIZE) for place in places]
+        return [self.wavelet_at(w[ring + F.ENTRIES] + place * F.WAVELET_SIZE) for place in places]
 
-    def _wavelet(self, at: int) -> Wavelet:
+    def wavelet_at(self, at: int) -> Wavelet:
         w = self.state.w
         tag, sender, span = w[at + F.TAG], None, None
         if w[at + F.SENDER] >= 0:

@@ -84,7 +84,7 @@ def _program(program: Program, start: int, spec: WaferSpec) -> list[int]:
             words[F.CONTROL_FUNCTION + task.id] = task.function
     for function in program.functions:
         entry = first + function.start * F.INSTRUCTION_SIZE if function.end > function.start else 0
-        words += entry, function.registers, function.frame_bytes
+        words += entry, function.registers, function.frame_bytes, 0, 0
     setup = None if program.setup is None else program.functions[program.setup]
     for number, instruction in enumerate(program.code):
         in_setup = setup is not None and setup.start <= number < setup.end
@@ -98,7 +98,8 @@ def register_count(program: Program) -> int:
 
 def _instruction(instruction: Instruction, first: int, spec: WaferSpec) -> list[int]:
     result = -1 if instruction.result is None else instruction.result.number
-    row = [instruction.op, instruction.kind, result, 0, instruction_cost(instruction, spec.costs), 0, 0, 0, 0, 0, 0, 0]
+    row = [instruction.op, instruction.kind, result, 0, instruction_cost(instruction, spec.costs)]
+    row += [0] * (F.INSTRUCTION_SIZE - len(row))
     for number, argument in enumerate(instruction.arguments):
         if isinstance(argument, Register):
             row[F.IN_REGISTER] |= 1 << number

@@ -29,11 +29,8 @@ def vector_table(spec: WaferSpec) -> list[int]:
     table: list[int] = []
     for op in VectorOp:
         widths = operand_widths(op)
-        lanes = spec.simd_bytes // max(widths)
-        if op in (V.FMACS, V.FMULS):
-            lanes = 1
-        rate = 16 // lanes
-        table += *widths, rate, 2 * rate
+        lanes = 1 if op.name.lower() in spec.scalar_operations else max(spec.simd_bytes // max(widths), 1)
+        table += *widths, lanes, max(lanes // 2, 1)  # two sources in memory share its width
     return table
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshwright.engine.debug import frames, inspection
+from meshwright.engine.debug.debugger import WaferDebugger
 from meshwright.engine.debug.events import EventLog, Printed
 from meshwright.engine.debug.profile import busiest_lines
 from meshwright.engine.debug.stranded import stranded_wavelets, waiting_operations
@@ -52,6 +53,7 @@ class Wafer:
         self.arena = Arena(image)
         self.host = HostLink(self.arena)
         self.events = EventLog(self.arena)
+        self.debugger = WaferDebugger(self.arena, self.events)
         self._stepper = Stepper(mode)
         self._pages = PageStore(self.arena)
         self.arena.probe[F.LOOKAHEAD] = _LOOKAHEAD

@@ -157,6 +157,11 @@ class Program:
     code_bytes: int = 0
     """An estimate of what the vendor's compiler would emit."""
 
+    @property
+    def memory_bytes(self) -> int:
+        """What it needs of a real PE."""
+        return len(self.data) + self.stack_bytes + self.code_bytes
+
     def function_at(self, instruction: int) -> Function:
         return next(each for each in self.functions if each.start <= instruction < each.end)
 

@@ -8,7 +8,7 @@ from meshwright.engine.geometry import Direction
 from meshwright.engine.wafer import descriptors as D
 from meshwright.engine.wafer import registers as R
 from meshwright.engine.wafer.assembler import Code, register_count
-from meshwright.engine.wafer.bytecode import MICROTHREAD_TASKS, Instruction, Op, Register
+from meshwright.engine.wafer.bytecode import MICROTHREAD_TASKS, Op, Register
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.program import Program, TaskKind
 from meshwright.engine.wafer.routes import FilterKind, Route
@@ -44,7 +44,7 @@ class Template:
         self.starts_awake = False
         self._spec = spec
         self._feeds: list[int] = []
-        self._reroutes = program is not None and any(map(_reroutes, program.code))
+        self._reroutes = program is not None and reroutes(program)
         swapping = {color for color, route in routes.items() if route.swap_x or route.swap_y}
         swapping |= {color ^ 1 for color in swapping}
         if program:
@@ -166,12 +166,10 @@ class Template:
         self._link(slot + F.NEXT + F.RAMP_PORT, ring)
 
 
-def _reroutes(instruction: Instruction) -> bool:
-    """Whether it may use the registers of a color or queue that the layout leaves unused."""
-    if instruction.op not in (Op.SET_CONFIG, Op.GET_CONFIG):
-        return False
-    address = instruction.arguments[0]
-    return isinstance(address, Register) or address < R.INPUT_QUEUE_COUNT
+def reroutes(program: Program) -> bool:
+    """Whether it may use the registers of a color or queue, even one that the layout leaves unused."""
+    addresses = (each.arguments[0] for each in program.code if each.op in (Op.SET_CONFIG, Op.GET_CONFIG))
+    return any(isinstance(address, Register) or address < R.INPUT_QUEUE_COUNT for address in addresses)
 
 
 def _microthread_rows(program: Program) -> int:

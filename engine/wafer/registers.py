@@ -30,7 +30,7 @@ FABRIC_X = 0x10300
 FABRIC_Y = 0x10301
 CYCLE = 0x10302
 TIMESTAMP = 0x10303
-"""The 48-bit counter of `<time>`."""
+"""The counter of `<time>`."""
 TIMESTAMP_ENABLED = 0x10304
 """Writing 1 clears and starts the counter; 0 stops it."""
 TEARDOWN_PENDING = 0x10305
@@ -46,3 +46,5 @@ COMMANDS_BLOCKED = 0x10309
 ACTIVE_PRNG = 0x1030A
 PRNG_STATE = 0x1030B
 """Of the active generator."""
+FILTERED_COLORS = 0x1030C
+"""Read only. A bit for each color that has a filter."""

@@ -45,6 +45,8 @@ class WaferSpec:
     first_local_task: int
     filters: int
     simd_bytes: int
+    scalar_operations: tuple[str, ...]
+    """The DSD operations that have no SIMD mode."""
     queues_own_colors: bool
     """Whether a queue, not the DSD, decides the color, and data task IDs are queue numbers."""
     costs: Costs

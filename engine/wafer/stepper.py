@@ -15,15 +15,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from numpy.typing import NDArray
-from platformdirs import user_cache_path
 
+from meshwright.engine.cache import cache_folder
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop import step
 from meshwright.engine.wafer.loop.state import State
 
 Mode = Literal["auto", "compiled", "uncompiled"]
 MODE_VARIABLE = "MESHWRIGHT_LOOP"
-CACHE_VARIABLE = "MESHWRIGHT_CACHE"
 
 _LOAD_AFTER_SECONDS = 0.3
 _UNCOMPILED_BUDGET = 10_000
@@ -58,18 +57,18 @@ class Stepper:
 
 
 @cache
-def _cache_folder() -> Path:
+def _loop_folder() -> Path:
     """Named for every source of the loop, because numba notices a change only in the file of the outermost function."""
     here = Path(__file__).parent
     digest = hashlib.sha256(f"{here} {sys.version} {metadata.version('numba')}".encode())
     for source in sorted([*here.glob("loop/*.py"), *(here / f"{name}.py" for name in _LOOP_INPUTS)]):
         digest.update(source.read_bytes())
     digest.update(str((here / "native.py").stat().st_mtime_ns).encode())
-    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("meshwright")) / f"loop-{digest.hexdigest()[:16]}"
+    return cache_folder() / f"loop-{digest.hexdigest()[:16]}"
 
 
 def _ready_mark() -> Path:
-    return _cache_folder() / "ready"
+    return _loop_folder() / "ready"
 
 
 @cache
@@ -87,11 +86,11 @@ def _compile_in_background() -> None:
 def _compiled_loop(wait_seconds: float = -1) -> Callable[..., None]:
     from filelock import FileLock
 
-    _cache_folder().mkdir(parents=True, exist_ok=True)
-    with FileLock(_cache_folder() / "lock", timeout=wait_seconds):
+    _loop_folder().mkdir(parents=True, exist_ok=True)
+    with FileLock(_loop_folder() / "lock", timeout=wait_seconds):
         from meshwright.engine.wafer.native import compile_loop
 
-        loop = compile_loop(_cache_folder())
+        loop = compile_loop(_loop_folder())
         _ready_mark().touch()
     return loop
 

@@ -77,8 +77,19 @@ def get_config(s: State, pe: int, address: int, now: int) -> int:
         return now - w[pe + F.TIMER] if w[pe + F.TIMER_ON] else w[pe + F.TIMER]
     if address == R.TIMESTAMP_ENABLED:
         return w[pe + F.TIMER_ON]
+    if address == R.FILTERED_COLORS:
+        return filtered_colors(s, pe)
     fault(s, pe, F.BAD_REGISTER, address, 0)
     return 0
+
+
+def filtered_colors(s: State, pe: int) -> int:
+    colors = 0
+    for color in range(F.COLORS):
+        slot = slot_of(s, pe, R.FILTER + F.FILTER_SIZE * color)
+        if slot and s.w[s.w[slot + F.FILTER] + F.FILTER_KIND]:
+            colors |= 1 << color
+    return colors
 
 
 def set_config(s: State, pe: int, address: int, value: int, now: int) -> None:
@@ -96,6 +107,8 @@ def set_config(s: State, pe: int, address: int, value: int, now: int) -> None:
             fault(s, pe, F.REBOUND_QUEUE, F.QUEUES + (address & 7), w[ring + F.COUNT])
         elif ring:
             w[ring + F.COLOR] = value
+    elif address == R.TIMESTAMP and 0 <= value < F.LAST_CYCLE:
+        w[pe + F.TIMER] = now - value if w[pe + F.TIMER_ON] else value
     elif address == R.TIMESTAMP_ENABLED:
         if value or w[pe + F.TIMER_ON]:
             w[pe + F.TIMER] = now if value else now - w[pe + F.TIMER]

@@ -14,7 +14,7 @@ from meshwright.engine.wafer.loop.configuration import check_flushes, get_config
 from meshwright.engine.wafer.loop.memory import copy, load, store
 from meshwright.engine.wafer.loop.numbers import F16, arithmetic, compare, convert, math_function, size_of, wrap
 from meshwright.engine.wafer.loop.operands import describe
-from meshwright.engine.wafer.loop.reports import fault, faulted, hit, locate_fault, log, spend, trace, warn
+from meshwright.engine.wafer.loop.reports import arrive, fault, faulted, locate_fault, log, spend, trace, warn
 from meshwright.engine.wafer.loop.schedule import touch, wake_core
 from meshwright.engine.wafer.loop.state import State
 from meshwright.engine.wafer.loop.tasks import dispatch, stream
@@ -120,8 +120,7 @@ def interpret(s: State, pe: int, now: int, horizon: int) -> None:
         spend(s, pe, pc, cycle, cost)
         s.probe[F.WORK] += 1
         pc, cycle = following, cycle + cost
-        if s.probe[F.ARMED] and pc and code[pc + F.BREAKPOINT]:
-            hit(s, pe, F.HIT_LINE)
+        arrive(s, pe, pc)
     w[pe + F.PC] = pc
     w[pe + F.BUSY_UNTIL] = cycle
 
@@ -189,7 +188,10 @@ def leave(s: State, pe: int, pc: int, cycle: int) -> int:
     if window == w[pe + F.REGISTERS] >> 1:
         if w[pe + F.TASK] == F.LAUNCHED:
             w[pe + F.LAST_RETURN] = pc
-        trace(s, pe, F.TASK_ENDED, cycle, pc, w[pe + F.TASK])
+        trace(s, pe, F.TASK_ENDED, cycle, pc, F.MAIN_THREAD)
+        if w[pe + F.TASK_ROW] and cycle - s.code[pc + F.COST] >= s.probe[F.PROFILE_FROM]:
+            s.code[w[pe + F.TASK_ROW] + F.FUNCTION_RUNS] += 1
+            s.code[w[pe + F.TASK_ROW] + F.FUNCTION_SPENT] += cycle - w[pe + F.TASK_BEGAN_AT]
         return 0
     w[pe + F.STACK_TOP] = w[pe + F.FRAME]
     w[pe + F.FRAME] = s.q[window - 1] & 0xFFFF

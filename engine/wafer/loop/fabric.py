@@ -139,7 +139,7 @@ def forward(s: State, pe: int, slot: int, now: int) -> None:
     color, ports, tag = w[slot + F.COLOR], w[slot + F.WANTS], w[wavelet + F.TAG]
     left = tag & ~(ports << F.OUTPUTS_SHIFT)
     if s.probe[F.WATCHED_COLORS] >> color & 1 and s.probe[F.WATCHED_PORTS] & ports:
-        hit(s, pe, F.HIT_WAVELET)
+        hit(s, pe, F.HIT_WAVELET, 0, color << 8 | ports)
     while ports:
         port = lowest_bit(ports)
         ports &= ports - 1

@@ -86,7 +86,10 @@ PRNGS = 4
 INPUT_COLOR = PRNG_STATE + PRNGS  # for each input queue; -1 if unbound
 QUEUES = 8
 OUTPUT = INPUT_COLOR + QUEUES  # the ring of each output queue, and last the one for DSDs that name none
-CORE_SIZE = OUTPUT + QUEUES + 2
+LAST_WAVELET = OUTPUT + QUEUES + 1  # a copy of the last that the core took
+TASK_BEGAN_AT = LAST_WAVELET + 5
+TASK_ROW = TASK_BEGAN_AT + 1  # its function, in `code`
+CORE_SIZE = TASK_ROW + 1
 
 CONTROL_TASK, LAUNCHED = 64, 1024
 COMMAND_WAITS, COMMAND_STREAMS = 1, 2
@@ -150,7 +153,8 @@ STARTS_AT = 6
 PARTIAL = 7  # the first half of a packed wavelet
 THIRD = 8  # the scalar of a multiply-add
 OPERATION = 9
-OPERANDS = 10  # the destination and two sources
+STALLED = 10
+OPERANDS = 12  # the destination and two sources
 WORD = 0
 SHAPE = 2  # of a mem4d: four extents and four strides, 16 bits each
 SKIPPED = 6  # elements that a single-step DSR has already given
@@ -169,8 +173,8 @@ ON_PUSH, ON_POP, WANTS_DATA, WANTS_ROOM, FIFO_SIZE = range(6, 11)
 GRID_WIDTH, SET_SIZE, SUMMARY_SIZE, PES, OWNS_COLORS = range(5)
 HOP_COST, RAMP_COST, DISPATCH_COST, ASYNC_COST, BRANCH_COST = range(5, 10)
 INPUT_DEPTH = 10
-VECTOR_OPS = INPUT_DEPTH + QUEUES  # for each: the bytes of its three operands, and its rates
-VECTOR_RATE, VECTOR_CONFLICT_RATE, VECTOR_OP_SIZE = 3, 4, 5  # in sixteenths of a cycle an element
+VECTOR_OPS = INPUT_DEPTH + QUEUES  # for each: the bytes of its three operands, and its elements a cycle
+VECTOR_LANES, VECTOR_PAIRED_LANES, VECTOR_OP_SIZE = 3, 4, 5
 
 # A program.
 FIRST_INSTRUCTION, FUNCTIONS, HALF, REGISTER_COUNT, WATCH_START, WATCH_END = range(6)
@@ -182,21 +186,24 @@ DATA_TASKS = TASK_FUNCTION + 32
 CONTROL_FUNCTION = DATA_TASKS + 1
 CONTROL_IDS = 128
 PROGRAM_SIZE = CONTROL_FUNCTION + CONTROL_IDS
-FUNCTION_START, FUNCTION_REGISTERS, FUNCTION_FRAME, FUNCTION_SIZE = range(4)
+FUNCTION_START, FUNCTION_REGISTERS, FUNCTION_FRAME, FUNCTION_RUNS, FUNCTION_SPENT, FUNCTION_SIZE = range(6)
 
 # An instruction.
-OP, KIND, RESULT, IN_REGISTER, COST, A, B, C, D, E, BREAKPOINT, SPENT, INSTRUCTION_SIZE = range(13)
+OP, KIND, RESULT, IN_REGISTER, COST, A, B, C, D, E, BREAKPOINT, SPENT, LOST_TO_BANKS, INSTRUCTION_SIZE = range(14)
 
 # ---- `probe`.
 UNTIL, BUDGET, LOOKAHEAD, WORK, ATTENTION, HIT, ARMED, WATCHED_COLORS, WATCHED_PORTS, PROFILE_FROM = range(10)
 LOGGED = 10
-LOG = 11
+HIT_ROOM = 11  # hits are logged only up to here, which leaves room for the events that must not be lost
+LOG = 12
 EVENT_KIND, EVENT_PE, EVENT_CYCLE, EVENT_PC, EVENT_VALUE, EVENT_SIZE = range(6)
-PRINTED, TASK_BEGAN, TASK_ENDED, THREAD_BEGAN, THREAD_ENDED = range(5)
+PRINTED, THREAD_RESUMED, THREAD_ENDED, TASK_ENDED, TASK_BEGAN, THREAD_BEGAN, THREAD_STALLED = range(7)
+HIT_LINE, HIT_WRITE, HIT_WAVELET, HIT_TASK = 8, 16, 32, 64  # kinds of event, and bits of ARMED
+MAIN_THREAD = -1  # as a traced event's value, which is otherwise a microthread
 LOG_BATCH = 4096
-EVENTS_PER_CYCLE = 24  # the most that one PE can log
+EVENTS_PER_CYCLE = 32  # the most that one PE can log
 
-WATCH_BREAK, WATCH_TRACE, HIT_LINE, HIT_WRITE, HIT_WAVELET, HIT_TASK = 1, 2, 4, 8, 16, 32
+WATCH_BREAK, WATCH_TRACE = 1, 2
 
 # ---- Faults, which stop the run, and warnings.
 (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.primitives import wrap64
-from meshwright.engine.wafer.loop.reports import fault, hit
+from meshwright.engine.wafer.loop.reports import fault, hit_write
 from meshwright.engine.wafer.loop.state import State
 
 
@@ -54,7 +54,7 @@ def written(s: State, pe: int, address: int, size: int) -> None:
     if s.probe[F.ARMED]:
         program = s.w[pe + F.PROGRAM]
         if address < s.code[program + F.WATCH_END] and address + size > s.code[program + F.WATCH_START]:
-            hit(s, pe, F.HIT_WRITE)
+            hit_write(s, pe, address, address + size)
 
 
 def load(s: State, pe: int, address: int, size: int) -> int:

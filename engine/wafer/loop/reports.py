@@ -35,11 +35,27 @@ def warn(s: State, pe: int, code: int, pc: int, cycle: int, a: int, b: int) -> N
     s.w[F.WARNED] = 1
 
 
-def hit(s: State, pe: int, what: int) -> None:
-    index = s.w[pe + F.INDEX]
-    if s.watch[index] & F.WATCH_BREAK and s.probe[F.ARMED] & what:
-        s.watch[index] |= what
+def hit(s: State, pe: int, kind: int, pc: int, value: int) -> None:
+    if s.probe[F.ARMED] & kind and s.watch[s.w[pe + F.INDEX]] & F.WATCH_BREAK:
         s.probe[F.HIT] = 1
+        if s.probe[F.LOGGED] < s.probe[F.HIT_ROOM]:
+            log(s, pe, kind, 0, pc, value)
+
+
+def arrive(s: State, pe: int, pc: int) -> None:
+    """The main thread has come to an instruction."""
+    if s.probe[F.ARMED] and pc and s.code[pc + F.BREAKPOINT]:
+        hit(s, pe, F.HIT_LINE, pc, 0)
+
+
+def hit_write(s: State, pe: int, start: int, end: int) -> None:
+    """A run of writes by one PE is one hit."""
+    last = F.LOG + (s.probe[F.LOGGED] - 1) * F.EVENT_SIZE
+    if last >= F.LOG and s.probe[last] == F.HIT_WRITE and s.probe[last + F.EVENT_PE] == s.w[pe + F.INDEX]:
+        earlier = s.probe[last + F.EVENT_VALUE]
+        s.probe[last + F.EVENT_VALUE] = min(earlier >> 32, start) << 32 | max(earlier & 0xFFFFFFFF, end)
+    else:
+        hit(s, pe, F.HIT_WRITE, 0, start << 32 | end)
 
 
 def log(s: State, pe: int, kind: int, cycle: int, pc: int, value: int) -> None:

@@ -45,9 +45,13 @@ def take(s: State, pe: int, ring: int, now: int) -> None:
     color = s.w[ring + F.COLOR]
     if not has_room(s, ring):
         wake_router(s, pe, 1 << color, now)
+    if s.w[ring + F.QUEUE] != F.HOST_QUEUE:
+        wavelet = first(s, ring)
+        for field in range(F.WAVELET_SIZE):
+            s.w[pe + F.LAST_WAVELET + field] = s.w[wavelet + field]
+        if s.w[ring + F.COUNT] == 1:
+            s.w[pe + F.ARRIVED] &= ~(1 << color)
     pop(s, ring)
-    if s.w[ring + F.COUNT] == 0 and s.w[ring + F.QUEUE] != F.HOST_QUEUE:
-        s.w[pe + F.ARRIVED] &= ~(1 << color)
 
 
 def give(s: State, pe: int, ring: int, payload: int, tag: int, sender: int, now: int) -> None:

@@ -32,4 +32,4 @@ class State(NamedTuple):
     probe: Cells
     """64-bit: what the debugger asks for and is told, and the event log. It never changes the outcome."""
     watch: Cells
-    """A byte of `WATCH_*` and `HIT_*` bits for each PE."""
+    """A byte of `WATCH_*` bits for each PE."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.memory import load, origin, read, write, written
 from meshwright.engine.wafer.loop.primitives import lowest_bit
-from meshwright.engine.wafer.loop.reports import fault, hit, trace, warn
+from meshwright.engine.wafer.loop.reports import arrive, fault, hit, trace, warn
 from meshwright.engine.wafer.loop.rings import first, give, has_ready, has_room, input_queue, take
 from meshwright.engine.wafer.loop.schedule import touch, wake_core
 from meshwright.engine.wafer.loop.state import State
@@ -90,11 +90,11 @@ def enter_task(s: State, pe: int, task: int, function: int, argument: int, now: 
     w[pe + F.BUSY_UNTIL] = now + s.code[F.DISPATCH_COST]
     w[pe + F.BUSY_CYCLES] = min(w[pe + F.BUSY_CYCLES] + s.code[F.DISPATCH_COST], F.LAST_CYCLE)
     s.q[w[pe + F.WINDOW]] = argument
-    trace(s, pe, F.TASK_BEGAN, now, pc, task)
-    if s.probe[F.ARMED]:
-        hit(s, pe, F.HIT_TASK)
-        if s.code[pc + F.BREAKPOINT]:
-            hit(s, pe, F.HIT_LINE)
+    w[pe + F.TASK_BEGAN_AT] = now
+    w[pe + F.TASK_ROW] = row
+    trace(s, pe, F.TASK_BEGAN, now, pc, F.MAIN_THREAD)
+    hit(s, pe, F.HIT_TASK, pc, 0)
+    arrive(s, pe, pc)
 
 
 def post_command(s: State, now: int) -> None:

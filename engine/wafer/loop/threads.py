@@ -5,6 +5,7 @@ from __future__ import annotations
 from meshwright.engine.wafer import descriptors as D
 from meshwright.engine.wafer.bytecode import MICROTHREAD_TASKS
 from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.banks import memory_cycles
 from meshwright.engine.wafer.loop.operands import (
     NO_LENGTH,
     UNLIMITED,
@@ -16,7 +17,7 @@ from meshwright.engine.wafer.loop.operands import (
     word_of,
 )
 from meshwright.engine.wafer.loop.primitives import lowest_bit
-from meshwright.engine.wafer.loop.reports import fault, faulted, locate_fault, spend, trace, warn
+from meshwright.engine.wafer.loop.reports import arrive, fault, faulted, locate_fault, spend, trace, warn
 from meshwright.engine.wafer.loop.schedule import wake_core
 from meshwright.engine.wafer.loop.state import State
 from meshwright.engine.wafer.loop.transfers import (
@@ -35,7 +36,6 @@ RETRY, BLOCKS = -1, -2
 CLASH_GRACE = 64
 """Cycles that an operation may wait for a busy microthread: our timing is not exact enough to call less a fault."""
 _OPTION_FIELDS = (D.ON_DONE_ACTIVATE, D.ON_DONE_UNBLOCK, D.ON_CONTROL_TASK, D.MICROTHREAD)
-_BANK_BYTES = 16
 
 
 def activate(s: State, pe: int, task: int) -> None:
@@ -126,22 +126,9 @@ def start(s: State, pe: int, pc: int, now: int) -> int:
             if move_element(s, pe, thread, now) != MOVED:
                 break
     s.probe[F.WORK] += w[thread + F.DONE] >> 2
-    cycles = (w[thread + F.DONE] * rate_of(s, thread) + 15) >> 4
+    cycles = memory_cycles(s, thread, now)
     conclude(s, pe, thread, False)
     return cycles + (0 if s.q[(thread + F.OPTIONS) >> 1] >> D.SINGLE_STEP & 1 else s.code[pc + F.COST])
-
-
-def rate_of(s: State, thread: int) -> int:
-    """Sixteenths of a cycle an element. Two sources in one bank take turns, and only plain strides go by SIMD."""
-    rates = F.VECTOR_OPS + s.w[thread + F.OPERATION] * F.VECTOR_OP_SIZE
-    left, right = word_of(s, operand_at(thread, 1)), word_of(s, operand_at(thread, 2))
-    conflict = form_of(left) == D.MEM1D == form_of(right) and (left - right) % _BANK_BYTES == 0
-    rate = s.code[rates + (F.VECTOR_CONFLICT_RATE if conflict else F.VECTOR_RATE)]
-    for number in range(3):
-        word = word_of(s, operand_at(thread, number))
-        if form_of(word) == D.POINTER or (form_of(word) == D.MEM1D and (word >> D.STRIDE) & 0xFFFF > 1):
-            return max(s.code[rates + F.VECTOR_RATE], 16)
-    return rate
 
 
 def start_microthread(s: State, pe: int, pc: int, now: int) -> int:
@@ -177,8 +164,14 @@ def begin(s: State, pe: int, row: int, cycle: int, now: int) -> None:
     w[thread + F.STARTS_AT] = now + 1 if s.q[(thread + F.OPTIONS) >> 1] >> D.SINGLE_STEP & 1 else cycle
     w[pe + F.LIVE] |= 1 << row
     count_readers(s, thread, 1)
-    trace(s, pe, F.THREAD_BEGAN, now, w[thread + F.THREAD_PC], w[thread + F.MICROTHREAD] if row else -1)
+    trace(s, pe, F.THREAD_BEGAN, now, w[thread + F.THREAD_PC], track_of(s, thread, row))
     wake_core(s, pe, w[thread + F.STARTS_AT])
+
+
+def track_of(s: State, thread: int, row: int) -> int:
+    if row == 0:
+        return F.MAIN_THREAD
+    return s.w[thread + F.MICROTHREAD] if s.w[thread + F.MICROTHREAD] >= 0 else MICROTHREADS + row
 
 
 def check_queues(s: State, pe: int, thread: int, now: int) -> None:
@@ -221,7 +214,11 @@ def step_threads(s: State, pe: int, now: int) -> None:
         if faulted(s, pe):
             locate_fault(s, pe, pc, now)
             return
-        if outcome == WAITS or (outcome == FIFO_STOPS and row > 0):
+        stalled = 1 if outcome == WAITS or (outcome == FIFO_STOPS and row > 0) else 0
+        if stalled != w[thread + F.STALLED]:
+            w[thread + F.STALLED] = stalled
+            trace(s, pe, F.THREAD_STALLED if stalled else F.THREAD_RESUMED, now, pc, track_of(s, thread, row))
+        if stalled:
             continue
         spend(s, pe, pc, now, 1)
         wake_core(s, pe, now + 1)
@@ -229,12 +226,13 @@ def step_threads(s: State, pe: int, now: int) -> None:
             w[pe + F.LIVE] &= ~(1 << row)
             count_readers(s, thread, -1)
             conclude(s, pe, thread, outcome == CONTROL_STOPS)
-            trace(s, pe, F.THREAD_ENDED, now + 1, pc, microthread if row else -1)
+            trace(s, pe, F.THREAD_ENDED, now + 1, pc, track_of(s, thread, row))
             if row == 0:
                 if s.code[pc + F.RESULT] >= 0:
                     s.q[w[pe + F.WINDOW] + s.code[pc + F.RESULT]] = completed(s, thread)
                 w[pe + F.PC] = pc + F.INSTRUCTION_SIZE
                 w[pe + F.BUSY_UNTIL] = now + 1
+                arrive(s, pe, pc + F.INSTRUCTION_SIZE)
 
 
 def completed(s: State, thread: int) -> int:

@@ -1,0 +1,96 @@
+"""Breakpoints as the user states them. They go by names, so they outlive a recompile."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from meshwright.engine.geometry import Direction, Point
+
+SYNTAX = "cycle 200, kernel.csl:31, task on_x, write y[0] > 3, color 3, link east, or color 3 east"
+_SIDES = "|".join(str(direction.name).lower() for direction in Direction)
+
+
+class AtCycle(NamedTuple):
+    cycle: int
+
+    def __str__(self) -> str:
+        return f"cycle {self.cycle}"
+
+
+class AtLine(NamedTuple):
+    file: str
+    """A path, or its end. Empty, with line 0, for every line."""
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file.rpartition('/')[2]}:{self.line}" if self.file else "the next line"
+
+
+class AtTask(NamedTuple):
+    name: str
+    """Empty for every task."""
+
+    def __str__(self) -> str:
+        return f"task {self.name}" if self.name else "the next task"
+
+
+class AtWrite(NamedTuple):
+    variable: str
+    operator: str = ""
+    value: float = 0
+
+    def __str__(self) -> str:
+        return f"write {self.variable} {self.operator} {self.value:.10g}" if self.operator else f"write {self.variable}"
+
+
+class AtWavelet(NamedTuple):
+    """A wavelet leaves a router."""
+
+    color: str
+    """A number or a name; empty for any."""
+    toward: Direction
+
+    def __str__(self) -> str:
+        side = str(self.toward.name).lower() if self.toward else ""
+        return f"color {self.color} {side}".strip() if self.color else f"link {side}"
+
+
+Trigger = AtCycle | AtLine | AtTask | AtWrite | AtWavelet
+
+
+class Breakpoint(NamedTuple):
+    trigger: Trigger
+    pes: tuple[Point, ...] | None = None
+    """None for every PE."""
+
+
+class Stop(NamedTuple):
+    """A breakpoint was met."""
+
+    breakpoint: Breakpoint
+    pe: Point | None
+    message: str
+
+
+def parse_trigger(text: str) -> Trigger:
+    """Raises ValueError with the forms that there are."""
+    text = text.strip()
+    if found := re.fullmatch(r"(?:cycle\s+)?(\d[\d,_]{0,15})", text, re.IGNORECASE):
+        return AtCycle(int(re.sub(r"\D", "", found[1])))
+    if found := re.fullmatch(r"task\s+([\w.]+)", text, re.IGNORECASE):
+        return AtTask(found[1])
+    if found := re.fullmatch(r"write\s+([\w.]+(?:\[[\d, ]+\])?)\s*(?:([=!<>]=|[<>])\s*(\S+))?", text, re.IGNORECASE):
+        return AtWrite(found[1], found[2], _number(found[3])) if found[2] else AtWrite(found[1])
+    if found := re.fullmatch(rf"(?:color\s+([\w.]+)|link(?=\s))\s*({_SIDES})?", text, re.IGNORECASE):
+        return AtWavelet(found[1] or "", Direction[found[2].upper()] if found[2] else Direction.NONE)
+    if found := re.fullmatch(r"(.+):(\d{1,9})", text):
+        return AtLine(found[1], int(found[2]))
+    raise ValueError(f"{text!r} is not a breakpoint; write one like {SYNTAX}")
+
+
+def _number(text: str) -> float:
+    try:
+        return int(text, 16) if text.lower().startswith("0x") else float({"true": 1, "false": 0}.get(text, text))
+    except ValueError:
+        raise ValueError(f"{text!r} is not a number") from None

@@ -1,0 +1,170 @@
+"""Mistakes that the routes and the code show before a run. The vendor's compiler accepts them, so all are warnings."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshwright.engine.debug.resources import color_of
+from meshwright.engine.diagnostics import Diagnostic, Note, Span, fold, warning
+from meshwright.engine.geometry import COMPASS, Direction, Point
+from meshwright.engine.wafer.image import Image
+from meshwright.engine.wafer.program import Program, TaskKind
+from meshwright.engine.wafer.records import reroutes
+
+Mask = NDArray[np.bool_]
+_ANY = 63
+_MOST_PES = 1000
+
+
+class _Use(NamedTuple):
+    """A line that sends or receives on a color."""
+
+    sends: bool
+    color: int
+    span: Span | None
+
+
+def check_image(image: Image) -> list[Diagnostic]:
+    changes_routes = np.array([*map(reroutes, image.programs), False])[image.program_at]
+    planes = {color: _Plane(image, color, changes_routes) for color in sorted(image.routes.planes)}
+    found = [each for plane in planes.values() for each in (*plane.dead_ends(), *plane.loops())]
+    found += _unrouted_uses(image, planes, changes_routes)
+    for index, program in enumerate(image.programs):
+        if mistakes := [] if reroutes(program) else list(_queue_mistakes(program, image)):
+            pes = _points(image.program_at == index)
+            found += [warning(code, message, span, pes, notes) for code, message, span, notes in mistakes]
+    return fold(found)
+
+
+def _points(mask: Mask) -> list[Point]:
+    return [Point(int(x), int(y)) for y, x in np.argwhere(mask)[:_MOST_PES]]
+
+
+def _shifted(values: NDArray[np.generic], direction: Direction) -> NDArray[np.generic]:
+    """What each PE's neighbor in that direction has; 0 past the edge."""
+    x, y = Point(1, 1).toward(direction)
+    return np.pad(values, 1)[y : y + values.shape[0], x : x + values.shape[1]]
+
+
+class _Plane:
+    """One color's ports over all switch positions. A PE that swaps colors or reroutes at run time may do anything."""
+
+    def __init__(self, image: Image, color: int, changes_routes: Mask) -> None:
+        self._image, self.color = image, color
+        routes, self._indexes = image.routes.routes, image.routes.planes[color]
+        used = [index for index in np.unique(self._indexes).tolist() if index >= 0]
+        table = np.zeros((3, len(routes) + 1), np.uint8)
+        for index in used:
+            table[:, index] = routes[index].rx, routes[index].tx, len(routes[index].positions) == 1
+        self.rx, self.tx, plain = table[:, self._indexes]
+        swaps = np.array([*(route.swap_x or route.swap_y for route in routes), False])
+        self._unknown = changes_routes | swaps[self._indexes]
+        if color ^ 1 in image.routes.planes:
+            self._unknown |= swaps[image.routes.planes[color ^ 1]]
+        self._plain = (plain > 0) & ~self._unknown
+
+    def _facing(self, ports: NDArray[np.uint8], direction: Direction) -> Mask:
+        """Whether the neighbor in a direction has the port that faces back."""
+        neighbors = _shifted(np.where(self._unknown, _ANY, ports), direction).astype(np.uint8)
+        facing: Mask = neighbors & int(direction.opposite) > 0
+        return facing
+
+    def fed(self) -> Mask:
+        """Whether anything leads into each PE."""
+        fed: Mask = self._unknown | (self.rx & int(Direction.RAMP | Direction.HOST) > 0)
+        for direction in COMPASS:
+            fed |= (self.rx & int(direction) > 0) & self._facing(self.tx, direction)
+        return fed
+
+    def dead_ends(self) -> Iterator[Diagnostic]:
+        candidates = self.fed() & ~self._unknown
+        for direction in COMPASS:
+            dead = candidates & (self.tx & int(direction) > 0) & ~self._facing(self.rx, direction)
+            for index in np.unique(self._indexes[dead]).tolist():
+                pes, route = _points(dead & (self._indexes == index)), self._image.routes.routes[index]
+                there = pes[0].toward(direction)
+                other = self._image.routes.get(*there, self.color)
+                has = f"routes it {' | '.join(map(str, other.positions))}" if other else "has no route for it"
+                message = (
+                    f"color {self.color} is sent {str(direction.name).lower()} to a PE that does not take it, "
+                    "so the first wavelet to go that way blocks the color"
+                )
+                note = Note(f"PE {there} {has}", other.span if other else None, there)
+                yield warning("dead-end-route", message, route.span, pes, [note])
+
+    def loops(self) -> Iterator[Diagnostic]:
+        """Each PE points at one that feeds it. After enough doublings, only pointers into a loop are left."""
+        size, width = self.rx.size, self._image.width
+        places = np.arange(size).reshape(self.rx.shape)
+        feeders = np.full(self.rx.shape, size)
+        for direction in COMPASS:
+            dx, dy = Point(0, 0).toward(direction)
+            linked = self._plain & (self.rx & int(direction) > 0) & self._facing(self.tx, direction)
+            feeders = np.where(linked, places + dy * width + dx, feeders)
+        pointers = np.append(feeders.ravel(), size)
+        for _ in range(size.bit_length()):
+            if not (pointers < size).any():
+                return
+            pointers = pointers[pointers]
+        looping = np.isin(places, pointers)
+        if pes := _points(looping):
+            route = self._image.routes.get(*pes[0], self.color)
+            message = f"color {self.color} is routed in a loop, so its wavelets go round for ever or jam it"
+            yield warning("route-loop", message, route.span if route else None, pes)
+
+
+def _uses(program: Program, image: Image) -> set[_Use]:
+    owns = image.target.wafer.queues_own_colors
+    uses = {(use.sends, color_of(program, use, owns), use.span) for use in program.fabric_uses}
+    queues = {queue.id: queue.color for queue in program.input_queues}
+    data_tasks = (task for task in program.tasks if task.kind is TaskKind.DATA)
+    uses |= {(False, queues.get(task.id) if owns else task.id, task.span) for task in data_tasks}
+    return {_Use(sends, color, span) for sends, color, span in uses if color is not None}
+
+
+def _unrouted_uses(image: Image, planes: dict[int, _Plane], changes_routes: Mask) -> Iterator[Diagnostic]:
+    """Kernels often keep edge PEs off a line at run time, so a line is reported only if it works on no PE."""
+    working: dict[tuple[bool, int], set[int]] = defaultdict(set)
+    for color, plane in planes.items():
+        sends, receives = plane.rx & int(Direction.RAMP) > 0, (plane.tx & int(Direction.RAMP) > 0) & plane.fed()
+        for is_send, mask in ((True, sends), (False, receives)):
+            working[is_send, color] = set(np.unique(image.program_at[mask]).tolist())
+    lines: dict[tuple[bool, Span | None], list[tuple[int, _Use]]] = defaultdict(list)
+    for index in np.unique(image.program_at[~changes_routes]).tolist():
+        for use in sorted(_uses(image.programs[index], image), key=str) if index >= 0 else ():
+            lines[use.sends, use.span].append((index, use))
+    for users in lines.values():
+        if any(index in working[use.sends, use.color] for index, use in users):
+            continue
+        pes, use = _points(image.program_at == users[0][0]), users[0][1]
+        route = image.routes.get(*pes[0], use.color)
+        has = f"its route there is {' | '.join(map(str, route.positions))}" if route else "it has no route there"
+        notes = [Note("the route is set here", route.span)] if route and route.span else []
+        if use.sends:
+            message = f"this sends on color {use.color}, which the router does not take from RAMP: {has}"
+            yield warning("unrouted-send", message, use.span, pes, notes)
+        else:
+            message = f"this receives on color {use.color}, but no route brings that to the PE's RAMP: {has}"
+            yield warning("unreached-receiver", message, use.span, pes, notes)
+
+
+def _queue_mistakes(program: Program, image: Image) -> Iterator[tuple[str, str, Span | None, list[Note]]]:
+    if not image.target.wafer.queues_own_colors:
+        return
+    for use in program.fabric_uses:
+        side, queues = ("output", program.output_queues) if use.sends else ("input", program.input_queues)
+        queue = next((each for each in queues if each.id == use.queue), None)
+        if use.queue is not None and queue is None:
+            message = f"{side} queue {use.queue} is used but never bound to a color with @initialize_queue"
+            yield "unbound-queue", message, use.span, []
+        elif queue and use.color is not None and use.color != queue.color:
+            message = (
+                f"this DSD names color {use.color}, but {side} queue {queue.id} is bound to color {queue.color}, "
+                "and on WSE-3 the queue decides"
+            )
+            yield "queue-color", message, use.span, [Note("the queue is bound here", queue.span)]

@@ -1,0 +1,140 @@
+"""Moves a run to where the user wants it: forward, back, at a pace, or to a breakpoint in either direction."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from meshwright.engine.debug.breakpoints import AtCycle, AtLine, AtTask, Breakpoint, Stop
+from meshwright.engine.debug.history import History
+from meshwright.engine.runs.messages import Move, Pause, Play, Rewind, Seek, Step, StepTo
+from meshwright.engine.runs.simulator import Halt, Simulator, debugger_of
+
+_FOREVER = sys.maxsize
+
+
+class Pilot:
+    def __init__(self, simulator: Simulator[Any]) -> None:
+        self._simulator, self._debugger = simulator, debugger_of(simulator)
+        self.history = History(simulator)
+        self.goal = 0
+        self.stop: Stop | None = None
+        self.refused: dict[Breakpoint, str] = {}
+        self._pace: tuple[float, float, int] | None = None
+        """Cycles a second, from a time and a cycle."""
+        self._breakpoints: tuple[Breakpoint, ...] = ()
+        self._armed: tuple[Breakpoint, ...] = ()
+        self._search: Iterator[None] | None = None
+        self._search_began = 0
+
+    @property
+    def moving(self) -> bool:
+        return self._search is not None or self.goal != self._simulator.cycle
+
+    @property
+    def searching(self) -> bool:
+        return self._search is not None
+
+    def set_breakpoints(self, breakpoints: Sequence[Breakpoint]) -> None:
+        self._breakpoints, self._armed = tuple(breakpoints), ()
+        self._arm(self._breakpoints)
+
+    def order(self, move: Move) -> None:
+        cycle = self._search_began if self._search else self._simulator.cycle
+        stepped_to = cycle if self._search or self.goal == _FOREVER else self.goal
+        self._pace = self._search = self.stop = None
+        match move:
+            case Pause():
+                self._head_for(cycle)
+            case Step(cycles):
+                self._head_for(stepped_to + cycles)
+            case Seek(goal):
+                self._head_for(goal)
+            case Play(speed):
+                self._head_for(_FOREVER, self._breakpoints)
+                self._pace = (speed, time.monotonic(), cycle) if speed else None
+            case Rewind():
+                self._search_back(cycle, self._breakpoints)
+            case StepTo(unit, pe, backward):
+                step = Breakpoint(AtLine("", 0) if unit == "line" else AtTask(""), (pe,))
+                (self._search_back if backward else self._play_on)(cycle, (step, *self._breakpoints))
+                if step in self.refused:
+                    self._search, self.stop, self.goal = None, Stop(step, pe, self.refused.pop(step)), cycle
+
+    def due(self) -> int:
+        """The cycle that the run should have reached by now."""
+        cycle = self._simulator.cycle
+        due = min([self.goal, *(mark for mark in self._cycle_marks() if mark > cycle)])
+        if self._pace:
+            speed, started, first = self._pace
+            due = max(cycle, min(due, first + 1 + int((time.monotonic() - started) * speed)))
+        return due
+
+    def advance(self, until: int) -> Halt:
+        """One stretch forward, which a breakpoint ends."""
+        halt, self.stop = self._stretch(until)
+        if self.stop:
+            self.goal, self._pace = self._simulator.cycle, None
+        return halt
+
+    def revisit(self) -> None:
+        """A bounded piece of the work of getting somewhere that the run has been before."""
+        if self._search:
+            next(self._search, None)
+            return
+        due = min(self.due(), self.history.furthest)
+        if not self._armed:
+            self.history.rewind(due)
+        if self._simulator.cycle < due:
+            self.advance(due)
+
+    def _head_for(self, goal: int, breakpoints: tuple[Breakpoint, ...] = ()) -> None:
+        self.goal = max(0, goal)
+        self._arm(breakpoints)
+
+    def _play_on(self, cycle: int, breakpoints: tuple[Breakpoint, ...]) -> None:
+        self.history.seek(cycle)
+        self._head_for(_FOREVER, breakpoints)
+
+    def _arm(self, breakpoints: tuple[Breakpoint, ...]) -> None:
+        if breakpoints == self._armed:
+            return
+        self._armed = breakpoints
+        probed = [each for each in breakpoints if not isinstance(each.trigger, AtCycle)]
+        unsupported = dict.fromkeys(probed, "on a card, only breakpoints on a cycle are supported")
+        refused = self._debugger.arm(probed) if self._debugger else unsupported
+        self.refused = refused if breakpoints or not self._breakpoints else self.refused
+
+    def _cycle_marks(self) -> dict[int, Breakpoint]:
+        return {each.trigger.cycle: each for each in self._armed if isinstance(each.trigger, AtCycle)}
+
+    def _stretch(self, until: int) -> tuple[Halt, Stop | None]:
+        before, marks = self._simulator.cycle, self._cycle_marks()
+        halt = self.history.advance(min([until, *(mark for mark in marks if mark > before)]))
+        cycle = self._simulator.cycle
+        stop = self._debugger.stop() if self._debugger and halt is Halt.BREAK else None
+        if stop is None and cycle > before and cycle in marks:
+            stop = Stop(marks[cycle], None, f"cycle {cycle:,}")
+        return halt, stop
+
+    def _search_back(self, cycle: int, breakpoints: tuple[Breakpoint, ...]) -> None:
+        self._head_for(cycle, breakpoints)
+        self._search, self._search_began = self._latest_stop_before(cycle), cycle
+
+    def _latest_stop_before(self, cycle: int) -> Iterator[None]:
+        """Replays the stretches between checkpoints, the latest first, until one has a stop in it."""
+        end, goal, latest = cycle - 1, 0, None
+        while end > 0 and latest is None and len(self._armed) > len(self.refused):
+            self.history.restore_before(end)
+            start = self._simulator.cycle
+            while self._simulator.cycle < end:
+                if stop := self._stretch(end)[1]:
+                    goal, latest = self._simulator.cycle, stop
+                yield
+            end = start
+        self._search = None
+        self._head_for(goal)
+        self.history.seek(goal)
+        self.stop = latest
