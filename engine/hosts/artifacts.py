@@ -8,6 +8,7 @@ from typing import Any
 
 from meshwright.engine.diagnostics import DiagnosticError, Span, error
 from meshwright.engine.hosts.calls import bad_call, caller, describe
+from meshwright.engine.hosts.capture import offer_layout
 from meshwright.engine.hosts.stored import load_image, save_image
 from meshwright.engine.wafer.image import Image
 
@@ -42,6 +43,7 @@ def write_artifacts(image: Image, prefix: str | Path, design: Any = None) -> Sdk
         file.with_name("colors.json").write_text(json.dumps(dict(image.colors), indent=2) + "\n", encoding="utf-8")
     except OSError as fault:
         raise bad_call("cannot-write", f"cannot write {fault.filename}: {fault.strerror}") from None
+    offer_layout(image)
     return SdkCompileArtifacts(file, _image=image, _design=design)
 
 

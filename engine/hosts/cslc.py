@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from meshwright.engine.csl.layout import LayoutOptions, compile_layout
+from meshwright.engine.debug.checks import check_image
 from meshwright.engine.diagnostics import DiagnosticError, Severity, Span, error, plural, warning
 from meshwright.engine.hosts.artifacts import OUTPUT_IMAGE
 from meshwright.engine.hosts.calls import announce
+from meshwright.engine.hosts.capture import offer_layout
 from meshwright.engine.hosts.exports import Exports
 from meshwright.engine.hosts.stored import save_image
 from meshwright.engine.runs.watcher import show
@@ -37,13 +39,15 @@ def main(argv: Sequence[str]) -> int:
         (folder / OUTPUT_IMAGE).unlink(missing_ok=True)
         image = compile_flags(flags, Path.cwd())
         announce(each for each in image.diagnostics if flags.verbose or each.severity is not Severity.HINT)
-        if not image.ok:
-            show(image)
-            return 1
-        _write_output(folder, image, flags, argv)
+        if image.ok:
+            _write_output(folder, image, flags, argv)
     except OSError as fault:
         announce([error("cannot-write", f"cannot write {fault.filename}: {fault.strerror}")])
         return 2
+    offer_layout(image)
+    if not image.ok:
+        show(image)
+        return 1
     if flags.verbose:
         pes = int((image.program_at >= 0).sum())
         print(f"compiled {plural(len(image.programs), 'program')} for {plural(pes, 'PE')} into {folder}")
@@ -108,6 +112,8 @@ def compile_flags(flags: argparse.Namespace, folder: Path) -> Image:
     if flags.sections:
         message = "--link-section-start-address-bytes is not modelled: sections do not get the addresses asked for"
         diagnostics.append(warning("unsupported-flag", message))
+    if image.ok:  # The vendor's compiler accepts what these checks find, so no flag makes them errors.
+        diagnostics += check_image(image)
     return replace(image, diagnostics=tuple(diagnostics))
 
 

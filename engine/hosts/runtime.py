@@ -26,6 +26,7 @@ from meshwright.engine.hosts.calls import (
     integer,
     warn,
 )
+from meshwright.engine.hosts.capture import offer_layout
 from meshwright.engine.hosts.exports import Exports, raw_arguments, typed_arguments
 from meshwright.engine.hosts.link import HostCall, Link, Task
 from meshwright.engine.hosts.memcpy import Memcpy, read_options
@@ -52,6 +53,7 @@ class SdkRuntime:
         if not isinstance(platform, SdkExecutionPlatform | None):
             raise bad_call("bad-argument", f"the platform must come from get_platform, not be {describe(platform)}")
         self.artifacts = bindir if isinstance(bindir, SdkCompileArtifacts) else SdkCompileArtifacts(bindir)
+        offer_layout(self.artifacts.image)
         self.history: list[HostCall] = []
         self.symbols_read: list[tuple[int, int, str, NDArray[Any]]] = []
         self._image = self.artifacts.image

@@ -38,7 +38,7 @@ MaxCyclesOption = Annotated[
 ]
 ScriptArguments = Annotated[
     list[str] | None,
-    typer.Argument(metavar="args", help="Passed to the script; put -- before them.", show_default=False),
+    typer.Argument(help="Passed to the script; put -- before them.", show_default=False),
 ]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -36,6 +37,13 @@ from meshwright.ide.cli.common import (
     refuse_design_options,
 )
 
+_ProfileFlag = Annotated[
+    bool, typer.Option("--profile", help="Print where the cycles went, compared with the last profiled run.")
+]
+_TraceOption = Annotated[
+    Path | None, typer.Option("--trace", metavar="FILE.json", help="Write trace events that Perfetto opens.")
+]
+
 
 def run(
     file: Annotated[Path, typer.Argument(help="A design, a host script (.py) or a commands script (.sh).")],
@@ -43,6 +51,8 @@ def run(
     target: TargetOption = None,
     settings: SetOption = None,
     max_cycles: MaxCyclesOption = None,
+    profile: _ProfileFlag = False,
+    trace: _TraceOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Run a design or a script with no interface.
@@ -54,6 +64,7 @@ def run(
     Example: meshwright run run.py -- --arch wse3
     """
     file, kind = locate(file)
+    _ask_for_recordings(profile, trace, str(file.resolve()))
     if kind is FileKind.DESIGN:
         refuse_arguments(kind, arguments)
         _run_design(file, target, settings, max_cycles, as_json)
@@ -66,12 +77,15 @@ def run(
 def execute(
     command: Annotated[list[str], typer.Argument(help="The command and its arguments, after --.")],
     max_cycles: MaxCyclesOption = None,
+    profile: _ProfileFlag = False,
+    trace: _TraceOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Run any command with our cslc and cs_python first on PATH.
 
     Example: meshwright exec -- make test
     """
+    _ask_for_recordings(profile, trace, shlex.join([str(Path.cwd()), *command]))
     _run_command(command, max_cycles, as_json)
 
 
@@ -82,6 +96,21 @@ def script_command(file: Path, kind: FileKind, arguments: Sequence[str] | None) 
         return ["bash", "--", str(file), *(arguments or ())]
     # bash would take the carriage returns and the byte order mark for parts of words.
     return ["bash", "-c", file.read_text(encoding="utf-8-sig", errors="surrogateescape"), str(file), *(arguments or ())]
+
+
+def _ask_for_recordings(profile: bool, trace: Path | None, program: str) -> None:
+    """Through the environment, which reaches whichever process simulates."""
+    if not (profile or trace):
+        return
+    from meshwright.engine.runs.recording import PROFILE_VARIABLE, TRACE_VARIABLE
+
+    if profile:
+        os.environ[PROFILE_VARIABLE] = program
+    if trace:
+        if trace.suffix.lower() != ".json":
+            raise UsageError(f"a trace is JSON, so its name must end in .json, unlike {str(trace)!r}")
+        trace.parent.mkdir(parents=True, exist_ok=True)
+        os.environ[TRACE_VARIABLE] = str(trace.absolute())
 
 
 def _run_design(

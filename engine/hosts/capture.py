@@ -1,0 +1,39 @@
+"""Gets the layout out of a script, for `check` and `render`, by running it only as far as that layout."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from meshwright.engine.diagnostics import DiagnosticError, error
+from meshwright.engine.hosts.environment import script_environment
+from meshwright.engine.hosts.stored import load_image, save_image
+from meshwright.engine.wafer.image import Image
+
+_VARIABLE = "MESHWRIGHT_CAPTURE"
+
+
+def capture_layout(command: Sequence[str]) -> Image:
+    """The first layout that the command compiles or loads. What it prints is shown only if it has none."""
+    with tempfile.TemporaryDirectory(prefix="meshwright-") as folder:
+        file = Path(folder, "captured.image")
+        environment = {**script_environment(), _VARIABLE: str(file)}
+        ended = subprocess.run(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        if file.exists():
+            return load_image(file)
+    print(ended.stdout.decode(errors="replace"), end="", file=sys.stderr)
+    raise DiagnosticError(
+        error("no-layout", f"the script ended, with status {ended.returncode}, before it had a layout")
+    )
+
+
+def offer_layout(image: Image) -> None:
+    """Ends this process if a layout is all that is wanted of it."""
+    if path := os.environ.get(_VARIABLE):
+        if not Path(path).exists():
+            save_image(image, Path(path))
+        os._exit(0 if image.ok else 1)
