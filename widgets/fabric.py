@@ -1,0 +1,236 @@
+"""The fabric: one scrolling, zooming view of a grid, whose cost follows the viewport and not the grid."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from textual import events
+from textual.geometry import Offset, clamp
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from meshwright.engine.geometry import Point, Rect
+from meshwright.widgets import inks
+from meshwright.widgets.camera import ROUTES, Camera
+from meshwright.widgets.canvas import Canvas
+from meshwright.widgets.overlays import draw, gutter, heat_legend
+from meshwright.widgets.painter import Painter, Scene
+
+_WHEEL_ROWS = 3
+_LEFT_BUTTON = 1
+
+
+class Fabric(Widget, can_focus=True):
+    """Shows what a painter draws. It pans and zooms by itself, and reports clicks and drags in PEs."""
+
+    ALLOW_SELECT = False
+    DEFAULT_CSS = "Fabric { width: 1fr; height: 1fr; }"
+
+    class Moved(Message):
+        """The cursor or the view has changed."""
+
+        def can_replace(self, message: Message) -> bool:
+            return isinstance(message, Fabric.Moved)
+
+    @dataclass
+    class Clicked(Message):
+        pe: Point
+        adding: bool
+        twice: bool
+
+    @dataclass
+    class Dragged(Message):
+        start: Point
+        end: Point
+        on_corner: bool
+        """It began at the south-east corner of its PE's cell."""
+        adding: bool
+        done: bool
+
+    def __init__(self, painter: Painter | None = None, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.painter = painter
+        self.cursor = Point(0, 0)
+        self.scene = Scene(cursor=self.cursor)
+        self.camera = Camera(painter.home if painter else ROUTES, 0, 0)
+        self.placeholder = ""
+        self._strips: list[Strip] | None = None
+        self._fitted = True
+        """The view keeps fitting the layout until the user moves it."""
+        self._drag: Fabric.Dragged | None = None
+        self._grip: Offset | None = None
+        self._dragged = False
+
+    def show(self, painter: Painter | None) -> None:
+        """Changes the layout and keeps the view. The first layout, or one for another machine, is fitted."""
+        before, self.painter = self.painter, painter
+        if painter and (type(before) is not type(painter) or self.camera.zoom not in painter.zooms):
+            self.cursor = Point(painter.bounds.x, painter.bounds.y)
+            self._fitted = True
+        self._resize()
+
+    def amend(self, **changes: Any) -> None:
+        """Changes fields of the scene."""
+        self.scene = replace(self.scene, **changes)
+        self._redraw()
+
+    @property
+    def window(self) -> Rect:
+        return self.camera.window(self.painter.extent) if self.painter else Rect(0, 0, 0, 0)
+
+    def canvas(self) -> Canvas:
+        if self.painter is None:
+            canvas = Canvas(*self.size)
+        else:
+            canvas = draw(self.painter, self.camera, self.scene)
+            if self.scene.heat:
+                heat_legend(canvas, self.scene.heat, self.scene.frame)
+        lines = self.placeholder.splitlines()
+        width = max(map(len, lines), default=0) + 4
+        for row, line in enumerate(lines, (canvas.height - len(lines)) * 2 // 3):
+            canvas.text((canvas.width - width) // 2, row, f"  {line}".ljust(width), inks.MUTED, ground=inks.GROUND)
+        return canvas
+
+    def render_line(self, y: int) -> Strip:
+        if self._strips is None:
+            self._strips = self.canvas().strips(inks.palette(self.app.theme))
+        return self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width)
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips = None
+
+    def _redraw(self) -> None:
+        self._strips = None
+        self.refresh()
+
+    def _look(self, camera: Camera) -> None:
+        self.camera = camera
+        self.amend(cursor=self.cursor)
+        self.post_message(self.Moved())
+
+    def _resize(self) -> None:
+        margin = gutter(self.painter) if self.painter else 0
+        self.camera = replace(self.camera, columns=max(self.size.width - margin, 0), rows=max(self.size.height - 1, 0))
+        if self.painter:
+            self.cursor = self._within(self.cursor)
+        if self._fitted:
+            self.fit()
+        else:
+            self._look(self.camera)
+
+    def on_resize(self) -> None:
+        self._resize()
+
+    def _within(self, pe: Point) -> Point:
+        extent = self.painter.extent if self.painter else Rect(0, 0, 1, 1)
+        return Point(clamp(pe.x, extent.x, extent.right - 1), clamp(pe.y, extent.y, extent.bottom - 1))
+
+    def go_to(self, pe: Point) -> None:
+        self.cursor = self._within(pe)
+        self.reveal(Rect(*self.cursor, 1, 1))
+
+    def move_cursor(self, right: int, down: int) -> None:
+        """By whole cells."""
+        scale = self.camera.zoom.scale
+        self.go_to(Point(self.cursor.x + right * scale, self.cursor.y + down * scale))
+
+    def reveal(self, rect: Rect) -> None:
+        camera = self.camera.revealing(rect)
+        self._fitted &= camera == self.camera
+        self._look(camera)
+
+    def pan(self, columns: int, rows: int) -> None:
+        if self.painter:
+            self._fitted = False
+            self._look(self.camera.moved(columns, rows, self.painter.extent))
+
+    def zoom(self, steps: int, anchor: Point | None = None) -> None:
+        """Closer for a positive number, around the cursor unless told otherwise."""
+        if self.painter:
+            zooms = self.painter.zooms
+            zoom = zooms[clamp(zooms.index(self.camera.zoom) - steps, 0, len(zooms) - 1)]
+            anchor = anchor or self.cursor
+            self._fitted = False
+            self._look(self.camera.zoomed(zoom, anchor).revealing(Rect(*anchor, 1, 1)))
+
+    def fit(self, rect: Rect | None = None) -> None:
+        """Shows the whole of `rect`, or of the layout, as large as it fits."""
+        self._fitted = rect is None
+        if self.painter is None:
+            return self._look(self.camera)
+        zooms = self.painter.zooms[0 if rect else self.painter.zooms.index(self.painter.home) :]
+        rect = rect or self.painter.bounds
+        cameras = [replace(self.camera, zoom=zoom) for zoom in zooms]
+        camera = next((each for each in cameras if each.fits(rect)), cameras[-1]).centered(rect)
+        # There is nothing to see north or west of the origin.
+        self._look(replace(camera, left=max(camera.left, -1), top=max(camera.top, -1)))
+
+    def offset_of(self, pe: Point) -> Offset:
+        """Where a PE's glyph is, from the corner of the widget."""
+        column, row = self.camera.center(*pe)
+        return Offset(column + (gutter(self.painter) if self.painter else 0), row + 1) + self.gutter.top_left
+
+    def _spot(self, event: events.MouseEvent) -> tuple[int, int]:
+        x, y = event.screen_offset - self.content_region.offset
+        return x - (gutter(self.painter) if self.painter else 0), y - 1
+
+    def _pe_under(self, event: events.MouseEvent) -> Point:
+        return self._within(self.camera.pe_at(*self._spot(event)))
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        self.capture_mouse()
+        self._dragged = False
+        if event.button != _LEFT_BUTTON:
+            self._grip = event.screen_offset
+            return
+        pe = self._pe_under(event)
+        (column, row), (middle, level) = self._spot(event), self.camera.center(*pe)
+        on_corner = column > middle + 1 and (row > level or self.camera.zoom.height < ROUTES.height)
+        self._drag = self.Dragged(pe, pe, on_corner, event.ctrl or event.shift, done=False)
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self._grip is not None:
+            self._dragged = True
+            self.pan(*(self._grip - event.screen_offset))
+            self._grip = event.screen_offset
+        elif self._drag and (pe := self._pe_under(event)) != self._drag.end:
+            self._dragged = True
+            self._drag = replace(self._drag, end=pe)
+            self.go_to(pe)
+            self.post_message(replace(self._drag))
+
+    def on_mouse_up(self, event: events.MouseUp) -> None:
+        self.release_mouse()
+        if self._drag and (self._dragged or self._pe_under(event) != self._drag.start):
+            self._dragged = True
+            self.post_message(replace(self._drag, end=self._pe_under(event), done=True))
+        self._drag = self._grip = None
+
+    def on_click(self, event: events.Click) -> None:
+        if not self._dragged and event.button in (0, _LEFT_BUTTON):
+            self.go_to(self._pe_under(event))
+            self.post_message(self.Clicked(self.cursor, event.ctrl or event.shift, event.chain > 1))
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self._wheel(event, 1)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self._wheel(event, -1)
+
+    def on_mouse_scroll_right(self) -> None:
+        self.pan(2 * _WHEEL_ROWS, 0)
+
+    def on_mouse_scroll_left(self) -> None:
+        self.pan(-2 * _WHEEL_ROWS, 0)
+
+    def _wheel(self, event: events.MouseEvent, notches: int) -> None:
+        event.stop()
+        if event.ctrl:
+            self.zoom(-notches, self._pe_under(event))
+        elif event.shift:
+            self.pan(2 * _WHEEL_ROWS * notches, 0)
+        else:
+            self.pan(0, _WHEEL_ROWS * notches)

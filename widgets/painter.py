@@ -1,0 +1,134 @@
+"""What the fabric, the outline and the minimap ask of a compiled layout, whichever machine it is for."""
+
+from __future__ import annotations
+
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshwright.engine.diagnostics import Span
+from meshwright.engine.geometry import Point, Rect
+from meshwright.engine.runs.views import Frame
+from meshwright.widgets.camera import Camera, Zoom
+from meshwright.widgets.canvas import Canvas
+
+_PAINTERS = {
+    "meshwright.engine.wafer": "meshwright.widgets.wafer:WaferPainter",
+    "meshwright.engine.card": "meshwright.widgets.card:CardPainter",
+}
+"""By the package that defines the image's class."""
+
+
+class Item(NamedTuple):
+    """Something that can be selected: a row of the outline, and often a place on the fabric."""
+
+    kind: str
+    """Such as `region`, `port`, `connection`, `stream` or `color`; `section` for a heading."""
+    name: str
+    """Unique among its kind."""
+    label: str = ""
+    """The name, if empty."""
+    detail: str = ""
+    rect: Rect | None = None
+    span: Span | None = None
+    children: tuple[Item, ...] = ()
+    ink: int | None = None
+    paths: tuple[tuple[Point, ...], ...] = ()
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.kind, self.name
+
+
+def section(title: str, children: Sequence[Item]) -> Item:
+    return Item("section", title, children=tuple(children))
+
+
+def flatten(items: Sequence[Item]) -> Iterator[Item]:
+    for item in items:
+        yield item
+        yield from flatten(item.children)
+
+
+class Meaning(NamedTuple):
+    """A row of the legend."""
+
+    glyph: str
+    ink: int
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """All that is drawn besides the layout itself."""
+
+    frame: Frame | None = None
+    color: int | None = None
+    """The one color whose routes are shown, or all."""
+    heat: str | None = None
+    cursor: Point | None = None
+    selection: tuple[Item, ...] = ()
+    area: Rect | None = None
+    """A selected rectangle of PEs."""
+    errors: NDArray[np.intp] = field(default_factory=lambda: np.zeros((0, 2), np.intp))
+    warnings: NDArray[np.intp] = field(default_factory=lambda: np.zeros((0, 2), np.intp))
+    """Rows of x and y."""
+    ghosts: tuple[Rect, ...] = ()
+    """Where something is about to go."""
+    trails: tuple[tuple[Point, ...], ...] = ()
+    """Paths to point out: a route being drawn, those that an edit moved, a chain of waiting PEs."""
+    badges: tuple[tuple[Point, str], ...] = ()
+    """Short labels on PEs."""
+
+
+class Painter(ABC):
+    """Draws one image. It is made once for each, so it may keep what it works out."""
+
+    image: Any
+    bounds: Rect
+    """The PEs that the layout uses."""
+    extent: Rect
+    """All the PEs of the machine."""
+    zooms: Sequence[Zoom]
+    """From the closest to the widest."""
+    home: Zoom
+    """The closest zoom that a layout opens at."""
+
+    @abstractmethod
+    def paint(self, canvas: Canvas, camera: Camera, scene: Scene) -> None:
+        """Draws the layout and `scene.frame`. The fabric adds heat, marks, selection and cursor."""
+
+    @abstractmethod
+    def items(self, frame: Frame | None = None) -> list[Item]:
+        """The sections of the outline. Those of their children that have a `rect` are on the minimap."""
+
+    @abstractmethod
+    def item_at(self, pe: Point, reach: int = 0) -> Item | None:
+        """What is at a PE, or else within `reach` PEs of it."""
+
+    @abstractmethod
+    def legend(self) -> list[Meaning]: ...
+
+    @property
+    def colors(self) -> Sequence[int]:
+        """The values that `Scene.color` may take."""
+        return ()
+
+
+def painter_for(image: object) -> Painter:
+    for package, place in _PAINTERS.items():
+        if type(image).__module__.startswith(package):
+            module, name = place.split(":")
+            painter: Painter = getattr(importlib.import_module(module), name)(image)
+            return painter
+    raise TypeError(f"no painter draws a {type(image).__name__}")
+
+
+def enclosing(rects: Sequence[Rect]) -> Rect:
+    x, y = min(rect.x for rect in rects), min(rect.y for rect in rects)
+    return Rect(x, y, max(rect.right for rect in rects) - x, max(rect.bottom for rect in rects) - y)

@@ -1,0 +1,5 @@
+"""Draws a wafer layout."""
+
+from meshwright.widgets.wafer.painter import WaferPainter
+
+__all__ = ["WaferPainter"]

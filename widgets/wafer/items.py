@@ -1,0 +1,67 @@
+"""The parts of a wafer layout, as things to list and select."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from meshwright.engine.geometry import Rect
+from meshwright.engine.runs.views import Progress
+from meshwright.engine.wafer.image import Image, PlacedConnection, PlacedPort, PlacedStream
+from meshwright.widgets import inks
+from meshwright.widgets.painter import Item, enclosing
+
+
+def region_items(image: Image) -> list[Item]:
+    ports = defaultdict(list)
+    for port in image.ports:
+        ports[port.region].append(port_item(port))
+    return [
+        Item("region", name, "", f"{rect.width}x{rect.height}", rect, span, tuple(ports[name]), inks.region(index))
+        for index, (name, rect, _, span) in enumerate(image.regions)
+    ]
+
+
+def port_item(port: PlacedPort) -> Item:
+    label = f"{'◇' if port.is_input else '◆'} {port.name}"
+    return Item("port", f"{port.region}.{port.name}", label, port.edge, port.rect, port.span, ink=_ink(port.color))
+
+
+def connection_item(connection: PlacedConnection) -> Item:
+    source, destination = connection.source, connection.destination
+    paths = tuple(path for path in connection.paths if path)
+    return Item(
+        "connection",
+        connection.name,
+        f"{source.region}→{destination.region}",
+        "" if paths else "no path",
+        enclosing([source.rect, destination.rect]),
+        connection.span,
+        ink=_ink(source.color),
+        paths=paths,
+    )
+
+
+def stream_item(stream: PlacedStream, progress: Progress | None) -> Item:
+    return Item(
+        "stream",
+        stream.name,
+        detail=f"{progress.done}/{progress.total}" if progress else "in" if stream.is_input else "out",
+        rect=Rect(*stream.pe, 1, 1),
+        span=stream.span,
+        ink=_ink(stream.color),
+        paths=(stream.path,) if len(stream.path) > 1 else (),
+    )
+
+
+def color_items(image: Image) -> list[Item]:
+    names = defaultdict(list)
+    for name, color in image.colors.items():
+        names[color].append(name)
+    return [
+        Item("color", str(color), detail=", ".join(names[color]), ink=inks.route(color))
+        for color in sorted({*image.routes.planes, *names})
+    ]
+
+
+def _ink(color: int | None) -> int | None:
+    return None if color is None else inks.route(color)
