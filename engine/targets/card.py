@@ -38,7 +38,7 @@ class CardSpec:
     """For a core to start one transfer."""
     answer_cycles: int = 34
     """For a core's L1 to begin answering a read."""
-    bank_cycles: int = 400
+    bank_cycles: int = 480
     """For a DRAM bank to begin answering a read."""
     bank_bytes_per_cycle: float = 23.2
     host_cycles: int = 700
@@ -46,7 +46,7 @@ class CardSpec:
     local_bytes_per_cycle: float = 64.0
     """Of a copy or a combination within one core."""
     reads_in_flight: int = 16
-    dispatch_cycles: int = 1400
+    dispatch_cycles: int = 1600
     """The dispatcher's time for one command."""
     command_cycles: int = 1051
     """An empty command's time on a core."""

@@ -94,12 +94,9 @@ class DataType(_Spelled):
     @property
     def numpy(self) -> np.dtype[Any]:
         """How its values are held. Every value of a block float is a float32."""
-        if self.is_block_float:
-            return np.dtype(np.float32)
-        if self is DataType.BF16:
-            return np.dtype(ml_dtypes.bfloat16)
-        code: str = f"{self[0].replace('s', 'i')}{self.bits // 8}"
-        return np.dtype(code)
+        code = "f4" if self.is_block_float else f"{self[0].replace('s', 'i')}{self.bits // 8}"
+        dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16 if self is DataType.BF16 else code)
+        return dtype
 
 
 class Tile(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from meshwright.engine.geometry import Edge, Point, Rect
 from meshwright.engine.targets import Target
 from meshwright.engine.wafer.program import Program
 from meshwright.engine.wafer.routes import RouteTable
+
+if TYPE_CHECKING:
+    from meshwright.engine.card.placed import PlacedGroup, PlacedTensor
 
 
 class PlacedRegion(NamedTuple):
@@ -87,6 +90,8 @@ class Image:
     memcpy: Rect | None = None
     """The PEs that take memcpy commands. A streaming color's routes there have `Direction.HOST` at one end."""
     diagnostics: tuple[Diagnostic, ...] = ()
+    groups: tuple[PlacedGroup, ...] = ()
+    tensors: tuple[PlacedTensor, ...] = ()
 
     @property
     def width(self) -> int:

@@ -1,0 +1,1 @@
+"""Cards: groups of cores, and a simulator of their dispatcher, memories and networks."""

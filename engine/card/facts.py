@@ -1,0 +1,67 @@
+"""What an image alone says of one PE, as rows of the inspector."""
+
+from __future__ import annotations
+
+import math
+
+from meshwright.engine.card.groups import Group
+from meshwright.engine.card.placed import PlacedTensor, bytes_at
+from meshwright.engine.diagnostics import plural
+from meshwright.engine.geometry import Point
+from meshwright.engine.runs.views import Entry
+from meshwright.engine.tensors.parts import shape_text
+from meshwright.engine.wafer.image import Image
+
+
+def core_title(image: Image, pe: Point) -> str:
+    return f"core {pe.y * image.width + pe.x}"
+
+
+def place_entry(image: Image, pe: Point) -> Entry:
+    card = image.target.card
+    panel = next(index for index, columns in enumerate(card.panels) if pe.x in columns)
+    return Entry("place", f"{pe}, NoC {card.tile(pe.y * image.width + pe.x)}, panel {panel}")
+
+
+def rank_entries(image: Image, pe: Point) -> list[Entry]:
+    ranks = [Entry(name, _rank_text(group, pe, image.target.is_card), span=span) for name, group, span in image.groups]
+    return _section("Groups", [each for each in ranks if each.value])
+
+
+def shard_entries(image: Image, pe: Point) -> list[Entry]:
+    shards = [(tensor, tensor.shard_at(pe)) for tensor in image.tensors]
+    return _section("Tensors", [_shard_entry(tensor, index) for tensor, index in shards if index is not None])
+
+
+def memory_entry(image: Image, sizes: dict[str, int]) -> Entry:
+    used, room = sum(sizes.values()), image.target.data_bytes
+    children = tuple(Entry(name, f"{size:,} bytes") for name, size in sizes.items())
+    return Entry("Memory", f"{used / 1024:,.1f}/{room / 1024:,.0f} KiB", children=children, gauge=(used, room))
+
+
+def core_entries(image: Image, pe: Point) -> list[Entry]:
+    """For a core of a card that is not running."""
+    memory = memory_entry(image, bytes_at(image.tensors, pe))
+    return [place_entry(image, pe), *rank_entries(image, pe), *shard_entries(image, pe), memory]
+
+
+def _section(label: str, children: list[Entry]) -> list[Entry]:
+    return [Entry(label, children=tuple(children))] if children else []
+
+
+def _rank_text(group: Group, pe: Point, is_card: bool) -> str:
+    if (rank := group.rank(pe)) is None:
+        return ""
+    runs, core = group.runs if is_card else (), pe.y * group.row_length + pe.x
+    led = [run for run in runs if run.first == core and len(runs) > 1]
+    return f"rank {rank} of {len(group):,}" + (f", leads {led[0]}" if led else ", leader" if rank == 0 else "")
+
+
+def _shard_entry(tensor: PlacedTensor, index: int) -> Entry:
+    sharding = tensor.sharding
+    padding = math.prod(sharding.shard_shape) - sharding.elements(index)
+    children = [Entry("shard", f"{index} of {sharding.count:,}, {shape_text(sharding.shard_shape)}")]
+    children += [Entry("padding", plural(padding, "element"))] if padding else []
+    return Entry(
+        sharding.describe(index, tensor.name), "", str(sharding.layout.data_type), tuple(children), span=tensor.span
+    )
