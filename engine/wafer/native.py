@@ -25,6 +25,8 @@ from meshwright.engine.wafer.loop.step import run
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _INLINED_LINES = 14
+_ALSO_INLINED = {"admission", "arithmetic", "bid", "deliver", "enter", "forward", "step_router"}
+"""Long, but run for every hop or instruction, where passing the state costs more than their work."""
 _WORD = ir.IntType(64)
 
 
@@ -105,7 +107,8 @@ def _register() -> None:
         for _, function in inspect.getmembers(module, inspect.isfunction):
             if function.__module__ == found.name and module is not primitives:
                 lines = {line for *_, line in function.__code__.co_lines()}
-                register_jitable(**_OPTIONS, forceinline=len(lines) <= _INLINED_LINES)(function)
+                inline = len(lines) <= _INLINED_LINES or function.__name__ in _ALSO_INLINED
+                register_jitable(**_OPTIONS, forceinline=inline)(function)
 
 
 _register()

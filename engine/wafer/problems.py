@@ -50,6 +50,9 @@ def _gather(
             calls = arena.calls(pe)
             span = arena.line(pe) or span
             notes += [Note(f"in {call.function.name}", call.span) for call in calls[:8] if call.span != span]
+        if code == F.EARLY_READ:
+            program, number = arena.code.locate(pc)
+            span = program.function_at(number).span
         if command and code in _ABOUT_A_COMMAND:
             span = command.span
         known = found.get((name, span))

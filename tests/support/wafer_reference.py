@@ -1,13 +1,13 @@
 """A plain model of the fabric, an object for each router and wavelet, that the step loop is held against.
 
-It shares no code with the loop. It has routes, multicast, finite buffers, hop latency and link arbitration, and is
-fed and drained by the host alone.
+It shares no code with the loop. It has routes, multicast, finite buffers, hop latency and link arbitration. It has
+no cores: what goes down a ramp is taken at once, as the host takes it.
 """
 
 from collections import deque
 from dataclasses import dataclass, field
 
-from meshwright.engine.geometry import Direction, Point
+from meshwright.engine.geometry import COMPASS, Direction, Point
 
 
 @dataclass
@@ -63,7 +63,7 @@ class ReferenceFabric:
             buffer
             for router in self.routers.values()
             for buffer in router.buffers.values()
-            if buffer.to_send and self.takes(buffer, Direction.HOST)
+            if buffer.to_send and len(buffer.wavelets) < self.depth
         ]
         for buffer, direction, receiver in moves:
             wavelet = buffer.wavelets[0]
@@ -93,7 +93,7 @@ class ReferenceFabric:
             if not buffer.wavelets or buffer.wavelets[0].ready > self.cycle:
                 continue
             outputs = buffer.wavelets[0].outputs
-            receivers = {d: self.receiver(router, color, d) for d in outputs if d is not Direction.HOST}
+            receivers = {d: self.receiver(router, color, d) for d in outputs if d in COMPASS}
             if all(self.takes(receiver, direction.opposite) for direction, receiver in receivers.items()):
                 for direction in outputs:
                     bids.setdefault(direction, []).append((color, buffer, receivers.get(direction)))

@@ -172,8 +172,10 @@ def check_early_read(s: State, pe: int, now: int) -> None:
     while colors:
         ring = input_queue(s, pe, lowest_bit(colors))
         colors &= colors - 1
-        if s.code[s.w[pe + F.PROGRAM] + F.DATA_TASKS] >> s.w[ring + F.TASK_ID] & 1:
-            warn(s, pe, F.EARLY_READ, 0, now, s.w[ring + F.COLOR], s.w[ring + F.COUNT])
+        program, task = s.w[pe + F.PROGRAM], s.w[ring + F.TASK_ID]
+        if (s.code[program + F.DATA_TASKS] & s.w[pe + F.UNBLOCKED]) >> task & 1:
+            row = s.code[program + F.FUNCTIONS] + s.code[program + F.TASK_FUNCTION + task] * F.FUNCTION_SIZE
+            warn(s, pe, F.EARLY_READ, s.code[row + F.FUNCTION_START], now, s.w[ring + F.COLOR], s.w[ring + F.COUNT])
 
 
 def stream(s: State, pe: int, now: int) -> None:
