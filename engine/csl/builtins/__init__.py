@@ -1,0 +1,30 @@
+"""The `@` functions. Importing this package registers them all."""
+
+from meshwright.engine.csl.builtins import (
+    casts,
+    configuration,
+    descriptors,
+    exports,
+    layouts,
+    operations,
+    private,
+    reflection,
+    routes,
+    tasks,
+)
+from meshwright.engine.csl.builtins.registry import BUILTINS, REFUSED
+
+__all__ = [
+    "BUILTINS",
+    "REFUSED",
+    "casts",
+    "configuration",
+    "descriptors",
+    "exports",
+    "layouts",
+    "operations",
+    "private",
+    "reflection",
+    "routes",
+    "tasks",
+]

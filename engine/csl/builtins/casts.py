@@ -1,0 +1,195 @@
+"""Conversions, and the builtins that make values."""
+
+from __future__ import annotations
+
+from meshwright.engine.csl import numbers
+from meshwright.engine.csl import syntax as s
+from meshwright.engine.csl import types as t
+from meshwright.engine.csl.builtins.registry import Where, builtin, expect, integer, text
+from meshwright.engine.csl.coercion import PLAIN_NUMBERS, coerce, evaluate_as, kind_of, known
+from meshwright.engine.csl.context import Context
+from meshwright.engine.csl.limits import MAX_STRING_BYTES
+from meshwright.engine.csl.operators import binary
+from meshwright.engine.csl.problems import CslError, type_error
+from meshwright.engine.csl.storage import parts, pinned, require_run_time, word
+from meshwright.engine.csl.values import Operand, Runtime, Value, aggregate, zero_of
+from meshwright.engine.wafer.bytecode import Op
+
+
+def _is_number(type: t.Type) -> bool:
+    return isinstance(type, t.IntType | t.FloatType | t.EnumType) or type is t.BOOL
+
+
+def _base(type: t.Type) -> t.Type:
+    return type.base if isinstance(type, t.EnumType) else t.U8 if type is t.BOOL else type
+
+
+@builtin("as", "tn")
+def _as(cx: Context, type: t.Type, node: s.Node) -> Operand:
+    return convert(cx, cx.value(node, type), type)
+
+
+def convert(cx: Context, operand: Operand, type: t.Type) -> Operand:
+    source = operand.type
+    if source is type:
+        return operand
+    if not (_is_number(source) and _is_number(type)):
+        if isinstance(source, t.IdType) and isinstance(type, t.IntType):
+            raise type_error(f"@as does not take a {source}; get its number with @get_int")
+        return coerce(cx, operand, type)
+    if isinstance(source, t.EnumType) and isinstance(type, t.EnumType):
+        raise type_error("@as cannot turn one enum into another; go by way of an integer")
+    operand = operand._replace(type=_base(source))
+    if type is t.BOOL:
+        return binary(cx, "!=", operand, zero_of(operand.type))
+    if isinstance(operand, Value) and isinstance(operand.data, int | float):
+        result = numbers.convert(operand, _base(type))
+        if isinstance(type, t.EnumType) and result.data not in type.members.values():
+            raise CslError("out-of-range", f"{type} has no member with the value {result.data}")
+        return Value(type, result.data)
+    if isinstance(operand.type, t.IntType) and isinstance(_base(type), t.IntType):
+        return _rewrapped(cx, operand, type)
+    require_run_time(cx)
+    return Runtime(type, cx.out.compute(Op.CONVERT, word(cx, operand), kind_of(operand.type), kind=kind_of(type)))
+
+
+def _rewrapped(cx: Context, operand: Operand, type: t.Type) -> Operand:
+    """The same bits, extended as `type` wants them in a register."""
+    source, base = operand.type, _base(type)
+    widens = isinstance(source, t.IntType) and isinstance(base, t.IntType) and base.holds(source)
+    if widens or source.kind is type.kind or (isinstance(operand, Value) and type.size == 2):
+        return operand._replace(type=type)
+    require_run_time(cx)
+    return Runtime(type, cx.out.compute(Op.MOVE, word(cx, operand), kind=kind_of(type), free=True))
+
+
+@builtin("bitcast", "tv")
+def _bitcast(cx: Context, type: t.Type, operand: Operand) -> Operand:
+    if operand.type is t.COMPTIME_INT and isinstance(type, t.PointerType):
+        operand = coerce(cx, operand, t.U16)
+    if operand.type in PLAIN_NUMBERS:
+        raise type_error(f"a {operand.type} has no fixed bits; give it a type with @as first")
+    for each in (type, operand.type):
+        if each.kind is None or each in t.DSDS:
+            raise type_error(f"@bitcast works on numbers and pointers, not {each}")
+    if type.size != operand.type.size:
+        sizes = f"{operand.type} has {8 * operand.type.size} bits and {type} has {8 * type.size}"
+        raise type_error(f"@bitcast needs types of one width, but {sizes}")
+    if isinstance(operand, Value) and isinstance(operand.data, int):
+        base = _base(type)
+        bits = base.wrap(operand.data) if isinstance(base, t.IntType) else operand.data % (1 << 8 * type.size)
+        return Value(type, bits)
+    return _rewrapped(cx, operand, type)
+
+
+@builtin("ptrcast", "tv")
+def _ptrcast(cx: Context, type: t.Type, operand: Operand) -> Operand:
+    for each in (type, operand.type):
+        if not isinstance(each, t.PointerType):
+            raise type_error(f"@ptrcast works on pointers, not {each}")
+    return operand._replace(type=type)
+
+
+@builtin("get_int", "v")
+def _get_int(cx: Context, operand: Operand) -> Operand:
+    type = operand.type
+    if not isinstance(type, t.IdType | t.EnumType | t.IntType) or type is t.DIRECTION:
+        raise type_error(f"a value of type {type} holds no integer")
+    return operand._replace(type=t.U16 if isinstance(type, t.IdType) else _base(type))
+
+
+def array_type(type: t.Type) -> t.ArrayType:
+    if not isinstance(type, t.ArrayType):
+        raise type_error(f"expected an array type such as [8]f32, found {type}")
+    return type
+
+
+@builtin("zeros", "t")
+def _zeros(cx: Context, type: t.Type) -> Operand:
+    return zero_of(array_type(type))
+
+
+@builtin("constants", "tn")
+def _constants(cx: Context, type: t.Type, node: s.Node) -> Operand:
+    array = array_type(type)
+    item = pinned(cx, evaluate_as(cx, node, array.element))
+    return Value(array, (item,) * array.count) if isinstance(item, Value) else aggregate(array, (item,) * array.count)
+
+
+@builtin("range", "tn?nn")
+def _range(cx: Context, type: t.Type, *nodes: s.Node) -> Operand:
+    if not isinstance(type, t.IntType):
+        raise type_error(f"a range is of integers, not {type}")
+    if len(nodes) == 2:
+        raise type_error("write @range(type, stop) or @range(type, start, stop, step)")
+    range_type = t.range_of(type)
+    if len(nodes) == 1:
+        bounds = (Value(type, 0), evaluate_as(cx, nodes[0], type), Value(range_type.types[2], 1))
+        return aggregate(range_type, tuple(pinned(cx, each) for each in bounds))
+    start, stop = (pinned(cx, evaluate_as(cx, node, type)) for node in nodes[:2])
+    step = cx.value(nodes[2], type)
+    step = step if step.type is t.COMPTIME_INT else coerce(cx, step, type)
+    if isinstance(step, Value) and step.data == 0:
+        raise CslError("out-of-range", "a range's step cannot be 0", nodes[2].span)
+    return aggregate(range_type, (start, stop, pinned(cx, convert(cx, step, range_type.types[2]))))
+
+
+def _range_part(name: str, position: int) -> None:
+    @builtin(name, "v")
+    def _part(cx: Context, operand: Operand) -> Operand:
+        if not isinstance(operand.type, t.RangeType):
+            raise type_error(f"expected a range, found {operand.type}")
+        return convert(cx, parts(cx, operand)[position], operand.type.element)
+
+
+for _position, _name in enumerate(("range_start", "range_stop", "range_step")):
+    _range_part(_name, _position)
+
+
+def _bytes(value: Value) -> bytes:
+    return bytes(known(expect(value, "the argument", t.STRING), "a string").data)
+
+
+@builtin("strcat", "?c*")
+def _strcat(cx: Context, *strings: Value) -> Operand:
+    pieces = [_bytes(each) for each in strings]
+    if sum(map(len, pieces)) > MAX_STRING_BYTES:
+        raise CslError("overflow", f"a string may have at most {MAX_STRING_BYTES:,} bytes")
+    return Value(t.STRING, b"".join(pieces))
+
+
+@builtin("strlen", "c")
+def _strlen(cx: Context, string: Value) -> Operand:
+    return Value(t.COMPTIME_INT, len(_bytes(string)))
+
+
+@builtin("get_array", "c")
+def _get_array(cx: Context, string: Value) -> Operand:
+    content = _bytes(string)
+    return Value(t.array_of(t.U8, (len(content),)), tuple(Value(t.U8, byte) for byte in content))
+
+
+@builtin("get_string_from_byte", "c")
+def _get_string_from_byte(cx: Context, byte: Value) -> Operand:
+    return Value(t.STRING, bytes([integer(byte, "a byte", 0, 255)]))
+
+
+@builtin("random16", where=Where.RUN_TIME)
+def _random16(cx: Context) -> Operand:
+    return Runtime(t.U16, cx.out.compute(Op.RANDOM))
+
+
+@builtin("comptime_assert", "c?c")
+def _comptime_assert(cx: Context, condition: Value, message: Value | None = None) -> None:
+    reason = f": {text(message, 'the message')}" if message else ""
+    if not known(expect(condition, "the condition", t.BOOL), "the condition").data:
+        raise CslError("comptime-assert", f"a compile-time assertion failed{reason}")
+
+
+@builtin("assert", "v")
+def _assert(cx: Context, condition: Operand) -> None:
+    expect(condition, "the condition", t.BOOL)
+    if cx.comptime:
+        _comptime_assert(cx, known(condition, "the condition"))
+    elif not (isinstance(condition, Value) and condition.data):
+        cx.out.emit(Op.ASSERT, word(cx, condition), cx.tile.string("@assert failed"))

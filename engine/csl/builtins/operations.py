@@ -1,0 +1,347 @@
+"""DSD operations, DSRs, FIFOs and `@map`."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from meshwright.engine.csl import syntax as s
+from meshwright.engine.csl import types as t
+from meshwright.engine.csl.builtins.descriptors import SIMD_MODES, base_address, operand_word
+from meshwright.engine.csl.builtins.registry import (
+    Where,
+    builtin,
+    check_priority,
+    choice,
+    constant,
+    expect,
+    fields_of,
+    flag,
+    integer,
+    number,
+    require_arch,
+)
+from meshwright.engine.csl.builtins.tasks import activated_id, blocked_id
+from meshwright.engine.csl.calls import call
+from meshwright.engine.csl.coercion import PLAIN_NUMBERS, coerce, known
+from meshwright.engine.csl.context import Context, Phase
+from meshwright.engine.csl.emitter import Label, Word
+from meshwright.engine.csl.exits import branch
+from meshwright.engine.csl.operators import binary
+from meshwright.engine.csl.packing import Field, pack
+from meshwright.engine.csl.problems import CslError, type_error
+from meshwright.engine.csl.storage import load, pinned, pointee, pointer, store, word
+from meshwright.engine.csl.tile import Fifo
+from meshwright.engine.csl.values import NOTHING, Address, Operand, Runtime, Value
+from meshwright.engine.diagnostics import plural
+from meshwright.engine.wafer import descriptors as d
+from meshwright.engine.wafer.bytecode import Op, VectorOp
+from meshwright.engine.wafer.program import FabricUse
+
+_SIGNATURES = {
+    "ii": "mov16 clz ctz popcnt",
+    "II": "mov32",
+    "hh": "fmovh fnegh fabsh fnormh",
+    "ss": "fmovs fnegs fabss fnorms",
+    "iii": "add16 addc16 sub16 and16 or16 xor16 sll16 slr16 sar16",
+    "hhh": "faddh fsubh fmulh fmaxh",
+    "sss": "fadds fsubs fmuls fmaxs",
+    "ssh": "faddhs",
+    "hhhh": "fmach",
+    "ssss": "fmacs",
+    "sshh": "fmachs",
+    "hhi": "fscaleh",
+    "ssi": "fscales",
+    "sh": "fh2s",
+    "hs": "fs2h",
+    "ih": "fh2xp16",
+    "is": "fs2xp16",
+    "hi": "xp162fh",
+    "si": "xp162fs",
+}
+"""The destination, then the sources: `i` and `I` are integers of 16 and 32 bits, `h` and `s` floats."""
+_ASYNC = ("async", "activate", "unblock", "on_control", "ut_id", "priority")
+_DSR_FILES = {t.DSR_DEST: "dest", t.DSR_FIFO_DEST: "dest", t.DSR_SRC0: "src0", t.DSR_SRC1: "src1"}
+_DSR_FILES[t.DSR_FIFO_SRC1] = "src1"
+_DSRS_IN_A_FILE = {"wse2": 32, "wse3": 48}
+_XDSRS = 8
+_DESTINATIONS = (t.MEM1D, t.MEM4D, t.FABOUT, t.FIFO, t.DSR_DEST, t.DSR_SRC0, t.DSR_FIFO_DEST)
+_SOURCES = (t.MEM1D, t.MEM4D, t.FABIN, t.FIFO, t.DSR_SRC0, t.DSR_SRC1, t.DSR_FIFO_SRC1)
+_ONE = Value(t.U16, 1)
+
+
+def _scalar_types(cx: Context, letter: str) -> tuple[t.Type, ...]:
+    return {"i": (t.I16, t.U16), "I": (t.I32, t.U32), "h": (cx.sources.half,), "s": (t.F32,)}[letter]
+
+
+def _dsr_name(dsr: Operand) -> str:
+    return f"{_DSR_FILES[dsr.type]} {known(dsr, 'a DSR').data}"
+
+
+def _fifo_number(cx: Context, fifo: Operand) -> int:
+    content = known(expect(fifo, "the FIFO", t.FIFO), "a FIFO").data
+    if content not in cx.tile.fifos:
+        raise type_error("a FIFO belongs to the PE's own code, and cannot come from the layout")
+    return cx.tile.fifos.index(content)
+
+
+def _descriptor(cx: Context, operand: Operand) -> Word:
+    if operand.type is t.FIFO:
+        return d.FIFO << d.FORM | _fifo_number(cx, operand)
+    if operand.type in t.DSRS:
+        return d.DSR << d.FORM | cx.tile.dsr(_dsr_name(operand))
+    return operand_word(cx, operand)
+
+
+def _destination(cx: Context, operand: Operand, letter: str) -> Word:
+    if operand.type in _DESTINATIONS:
+        return _descriptor(cx, operand)
+    types = _scalar_types(cx, letter)
+    if not isinstance(operand.type, t.PointerType) or operand.type.target not in types:
+        allowed = f"a memory or output DSD, a FIFO, a dest or src0 DSR, or *{types[0]}"
+        raise type_error(f"the destination must be {allowed}, not {operand.type}")
+    return pack(cx, word(cx, operand), flags=d.POINTER << d.FORM)
+
+
+def _source(cx: Context, operand: Operand, letter: str) -> Word:
+    if operand.type in _SOURCES:
+        return _descriptor(cx, operand)
+    if not isinstance(operand.type, t.IntType | t.FloatType):
+        allowed = "a memory or input DSD, a FIFO, a src0 or src1 DSR, or a number"
+        raise type_error(f"a source must be {allowed}, not {operand.type}")
+    types = _scalar_types(cx, letter)
+    if operand.type not in types:
+        positive = isinstance(operand, Value) and operand.type is t.COMPTIME_INT and operand.data >= 0
+        unsigned = positive or (isinstance(operand.type, t.IntType) and not operand.type.signed)
+        operand = coerce(cx, operand, types[-1 if unsigned else 0])
+    return pack(cx, 0, Field(operand, 0, 32), flags=d.SCALAR << d.FORM)
+
+
+def _options(cx: Context, fields: dict[str, Operand]) -> Word:
+    def task(id: Operand, shift: int) -> Field:
+        return Field(binary(cx, "+", id, _ONE), shift, 8)
+
+    check_priority(cx, fields)
+    if "activate" in fields and "unblock" in fields:
+        raise type_error("an operation can have .activate or .unblock, but not both")
+    flags = flag(fields, "async") << d.ASYNC
+    flags |= flag(fields, "save_address") << d.SAVE_ADDRESS | flag(fields, "single_step") << d.SINGLE_STEP
+    packed = [Field(number(cx, fields["index"], ".index", t.U16), d.INDEX)] if "index" in fields else []
+    if "activate" in fields:
+        packed.append(task(activated_id(cx, fields["activate"]), d.ON_DONE_ACTIVATE))
+    if "unblock" in fields:
+        packed.append(task(blocked_id(cx, fields["unblock"]), d.ON_DONE_UNBLOCK))
+    if "ut_id" in fields:
+        packed.append(task(Value(t.U16, constant(fields["ut_id"], ".ut_id", t.UT_ID)), d.MICROTHREAD))
+    control = fields_of(cx, fields.get("on_control"), ".on_control", ("terminate", "activate", "unblock"))
+    if len(control) > 1:
+        raise type_error(".on_control takes one of .terminate, .activate and .unblock")
+    if "activate" in control:
+        packed.append(task(activated_id(cx, control["activate"]), d.ON_CONTROL_TASK))
+    if "unblock" in control:
+        packed.append(task(blocked_id(cx, control["unblock"]), d.ON_CONTROL_TASK))
+        flags |= 1 << d.ON_CONTROL_UNBLOCKS
+    if control and ("terminate" not in control or flag(control, "terminate")):
+        flags |= 1 << d.ON_CONTROL
+    return pack(cx, 0, *packed, flags=flags)
+
+
+def _note_fabric_uses(cx: Context, operands: list[Operand], fields: dict[str, Operand]) -> None:
+    microthread = constant(fields["ut_id"], ".ut_id", t.UT_ID) if "ut_id" in fields else None
+    for operand in operands:
+        if operand.type not in (t.FABIN, t.FABOUT):
+            continue
+        bits = operand.data if isinstance(operand, Value) else d.UNNAMED << d.COLOR | d.UNNAMED << d.QUEUE
+        color, queue = (None if bits >> at & 0xFF == d.UNNAMED else bits >> at & 0xFF for at in (d.COLOR, d.QUEUE))
+        microthread = queue if microthread is None else microthread
+        thread = microthread if flag(fields, "async") else None
+        cx.tile.fabric_uses[FabricUse(operand.type is t.FABOUT, color, queue, thread, cx.span)] = None
+
+
+def _check_operands(cx: Context, operands: list[Operand], fields: dict[str, Operand]) -> None:
+    types = [operand.type for operand in operands]
+    if types.count(t.FABIN) > 1:
+        require_arch(cx, "wse2", "an operation with two fabric inputs")
+    if len(types) > 2 and types[1] is t.FIFO:
+        raise type_error("of two sources, only the second may be a FIFO")
+    if len(types) == 4 and types[3] in _SOURCES:
+        raise type_error("the last operand of a multiply-add must be a number")
+    if flag(fields, "async") and not any(each in (t.FABIN, t.FABOUT, t.FIFO, *t.DSRS) for each in types):
+        raise type_error("only an operation with a fabric operand can be .async")
+    waits = [name for name in ("activate", "unblock", "on_control") if name in fields]
+    if waits and not flag(fields, "async") and not any(each in t.DSRS for each in types):
+        raise type_error(f".{waits[0]} needs .async = true")
+
+
+def _operation(op: VectorOp, signature: str, cx: Context, *nodes: s.Node) -> Operand:
+    span, count = cx.span, len(signature)
+    operands = [cx.value(node, _scalar_types(cx, letter)[0]) for node, letter in zip(nodes, signature, strict=False)]
+    settings = cx.value(nodes[count]) if len(nodes) > count else None
+    cx.span = span
+    fields = fields_of(cx, settings, "a DSD operation", (*_ASYNC, "index"))
+    _check_operands(cx, operands, fields)
+    if op is VectorOp.FADDHS and operands[1].type in (cx.sources.half, t.COMPTIME_FLOAT) and operands[0].type in t.DSDS:
+        operands[1] = coerce(cx, operands[1], cx.sources.half)
+    words = [_destination(cx, operands[0], signature[0]), 0, 0, 0]
+    for position in range(1, count):
+        try:
+            words[position] = _source(cx, operands[position], signature[position])
+        except CslError as problem:
+            problem.span = problem.span or nodes[position].span
+            raise
+    _note_fabric_uses(cx, operands, fields)
+    return Runtime(t.BOOL, cx.out.compute(Op.VECTOR, *words, _options(cx, fields), kind=op))
+
+
+for _signature, _names in _SIGNATURES.items():
+    for _name in _names.split():
+        _function = partial(_operation, VectorOp[_name.upper()], _signature)
+        builtin(_name, f"{'n' * len(_signature)}?n", Where.RUN_TIME)(_function)
+
+
+@builtin("dfilt", "vv", Where.RUN_TIME)
+def _dfilt(cx: Context, source: Operand, settings: Operand) -> None:
+    fields = fields_of(cx, settings, "@dfilt", [name for name in _ASYNC if name != "on_control"])
+    if not flag(fields, "async"):
+        raise type_error("@dfilt needs .async = true")
+    descriptor = _descriptor(cx, expect(source, "the source", t.FABIN, t.DSR_SRC1))
+    _note_fabric_uses(cx, [source], fields)
+    cx.out.emit(Op.VECTOR, 0, descriptor, 0, 0, _options(cx, fields), kind=VectorOp.DFILT)
+
+
+@builtin("get_dsr", "tc")
+def _get_dsr(cx: Context, type: t.Type, id: Value) -> Operand:
+    if type not in _DSR_FILES:
+        raise type_error(f"expected a DSR type such as dsr_dest, found {type}")
+    if type in (t.DSR_FIFO_DEST, t.DSR_FIFO_SRC1) and id.type in t.DSRS:
+        return Value(type, constant(id, "the DSR", t.DSR_DEST if type is t.DSR_FIFO_DEST else t.DSR_SRC1))
+    return Value(type, integer(id, "a DSR's number", 0, _DSRS_IN_A_FILE[cx.spec.arch] - 1))
+
+
+@builtin("get_xdsr", "c")
+def _get_xdsr(cx: Context, id: Value) -> Operand:
+    return Value(t.XDSR, integer(id, "an XDSR's number", 0, _XDSRS - 1))
+
+
+@builtin("load_to_dsr", "cv?v", Where.PE)
+def _load_to_dsr(cx: Context, dsr: Value, dsd: Operand, settings: Operand | None = None) -> None:
+    expect(dsr, "the DSR", t.DSR_DEST, t.DSR_SRC0, t.DSR_SRC1)
+    fabric = t.FABOUT if dsr.type is t.DSR_DEST else t.FABIN
+    expect(dsd, f"what a {dsr.type} holds", t.MEM1D, t.MEM4D, fabric)
+    allowed = ("single_step", *(_ASYNC if dsd.type is fabric else ("save_address",)))
+    fields = fields_of(cx, settings, f"a DSR that holds a {dsd.type}", allowed)
+    _note_fabric_uses(cx, [dsd], fields)
+    cx.tile.dsr_loads.setdefault(_dsr_name(dsr), cx.span)
+
+    def emit() -> None:
+        cx.out.emit(Op.LOAD_DSR, cx.tile.dsr(_dsr_name(dsr)), operand_word(cx, dsd), _options(cx, fields))
+
+    if cx.comptime:
+        cx.tile.setup.append((cx.span, emit))
+    else:
+        emit()
+
+
+@builtin("allocate_fifo", "n?c")
+def _allocate_fifo(cx: Context, node: s.Node, settings: Value | None = None) -> Operand:
+    if cx.phase is not Phase.GLOBAL:
+        raise CslError("misplaced", "@allocate_fifo can only initialize a global const")
+    span, start = cx.span, known(base_address(cx, node), "a FIFO's buffer").data
+    buffer = start.variable if isinstance(start, Address) and not start.offset else None
+    type = buffer.value.type if buffer and buffer.mutable and buffer.is_global else None
+    if buffer is None or not isinstance(type, t.ArrayType) or type.element.size not in (2, 4) or not type.count:
+        raise type_error("a FIFO's buffer must be a global var array of 16- or 32-bit elements", node.span)
+    registers = {"dest": t.DSR_DEST, "src": t.DSR_SRC1, "xdsr": t.XDSR}
+    allowed = ("activate_push", "activate_pop", "priority", "simd_mode", *registers)
+    fields = fields_of(cx, settings, "a FIFO", allowed)
+    check_priority(cx, fields)
+    if "simd_mode" in fields:
+        require_arch(cx, "wse2", "a FIFO's .simd_mode")
+        choice(cx, fields["simd_mode"], ".simd_mode", SIMD_MODES)
+    ids = [constant(fields[name], f".{name}", type) for name, type in registers.items() if name in fields]
+    if ids and (len(ids) < len(registers) or ids[0] != ids[1]):
+        raise type_error("a FIFO takes .dest, .src and .xdsr together, the first two with the same number")
+    cx.effects += 1
+    cx.tile.kept[buffer] = None
+    cx.tile.fifos.append(fifo := Fifo(buffer, fields.get("activate_push"), fields.get("activate_pop"), span))
+    for name in ("dest", "src") if ids else ():
+        dsr, held = cx.tile.dsr(_dsr_name(fields[name])), _descriptor(cx, Value(t.FIFO, fifo))
+        cx.tile.dsr_loads.setdefault(_dsr_name(fields[name]), span)
+        cx.tile.setup.append((span, partial(_load_fifo, cx, dsr, held)))
+    return Value(t.FIFO, fifo)
+
+
+def _load_fifo(cx: Context, dsr: int, fifo: Word) -> None:
+    cx.out.emit(Op.LOAD_DSR, dsr, fifo, 0)
+
+
+def _set_fifo_length(writes: int, cx: Context, fifo: Value, length: Operand) -> None:
+    cx.out.emit(Op.FIFO_LENGTH, _fifo_number(cx, fifo), writes, word(cx, number(cx, length, "the length", t.U16)))
+
+
+builtin("set_fifo_read_length", "cv", Where.RUN_TIME)(partial(_set_fifo_length, 0))
+builtin("set_fifo_write_length", "cv", Where.RUN_TIME)(partial(_set_fifo_length, 1))
+
+
+@builtin("map", "vv*", Where.RUN_TIME)
+def _map(cx: Context, callback: Operand, *operands: Operand) -> None:
+    """A loop that moves one element at a time through single-step DSRs."""
+    type = callback.type.target if isinstance(callback.type, t.PointerType) else callback.type
+    if not isinstance(type, t.FunctionType):
+        raise type_error(f"@map takes a function that is not generic, not {callback.type}")
+    count = len(type.parameters)
+    if len(operands) != count + (type.result is not t.VOID):
+        output = "" if type.result is t.VOID else " and an output"
+        raise type_error(f"this function needs {plural(count, 'input')}{output}, but @map is given {len(operands)}")
+    if not any(each.type in (*t.DSDS, *t.DSRS) for each in operands):
+        raise type_error("@map needs a DSD or a DSR among its arguments")
+    span, callback = cx.span, pinned(cx, callback)
+    operands = tuple(pinned(cx, each) for each in operands)
+    streams = [_stepped(cx, each, position < count) for position, each in enumerate(operands)]
+    again, done = cx.out.place(Label()), Label()
+
+    def body() -> Operand:
+        inputs = zip(operands, streams, type.parameters, strict=False)
+        arguments = [each if stream is None else _next(cx, stream, wanted, done) for each, stream, wanted in inputs]
+        result = call(cx, callback, arguments, span)
+        if type.result is not t.VOID:
+            _put(cx, operands[-1], streams[-1], result, done)
+        cx.out.emit(Op.JUMP, again, free=True)
+        return NOTHING
+
+    branch(cx, body)
+    cx.out.place(done)
+
+
+def _stepped(cx: Context, operand: Operand, is_input: bool) -> Word | None:
+    """The DSR that steps through an argument of `@map`, or None for a plain value."""
+    if operand.type not in (*t.DSDS, *t.DSRS, t.FIFO):
+        return None
+    allowed = (t.FABIN, t.DSR_SRC1) if is_input else (t.FABOUT, t.DSR_DEST)
+    expect(operand, f"an {'input' if is_input else 'output'} of @map", t.MEM1D, t.MEM4D, *allowed)
+    if operand.type in t.DSRS:
+        return _descriptor(cx, operand)
+    _note_fabric_uses(cx, [operand], {})
+    dsr = cx.tile.dsr(f"@map {len(cx.tile.dsrs)}")
+    cx.out.emit(Op.LOAD_DSR, dsr, operand_word(cx, operand), 1 << d.SINGLE_STEP)
+    return d.DSR << d.FORM | dsr
+
+
+def _step(cx: Context, type: t.Type, destination: Word, source: Word, done: Label) -> None:
+    if type in PLAIN_NUMBERS or not isinstance(type, t.IntType | t.FloatType) or type.size not in (2, 4):
+        raise type_error(f"@map moves numbers of 16 or 32 bits through a DSD, not {type}")
+    op = VectorOp.MOV16 if type.size == 2 else VectorOp.MOV32
+    moved = cx.out.compute(Op.VECTOR, destination, source, 0, 0, 0, kind=op)
+    cx.out.emit(Op.JUMP_UNLESS, done, moved, free=True)
+
+
+def _next(cx: Context, stream: Word, type: t.Type, done: Label) -> Operand:
+    landing = cx.out.frame_memory(type)
+    _step(cx, type, pack(cx, word(cx, pointer(cx, landing)), flags=d.POINTER << d.FORM), stream, done)
+    return load(cx, landing)
+
+
+def _put(cx: Context, output: Operand, stream: Word | None, result: Operand, done: Label) -> None:
+    if stream is not None:
+        _step(cx, result.type, stream, pack(cx, 0, Field(result, 0, 32), flags=d.SCALAR << d.FORM), done)
+    else:
+        store(cx, pointee(cx, expect(output, "the output", t.pointer_to(result.type, False, False))), result)

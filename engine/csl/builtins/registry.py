@@ -1,0 +1,189 @@
+"""The table of builtins, the checks that all calls share, and helpers for reading their arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from enum import Enum
+from typing import NamedTuple, TypeVar
+
+from meshwright.engine.csl import syntax as s
+from meshwright.engine.csl import types as t
+from meshwright.engine.csl.coercion import coerce, known
+from meshwright.engine.csl.context import Context, Phase, evaluates
+from meshwright.engine.csl.problems import CslError, type_error, unsupported
+from meshwright.engine.csl.storage import parts
+from meshwright.engine.csl.values import NOTHING, Operand, Value
+from meshwright.engine.diagnostics import plural, suggest
+from meshwright.engine.wafer.spec import COLORS
+
+_Function = TypeVar("_Function", bound=Callable[..., Operand | None])
+
+
+class Where(Enum):
+    ANYWHERE = "anywhere"
+    RUN_TIME = "at run time"
+    TOP_LEVEL = "in a top-level comptime block"
+    PE = "at run time or in a top-level comptime block"
+    LAYOUT = "in a layout block"
+
+
+class Builtin(NamedTuple):
+    function: Callable[..., Operand | None]
+    modes: str
+    fewest: int
+    where: Where
+    arch: str | None
+
+
+BUILTINS: dict[str, Builtin] = {}
+
+REFUSED = {
+    "bind_rotating_tasks": "rotating tasks",
+    "bind_task": "SDK 0.9's way to bind a task; use @bind_local_task or @bind_data_task",
+    "load_to_dsr_xdsr": "a circular buffer",
+    "load_to_dsr_xdsr_sr": "a mem4d_dsd with explicit stride registers",
+    "get_sr": "an explicit stride register",
+}
+
+
+def builtin(
+    name: str, modes: str = "", where: Where = Where.ANYWHERE, arch: str | None = None
+) -> Callable[[_Function], _Function]:
+    """`modes` has a letter for each parameter, saying what the function is given for it:
+
+    `v` an Operand; `c` a Value, evaluated at compile time; `t` a Type; `n` the Node. Those after `?` are optional,
+    and `*` repeats the letter before it.
+    """
+
+    def register(function: _Function) -> _Function:
+        fewest = len(modes.partition("?")[0].removesuffix("*"))
+        BUILTINS[name] = Builtin(function, modes.replace("?", ""), fewest, where, arch)
+        return function
+
+    return register
+
+
+@evaluates(s.BuiltinCall)
+def _call(cx: Context, node: s.BuiltinCall, wanted: t.Type | None) -> Operand:
+    entry = _find(cx, node.name)
+    modes, count = entry.modes, len(node.arguments)
+    if modes.endswith("*"):
+        modes = modes[:-1].ljust(count, modes[-2])
+    if not entry.fewest <= count <= len(modes):
+        most = " or more" if "*" in entry.modes else f" to {len(modes)}" if len(modes) > entry.fewest else ""
+        expected = f"{entry.fewest}{most} arguments" if most else plural(entry.fewest, "argument")
+        raise type_error(f"@{node.name} takes {expected}, not {count}")
+    if entry.where is not Where.ANYWHERE:
+        _check_place(cx, node.name, entry.where)
+        cx.effects += 1
+    arguments = [
+        cx.value(each) if mode == "v" else cx.constant(each) if mode == "c" else cx.type(each) if mode == "t" else each
+        for mode, each in zip(modes, node.arguments, strict=False)
+    ]
+    cx.span = node.span
+    return entry.function(cx, *arguments) or NOTHING
+
+
+def _find(cx: Context, name: str) -> Builtin:
+    entry = BUILTINS.get(name)
+    if name in REFUSED:
+        raise unsupported(f"@{name} ({REFUSED[name]})")
+    if entry is None or (name[0] == "_" and not cx.frame.module.library):
+        hint = suggest(f"@{name}", [f"@{each}" for each in BUILTINS if each[0] != "_"])
+        raise CslError("unknown-builtin", f"@{name} is not a builtin that meshwright supports{hint}")
+    if entry.arch:
+        require_arch(cx, entry.arch, f"@{name}")
+    return entry
+
+
+def _check_place(cx: Context, name: str, where: Where) -> None:
+    if not cx.comptime:
+        allowed = where in (Where.RUN_TIME, Where.PE)
+    elif cx.phase is Phase.TOP_LEVEL:
+        allowed = where in (Where.TOP_LEVEL, Where.PE)
+    else:
+        allowed = cx.phase is Phase.LAYOUT and where is Where.LAYOUT
+    if not allowed:
+        raise CslError("misplaced", f"@{name} can be called only {where.value}")
+
+
+def require_arch(cx: Context, arch: str, what: str) -> None:
+    if cx.spec.arch != arch:
+        raise CslError("wrong-target", f"{what} is for {arch} only, and the target is {cx.spec.arch}")
+
+
+def expect(operand: Operand, what: str, *types: t.Type) -> Operand:
+    if operand.type not in types:
+        raise type_error(f"{what} must be of type {' or '.join(map(str, types))}, not {operand.type}")
+    return operand
+
+
+def constant(operand: Operand, what: str, *types: t.Type) -> int:
+    """The number in an ID or the like."""
+    return int(known(expect(operand, what, *types), what).data)
+
+
+def text(operand: Operand, what: str) -> str:
+    return str(known(expect(operand, what, t.STRING), what).data.decode(errors="replace"))
+
+
+def flag(fields: dict[str, Operand], name: str) -> bool:
+    return name in fields and bool(constant(fields[name], f".{name}", t.BOOL))
+
+
+def integer(operand: Operand, what: str, lowest: int = 0, highest: int = 0xFFFF) -> int:
+    number = known(operand, what).data
+    if not isinstance(operand.type, t.IntType) or not isinstance(number, int):
+        raise type_error(f"{what} must be an integer, not {operand.type}")
+    if not lowest <= number <= highest:
+        shown = number if number.bit_length() < 128 else "a number this large"
+        raise CslError("out-of-range", f"{what} must be from {lowest} to {highest}, not {shown}")
+    return number
+
+
+def number(cx: Context, operand: Operand, what: str, type: t.IntType) -> Operand:
+    """An integer for a field of the hardware. One known at compile time must fit; any other is cut to size there."""
+    if not isinstance(operand.type, t.IntType):
+        raise type_error(f"{what} must be an integer, not {operand.type}")
+    if isinstance(operand, Value):
+        integer(operand, what, int(type.lowest), int(type.highest))
+        return coerce(cx, operand, type)
+    return operand
+
+
+def routable(operand: Operand, what: str = "the color") -> int:
+    color = constant(operand, what, t.COLOR)
+    if color >= COLORS:
+        raise CslError("out-of-range", f"color {color} cannot be routed; the colors are 0 to {COLORS - 1}")
+    return color
+
+
+def fields_of(cx: Context, operand: Operand | None, what: str, allowed: Collection[str] | None) -> dict[str, Operand]:
+    """A configuration struct. A field that holds void counts as absent."""
+    if operand is None:
+        return {}
+    type = operand.type
+    if not isinstance(type, t.StructType) or (type.names is None and type.types):
+        raise type_error(f"{what} must be a struct with named fields, not {type}")
+    fields = dict(zip(type.names or (), parts(cx, operand), strict=True))
+    if allowed is None:
+        return fields
+    for name in fields:
+        if name not in allowed:
+            raise CslError("no-such-member", f"{what} has no setting .{name}{suggest(name, allowed)}")
+    return {name: item for name, item in fields.items() if item.type is not t.VOID}
+
+
+def choice(cx: Context, operand: Operand, what: str, options: Collection[str]) -> str:
+    """The one field that is true, as in `.{ .high = true }`."""
+    fields = fields_of(cx, operand, what, options)
+    chosen = [name for name in fields if flag(fields, name)]
+    if len(chosen) != 1:
+        raise type_error(f"{what} must set exactly one of {', '.join(f'.{each}' for each in options)} to true")
+    return chosen[0]
+
+
+def check_priority(cx: Context, fields: dict[str, Operand]) -> None:
+    """Simulated microthreads do not compete, so that is all there is to do with it."""
+    if "priority" in fields:
+        choice(cx, fields["priority"], ".priority", ("high", "medium", "low"))

@@ -1,0 +1,242 @@
+"""Colors, queues and tasks."""
+
+from __future__ import annotations
+
+from meshwright.engine.csl import types as t
+from meshwright.engine.csl.builtins.registry import (
+    Where,
+    builtin,
+    check_priority,
+    constant,
+    expect,
+    fields_of,
+    integer,
+    number,
+    require_arch,
+    routable,
+)
+from meshwright.engine.csl.context import Context
+from meshwright.engine.csl.modules import Function
+from meshwright.engine.csl.operators import binary
+from meshwright.engine.csl.problems import CslError, type_error
+from meshwright.engine.csl.storage import word
+from meshwright.engine.csl.tile import Binding, Handler
+from meshwright.engine.csl.values import Operand, Value
+from meshwright.engine.diagnostics import Note
+from meshwright.engine.wafer import registers
+from meshwright.engine.wafer.bytecode import MICROTHREAD_TASKS, Op
+from meshwright.engine.wafer.program import Queue, TaskKind
+from meshwright.engine.wafer.spec import COLORS, MICROTHREADS
+
+LAST_LOCAL_TASK = 30
+LAST_CONTROL_TASK = 63
+_NO_COLOR = 32
+"""SDK 1.x programs write `@get_color(32)` for a color that is not used."""
+_OUTPUT_FLUSHES = 8
+
+
+def _identifier(cx: Context, type: t.Type, operand: Operand, lowest: int, highest: int) -> Operand:
+    what = f"on {cx.spec.arch}, a{'n' * (type.name[0] in 'io')} {type}"
+    if isinstance(operand, Value):
+        return Value(type, integer(operand, what, lowest, highest))
+    return number(cx, operand, what, t.U16)._replace(type=type)
+
+
+@builtin("get_color", "v")
+def _get_color(cx: Context, id: Operand) -> Operand:
+    unused = isinstance(id, Value) and id.data == _NO_COLOR
+    return _identifier(cx, t.COLOR, id, 0, _NO_COLOR if unused else COLORS - 1)
+
+
+@builtin("get_input_queue", "v")
+def _get_input_queue(cx: Context, id: Operand) -> Operand:
+    return _identifier(cx, t.INPUT_QUEUE, id, 0, len(cx.spec.input_queue_depths) - 1)
+
+
+@builtin("get_output_queue", "v")
+def _get_output_queue(cx: Context, id: Operand) -> Operand:
+    return _identifier(cx, t.OUTPUT_QUEUE, id, 0, len(cx.spec.output_queue_depths) - 1)
+
+
+@builtin("get_local_task_id", "v")
+def _get_local_task_id(cx: Context, id: Operand) -> Operand:
+    return _identifier(cx, t.LOCAL_TASK_ID, id, cx.spec.first_local_task, LAST_LOCAL_TASK)
+
+
+@builtin("get_control_task_id", "v")
+def _get_control_task_id(cx: Context, id: Operand) -> Operand:
+    return _identifier(cx, t.CONTROL_TASK_ID, id, 0, LAST_CONTROL_TASK)
+
+
+@builtin("get_ut_id", "v", arch="wse3")
+def _get_ut_id(cx: Context, id: Operand) -> Operand:
+    return _identifier(cx, t.UT_ID, id, 0, MICROTHREADS - 1)
+
+
+def _channel(cx: Context) -> t.Type:
+    """What a data task's ID is made from."""
+    return t.INPUT_QUEUE if cx.spec.queues_own_colors else t.COLOR
+
+
+@builtin("get_data_task_id", "v")
+def _get_data_task_id(cx: Context, channel: Operand) -> Operand:
+    return expect(channel, f"on {cx.spec.arch}, the argument", _channel(cx))._replace(type=t.DATA_TASK_ID)
+
+
+def _task(operand: Operand) -> Function | None:
+    is_task = isinstance(operand, Value) and isinstance(operand.data, Function)
+    return operand.data if is_task and isinstance(operand, Value) else None
+
+
+def _bind(cx: Context, kind: TaskKind, task: Value, id: Value, id_type: t.Type) -> None:
+    function, number = _task(task), constant(id, "the ID", id_type)
+    if function is None or not isinstance(function.type, t.FunctionType) or not function.type.is_task:
+        raise type_error(f"only a task can be bound, not a value of type {task.type}")
+    parameters = function.type.parameters
+    if function.type.result is not t.VOID:
+        raise type_error("a task returns void")
+    if kind is TaskKind.LOCAL and parameters:
+        raise type_error(f"a local task takes no arguments, but {function.name!r} does")
+    if kind is TaskKind.DATA and not parameters:
+        raise type_error(f"a data task takes the wavelet as an argument, but {function.name!r} has none")
+    if len(parameters) == 3 or any(each.kind is None or each.size * len(parameters) > 4 for each in parameters):
+        raise type_error(f"the arguments of {function.name!r} do not share a wavelet's 32 bits equally")
+    if kind is TaskKind.DATA and number >= COLORS:
+        raise CslError("out-of-range", f"color {number} cannot be routed, so it cannot start a task")
+    cx.tile.bindings.append(Binding(kind, number, function, cx.span))
+
+
+@builtin("bind_local_task", "cc", Where.TOP_LEVEL)
+def _bind_local_task(cx: Context, task: Value, id: Value) -> None:
+    _bind(cx, TaskKind.LOCAL, task, id, t.LOCAL_TASK_ID)
+
+
+@builtin("bind_data_task", "cc", Where.TOP_LEVEL)
+def _bind_data_task(cx: Context, task: Value, id: Value) -> None:
+    _bind(cx, TaskKind.DATA, task, id, t.DATA_TASK_ID)
+
+
+@builtin("bind_control_task", "cc", Where.TOP_LEVEL)
+def _bind_control_task(cx: Context, task: Value, id: Value) -> None:
+    _bind(cx, TaskKind.CONTROL, task, id, t.CONTROL_TASK_ID)
+
+
+def _bound_id(cx: Context, function: Function, *kinds: TaskKind) -> Value:
+    ids = [each.id for each in cx.tile.bindings if each.function is function and each.kind in kinds]
+    if len(ids) != 1:
+        problem = "is bound to several IDs; name one" if ids else f"is not bound as a {' or '.join(kinds)} task"
+        raise CslError("unbound-task", f"{function.name!r} {problem}")
+    return Value(t.U16, ids[0])
+
+
+def activated_id(cx: Context, operand: Operand) -> Operand:
+    """As a u16, from an ID or the name of a task."""
+    if function := _task(operand):
+        return _bound_id(cx, function, TaskKind.LOCAL)
+    expect(operand, "a task to activate", t.LOCAL_TASK_ID)
+    if isinstance(operand, Value):
+        cx.tile.activations.setdefault(operand.data, cx.span)
+    return operand._replace(type=t.U16)
+
+
+def blocked_id(cx: Context, operand: Operand) -> Operand:
+    if function := _task(operand):
+        return _bound_id(cx, function, TaskKind.LOCAL, TaskKind.DATA)
+    allowed = (t.LOCAL_TASK_ID, t.DATA_TASK_ID, _channel(cx), *([t.UT_ID] if cx.spec.queues_own_colors else []))
+    id = expect(operand, f"on {cx.spec.arch}, what is blocked or unblocked", *allowed)._replace(type=t.U16)
+    return binary(cx, "+", id, Value(t.U16, MICROTHREAD_TASKS)) if operand.type is t.UT_ID else id
+
+
+@builtin("activate", "v", Where.PE)
+def _activate(cx: Context, task: Operand) -> None:
+    id = activated_id(cx, task)
+    if cx.comptime:
+        cx.tile.activated[integer(id, "the ID")] = cx.span
+    else:
+        cx.out.emit(Op.ACTIVATE, word(cx, id))
+
+
+def _set_blocked(cx: Context, task: Operand, blocked: bool) -> None:
+    id = blocked_id(cx, task)
+    if cx.comptime:
+        cx.tile.blocked[integer(id, "the ID")] = blocked
+    else:
+        cx.out.emit(Op.BLOCK if blocked else Op.UNBLOCK, word(cx, id))
+
+
+@builtin("block", "v", Where.PE)
+def _block(cx: Context, task: Operand) -> None:
+    _set_blocked(cx, task, True)
+
+
+@builtin("unblock", "v", Where.PE)
+def _unblock(cx: Context, task: Operand) -> None:
+    _set_blocked(cx, task, False)
+
+
+@builtin("initialize_queue", "c?c", Where.TOP_LEVEL)
+def _initialize_queue(cx: Context, queue: Value, configuration: Value | None = None) -> None:
+    id, is_input = constant(queue, "the queue", t.INPUT_QUEUE, t.OUTPUT_QUEUE), queue.type is t.INPUT_QUEUE
+    name = f"{'input' if is_input else 'output'} queue {id}"
+    fields = fields_of(cx, configuration, "a queue's configuration", ("color", "priority", "ctrl_table_id"))
+    check_priority(cx, fields)
+    if "color" not in fields and (is_input or cx.spec.queues_own_colors):
+        raise type_error(f"on {cx.spec.arch}, {name} needs a .color")
+    if "priority" in fields:
+        require_arch(cx, "wse2", "a queue's .priority")
+    table = 0
+    if "ctrl_table_id" in fields:
+        require_arch(cx, "wse3", ".ctrl_table_id")
+        table = integer(fields["ctrl_table_id"], ".ctrl_table_id", 0, 7 if is_input else 0)
+    queues = cx.tile.input_queues if is_input else cx.tile.output_queues
+    if id in queues:
+        raise CslError("queue-conflict", f"{name} is initialized twice", None, Note("first here", queues[id].span))
+    queues[id] = Queue(id, routable(fields["color"]) if "color" in fields else None, cx.span, table)
+
+
+@builtin("set_control_task_table", "?c", Where.TOP_LEVEL, arch="wse3")
+def _set_control_task_table(cx: Context, configuration: Value | None = None) -> None:
+    fields = fields_of(cx, configuration, "the table's configuration", ("instructions", "stride"))
+    if cx.tile.control_stride is not None:
+        raise CslError("redeclared", "@set_control_task_table may be called only once")
+    if "instructions" in fields and integer(fields["instructions"], ".instructions") not in (2, 4, 8):
+        raise CslError("out-of-range", ".instructions must be 2, 4 or 8")
+    cx.tile.control_stride = integer(fields["stride"], ".stride", 1, 7) if "stride" in fields else 1
+
+
+def _set_handler(cx: Context, handlers: dict[int, Handler], key: int, function: Value, what: str) -> None:
+    if function.type is not t.function_of((), t.VOID, False):
+        raise type_error(f"a handler is of type fn() void, not {function.type}")
+    if key in handlers:
+        raise CslError("redeclared", f"this {what} already has a handler", None, Note("set here", handlers[key].span))
+    handlers[key] = Handler(function, cx.span)
+
+
+@builtin("set_teardown_handler", "cc", Where.TOP_LEVEL)
+def _set_teardown_handler(cx: Context, function: Value, color: Value) -> None:
+    _set_handler(cx, cx.tile.teardown_handlers, routable(color), function, "color")
+
+
+def _flush_number(cx: Context, queue: Operand) -> Operand:
+    expect(queue, "the queue", t.INPUT_QUEUE, t.OUTPUT_QUEUE)
+    first = Value(t.U16, _OUTPUT_FLUSHES if queue.type is t.OUTPUT_QUEUE else 0)
+    return binary(cx, "+", queue._replace(type=t.U16), first)
+
+
+@builtin("set_empty_queue_handler", "cc", Where.TOP_LEVEL, arch="wse3")
+def _set_empty_queue_handler(cx: Context, function: Value, queue: Value) -> None:
+    _set_handler(cx, cx.tile.flush_handlers, integer(_flush_number(cx, queue), "the queue"), function, "queue")
+
+
+@builtin("queue_flush", "v", Where.RUN_TIME, arch="wse3")
+def _queue_flush(cx: Context, queue: Operand) -> None:
+    cx.out.emit(Op.SET_CONFIG, registers.FLUSH_REQUEST, word(cx, _flush_number(cx, queue)))
+
+
+@builtin("rpc", "c", Where.TOP_LEVEL)
+def _rpc(cx: Context, id: Value) -> None:
+    """The host's launches reach the exported functions without it."""
+    expect(id, "the ID", t.DATA_TASK_ID)
+    if cx.tile.rpc:
+        raise CslError("redeclared", "@rpc may be called only once", None, Note("first here", cx.tile.rpc))
+    cx.tile.rpc = cx.span

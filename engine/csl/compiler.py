@@ -1,0 +1,117 @@
+"""Compiles a kernel, for one set of params, to a Program."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from meshwright.engine.csl import builtins, calls, expressions, loops, operators, statements
+from meshwright.engine.csl import types as t
+from meshwright.engine.csl.checks import check_tile
+from meshwright.engine.csl.context import Context, Frame, Phase
+from meshwright.engine.csl.limits import deep_recursion
+from meshwright.engine.csl.linker import Linker
+from meshwright.engine.csl.modules import Module, evaluate_globals, open_module
+from meshwright.engine.csl.problems import CslError
+from meshwright.engine.csl.showing import show
+from meshwright.engine.csl.sources import Sources
+from meshwright.engine.csl.syntax import Node, SourceFile
+from meshwright.engine.csl.tile import Placement, Tile
+from meshwright.engine.csl.values import Value
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Span
+from meshwright.engine.targets import Target
+from meshwright.engine.wafer.bytecode import Kind
+from meshwright.engine.wafer.program import Program
+
+__all__ = ["ColorValue", "Compiler", "Param", "Placement"]
+
+_EVALUATORS = (builtins, calls, expressions, loops, operators, statements)
+"""Each registers its part of the language when it is imported."""
+
+
+class ColorValue(NamedTuple):
+    number: int
+
+
+Param = bool | int | float | ColorValue
+
+
+class Compiler:
+    """It reads each file once, so make a new one to see edits."""
+
+    def __init__(self, target: Target, libs: Iterable[str | Path] = (), half: Kind = Kind.F16) -> None:
+        self.sources = Sources(target, libs, half)
+        self.warnings: list[Diagnostic] = []
+        self._compiled: dict[tuple[object, ...], Program | list[Diagnostic]] = {}
+
+    def kernel(
+        self, path: str | Path, params: Mapping[str, Param] | None = None, placement: Placement | None = None
+    ) -> Program:
+        """Raises DiagnosticError with every error found."""
+        file = str(Path(path).absolute())
+        arguments = {name: host_value(value) for name, value in (params or {}).items()}
+        shared = file, repr(sorted(arguments.items()))
+        result = self._compiled.get(shared) or self._compiled.get((*shared, placement))
+        if result is None:
+            cx = Context(self.sources, Tile(), placement)
+            result = compile_tile(cx, file, arguments) or [each for each in cx.diagnostics if each.is_error]
+            self.warnings += [each for each in cx.diagnostics if not each.is_error and each not in self.warnings]
+            self._compiled[(*shared, placement) if cx.reads_placement else shared] = result
+        if isinstance(result, list):
+            raise DiagnosticError(*result)
+        return result
+
+
+def host_value(param: Param) -> Value:
+    if isinstance(param, ColorValue):
+        return Value(t.COLOR, int(param.number))
+    if isinstance(param, bool | np.bool_):
+        return Value(t.BOOL, bool(param))
+    if isinstance(param, numbers.Integral):
+        return Value(t.COMPTIME_INT, int(param))
+    return Value(t.COMPTIME_FLOAT, float(param))
+
+
+def guarded(cx: Context, file: str, work: Callable[[], object]) -> None:
+    """Turns whatever stops `work` into a diagnostic."""
+    if not hasattr(cx, "frame"):
+        cx.frame = Frame(Module(SourceFile(file, {}, [], [], frozenset(), []), {}, library=False))
+    with deep_recursion():
+        try:
+            work()
+        except CslError as problem:
+            problem.span = problem.span or Span(file)
+            cx.report(problem)
+        except RecursionError:
+            cx.report(CslError("too-deep", "expressions and calls are nested too deeply", cx.span or Span(file)))
+
+
+def run_block(cx: Context, module: Module, block: Node, phase: Phase) -> None:
+    cx.frame, cx.phase, cx.comptime, cx.declaring = Frame(module), phase, True, None
+    guarded(cx, module.source.path, lambda: cx.value(block, t.VOID))
+
+
+def compile_tile(cx: Context, file: str, arguments: Mapping[str, Value]) -> Program | None:
+    """None if it has errors; they and the warnings are in `cx.diagnostics`."""
+    programs: list[Program] = []
+
+    def work() -> None:
+        root = open_module(cx, file, arguments)
+        for module in cx.tile.modules:  # which grows as imports are found
+            evaluate_globals(cx, module)
+            for block in module.source.comptime_blocks:
+                run_block(cx, module, block, Phase.TOP_LEVEL)
+        linker = Linker(cx)
+        linker.lower_all()
+        cx.frame = Frame(root)
+        if not cx.errors:
+            check_tile(cx)
+        if not cx.errors:
+            programs.append(linker.program(file, {name: show(value) for name, value in arguments.items()}))
+
+    guarded(cx, file, work)
+    return programs[0] if programs else None

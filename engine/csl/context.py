@@ -1,0 +1,181 @@
+"""The evaluator's state. One walk of the syntax tree both interprets comptime code and lowers run-time code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import Enum, IntEnum
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from meshwright.engine.csl import syntax as s
+from meshwright.engine.csl import types as t
+from meshwright.engine.csl.emitter import Emitter, Label
+from meshwright.engine.csl.limits import MAX_ERRORS, MAX_STEPS
+from meshwright.engine.csl.problems import AlreadyReported, CslError, type_error
+from meshwright.engine.csl.values import Operand, Place, Value
+from meshwright.engine.diagnostics import Diagnostic, Note, Span, error, warning
+
+if TYPE_CHECKING:
+    from meshwright.engine.csl.exits import Exit
+    from meshwright.engine.csl.modules import Module
+    from meshwright.engine.csl.plan import Plan
+    from meshwright.engine.csl.sources import Sources
+    from meshwright.engine.csl.tile import Placement, Tile
+
+_Handler = TypeVar("_Handler", bound=Callable[..., Any])
+_LONGEST_CHAIN = 8
+
+
+class Phase(Enum):
+    """What is being evaluated, which decides the builtins that may be called."""
+
+    GLOBAL = "a global's initializer"
+    TOP_LEVEL = "a top-level comptime block"
+    LAYOUT = "a layout block"
+    FUNCTION = "a function that runs on the PE"
+
+
+class Access(IntEnum):
+    READ = 0
+    WRITE = 1
+    ADDRESS = 2
+
+
+_EVALUATORS: dict[type, Callable[[Context, Any, t.Type | None], Operand]] = {}
+_LOCATORS: dict[type, Callable[[Context, Any, Access], Place]] = {}
+
+
+def evaluates(*nodes: type[s.Node]) -> Callable[[_Handler], _Handler]:
+    """Registers `handler(context, node, wanted type or None) -> Operand`."""
+    return lambda handler: _register(_EVALUATORS, nodes, handler)
+
+
+def locates(*nodes: type[s.Node]) -> Callable[[_Handler], _Handler]:
+    """Registers `handler(context, node, access) -> Place`, for what can be assigned to or pointed at."""
+    return lambda handler: _register(_LOCATORS, nodes, handler)
+
+
+def _register(table: dict[type, Any], nodes: tuple[type[s.Node], ...], handler: _Handler) -> _Handler:
+    table.update(dict.fromkeys(nodes, handler))
+    return handler
+
+
+class Frame:
+    """The names and the ways out of one call of a function, or of one piece of top-level code."""
+
+    __slots__ = ("declared", "exits", "module", "names", "scope_end", "visible")
+
+    def __init__(self, module: Module, visible: bool = True) -> None:
+        self.module = module
+        self.visible = visible
+        """A debugger sees its lines and locals; not so for a library's inline function."""
+        self.names: dict[str, Place | None] = {}
+        """None marks a name whose declaration failed."""
+        self.declared: list[str] = []
+        self.exits: list[Exit] = []
+        self.scope_end: Label | None = None
+
+
+class Context:
+    """One compilation: of a kernel with its params, or of a layout."""
+
+    frame: Frame
+
+    def __init__(self, sources: Sources, tile: Tile, placement: Placement | None, plan: Plan | None = None) -> None:
+        self.sources, self.tile, self.plan = sources, tile, plan
+        self.spec = sources.target.wafer
+        self.placement = placement
+        self.reads_placement = False
+        self.params_from_host = True
+        self.outer_files: tuple[str, ...] = ()
+        """The layout's file: a kernel's imports may be relative to it."""
+        self.export_names: tuple[str, ...] = ()
+        self.phase = Phase.GLOBAL
+        self.comptime = True
+        self.out = Emitter()
+        self.span: Span | None = None
+        """Of the builtin being called."""
+        self.declaring: s.Declaration | None = None
+        """The global whose initializer is being evaluated."""
+        self.branch_depth = 0
+        """How many run-time branches and loops enclose this point."""
+        self.call_depth = 0
+        self.steps = 0.0
+        self.effects = 0
+        """Counts what comptime code does besides computing, to tell which calls may be remembered."""
+        self.results: dict[tuple[object, ...], Operand] = {}
+        self.chain: tuple[Note, ...] = ()
+        """What led to the function being lowered."""
+        self.diagnostics: list[Diagnostic] = []
+        self.errors = 0
+
+    def value(self, node: s.Node, wanted: t.Type | None = None) -> Operand:
+        """`wanted` settles the type of literals under run-time control flow; the result may have another type."""
+        try:
+            return _EVALUATORS[node.__class__](self, node, wanted)
+        except CslError as problem:
+            problem.span = problem.span or node.span
+            raise
+
+    def place(self, node: s.Node, access: Access = Access.READ) -> Place:
+        locator = _LOCATORS.get(node.__class__)
+        try:
+            return locator(self, node, access) if locator else self.value(node)
+        except CslError as problem:
+            problem.span = problem.span or node.span
+            raise
+
+    def constant(self, node: s.Node, wanted: t.Type | None = None) -> Value:
+        """Evaluates at compile time, calls and all."""
+        outer, self.comptime = self.comptime, True
+        try:
+            result = self.value(node, wanted)
+        finally:
+            self.comptime = outer
+        if not isinstance(result, Value):
+            raise CslError("not-comptime", "this value is not known at compile time", node.span)
+        return result
+
+    def type(self, node: s.Node) -> t.Type:
+        result = self.constant(node)
+        if not isinstance(result.data, t.Type):
+            raise type_error(f"expected a type, found a value of type {result.type}", node.span)
+        return result.data
+
+    def step(self, cost: float = 1) -> None:
+        self.steps += cost
+        if self.steps > MAX_STEPS:
+            self.steps = 0
+            raise CslError(
+                "comptime-limit", f"comptime code has not finished after {MAX_STEPS:,} steps; is it endless?"
+            )
+
+    def mark_line(self, span: Span) -> None:
+        if self.frame.visible and not self.comptime:
+            self.out.span = span
+
+    def report(self, problem: CslError) -> None:
+        self.errors += 1
+        if isinstance(problem, AlreadyReported) or self.errors > MAX_ERRORS:
+            return
+        span, notes = self._users_place(problem.span, [*problem.notes, *self.chain, *self.frame.module.chain])
+        self.add(error(problem.code, problem.message, span, notes=notes))
+
+    def warn(self, code: str, message: str, span: Span | None = None, *notes: Note) -> None:
+        span = span or self.span
+        if span and self.sources.is_library(span.file):
+            span = self._users_place(span, [Note("", self.out.span), *self.chain, *self.frame.module.chain])[0]
+        self.add(warning(code, message, span, notes=notes))
+
+    def add(self, diagnostic: Diagnostic) -> None:
+        if not any((each.message, each.span) == (diagnostic.message, diagnostic.span) for each in self.diagnostics):
+            self.diagnostics.append(diagnostic)
+
+    def _users_place(self, span: Span | None, notes: list[Note]) -> tuple[Span | None, list[Note]]:
+        """A fault inside one of our libraries is the caller's to mend."""
+        notes = list(dict.fromkeys(notes))
+        if span and self.sources.is_library(span.file):
+            for position, note in enumerate(notes):
+                if note.span and not self.sources.is_library(note.span.file):
+                    inside = Note("found inside the library, here", span)
+                    return note.span, [inside, *notes[position + 1 :][:_LONGEST_CHAIN]]
+        return span, notes[:_LONGEST_CHAIN]

@@ -1,0 +1,283 @@
+"""Names, literals, the parts of aggregates, and the expressions that make types."""
+
+from __future__ import annotations
+
+import itertools
+import math
+
+from meshwright.engine.csl import syntax as s
+from meshwright.engine.csl import types as t
+from meshwright.engine.csl.coercion import build_struct, coerce, evaluate_as, known
+from meshwright.engine.csl.context import Access, Context, evaluates, locates
+from meshwright.engine.csl.limits import MAX_ELEMENTS
+from meshwright.engine.csl.modules import Module, global_named, lookup
+from meshwright.engine.csl.problems import CslError, type_error, unsupported
+from meshwright.engine.csl.storage import (
+    actual_type,
+    in_memory,
+    load,
+    part,
+    pinned,
+    pointee,
+    pointer,
+    require_run_time,
+    word,
+)
+from meshwright.engine.csl.values import Address, Memory, Operand, Place, Slot, Value, aggregate, displaced
+from meshwright.engine.diagnostics import Span, plural, suggest
+from meshwright.engine.wafer.bytecode import Op, Register
+
+_LITERAL_TYPES: dict[type, t.Type] = {int: t.COMPTIME_INT, float: t.COMPTIME_FLOAT, bytes: t.STRING}
+
+
+@evaluates(s.Literal)
+def _literal(cx: Context, node: s.Literal, wanted: t.Type | None) -> Operand:
+    return Value(_LITERAL_TYPES[node.value.__class__], node.value)
+
+
+@evaluates(s.Name)
+def _name(cx: Context, node: s.Name, wanted: t.Type | None) -> Operand:
+    return load(cx, lookup(cx, node.name))
+
+
+@locates(s.Name)
+def _named_place(cx: Context, node: s.Name, access: Access) -> Place:
+    return lookup(cx, node.name)
+
+
+@evaluates(s.Member, s.Index, s.Dereference)
+def _read(cx: Context, node: s.Node, wanted: t.Type | None) -> Operand:
+    return load(cx, cx.place(node))
+
+
+@evaluates(s.AddressOf)
+def _address_of(cx: Context, node: s.AddressOf, wanted: t.Type | None) -> Operand:
+    place = cx.place(node.operand, Access.ADDRESS)
+    if isinstance(place, Slot) and isinstance(place.type, t.FunctionType):
+        place = load(cx, place)
+    return pointer(cx, place)
+
+
+@evaluates(s.Unsupported)
+def _unsupported(cx: Context, node: s.Unsupported, wanted: t.Type | None) -> Operand:
+    raise unsupported(node.feature)
+
+
+@locates(s.Dereference)
+def _dereference(cx: Context, node: s.Dereference, access: Access) -> Place:
+    operand = cx.value(node.pointer)
+    if not isinstance(operand.type, t.PointerType) or operand.type.many:
+        advice = "; index it, as in p[0]" if isinstance(operand.type, t.PointerType) else ""
+        raise type_error(f"cannot dereference {operand.type}{advice}")
+    return pointee(cx, operand)
+
+
+@locates(s.Member)
+def _member(cx: Context, node: s.Member, access: Access) -> Place:
+    return member(cx, cx.place(node.owner, access), node.name)
+
+
+def member(cx: Context, owner: Place, name: str) -> Place:
+    type = actual_type(owner)
+    if isinstance(type, t.StructType):
+        if name not in type.positions:
+            raise CslError("no-such-member", f"{type} has no field {name!r}{suggest(name, type.positions)}")
+        return part(owner, type.positions[name])
+    content = known(load(cx, owner), "a module or type").data if type in (t.MODULE, t.TYPE) else None
+    if isinstance(content, Module):
+        if name not in content.source.declarations:
+            file, hint = Span(content.source.path).brief, suggest(name, content.source.declarations)
+            what = f"our <{file.removesuffix('.csl')}> library" if content.library else file
+            raise CslError("no-such-member", f"{what} has no {name!r}{hint}")
+        return global_named(cx, content, name)
+    if isinstance(content, t.EnumType):
+        if name not in content.members:
+            raise CslError("no-such-member", f"{content} has no member {name!r}{suggest(name, content.members)}")
+        return Value(content, content.members[name])
+    advice = f"; dereference it first, as in p.*.{name}" if isinstance(type, t.PointerType) else ""
+    raise CslError("no-such-member", f"{content or type} has no member {name!r}{advice}")
+
+
+@locates(s.Index)
+def _index(cx: Context, node: s.Index, access: Access) -> Place:
+    owner = cx.place(node.owner, access)
+    type = actual_type(owner)
+    if isinstance(type, t.PointerType) and type.many:
+        owner = load(cx, owner)
+    elif not isinstance(type, t.ArrayType) and not (isinstance(type, t.StructType) and type.names is None):
+        advice = "; dereference it first, as in p.*[i]" if isinstance(type, t.PointerType) else ""
+        raise type_error(f"cannot index {type}{advice}")
+    shape = type.shape if isinstance(type, t.ArrayType) else (len(getattr(type, "types", ())),)
+    if len(node.indexes) != len(shape):
+        raise type_error(f"{type} has {plural(len(shape), 'dimension')}, not {len(node.indexes)}")
+    indexes = [_integer(cx, each) for each in node.indexes]
+    if isinstance(type, t.PointerType):
+        assert not isinstance(owner, Slot)
+        return _pointed_element(cx, owner, type.target, indexes[0], access)
+    for each, index, length in zip(node.indexes, indexes, shape, strict=True):
+        one_past = access is Access.ADDRESS and isinstance(type, t.ArrayType) and isinstance(owner, Slot | Memory)
+        if isinstance(index, Value) and not 0 <= index.data < length + one_past:
+            raise CslError("out-of-bounds", f"the index {index.data} is outside {type}", each.span)
+    return element(cx, owner, _flat_index(cx, indexes, shape), access)
+
+
+def _integer(cx: Context, node: s.Node) -> Operand:
+    index = cx.value(node, t.I32)
+    if not isinstance(index.type, t.IntType) or (isinstance(index, Value) and not isinstance(index.data, int)):
+        raise type_error(f"an index is an integer, not {index.type}", node.span)
+    return index
+
+
+def _flat_index(cx: Context, indexes: list[Operand], shape: tuple[int, ...]) -> int | Register:
+    constant, total = 0, None
+    for dimension, index in enumerate(indexes):
+        stride = math.prod(shape[dimension + 1 :])
+        if isinstance(index, Value):
+            constant += index.data * stride
+            continue
+        require_run_time(cx)
+        term = word(cx, index)
+        assert isinstance(term, Register)
+        term = term if stride == 1 else _scaled(cx, term, stride, free=False)
+        total = term if total is None else cx.out.compute(Op.ADD, total, term)
+    if total is None:
+        return constant
+    return cx.out.compute(Op.ADD, total, constant, free=True) if constant else total
+
+
+def _scaled(cx: Context, index: Register, factor: int, free: bool) -> Register:
+    if factor & factor - 1 or not factor:
+        return cx.out.compute(Op.MULTIPLY, index, factor)
+    return cx.out.compute(Op.SHIFT_LEFT, index, factor.bit_length() - 1, free=free)
+
+
+def element(cx: Context, owner: Place, index: int | Register, access: Access) -> Place:
+    """By its flat index."""
+    if isinstance(index, int):
+        return part(owner, index)
+    if not isinstance(owner.type, t.ArrayType):
+        raise CslError("not-comptime", "a tuple's index must be known at compile time")
+    memory = in_memory(cx, owner)
+    if access is not Access.ADDRESS:
+        cx.out.emit(Op.BOUND, index, owner.type.count, int(access is Access.WRITE), free=True)
+    return _indexed(cx, memory._replace(type=owner.type.element), index)
+
+
+def _indexed(cx: Context, first: Memory, index: Register) -> Memory:
+    """The hardware addresses by words, so scaling by 2 costs it nothing."""
+    offset = _scaled(cx, index, first.type.size, free=first.type.size <= 2)
+    if isinstance(first.base, int):
+        return first._replace(base=offset, offset=displaced(first.offset, first.base))
+    return first._replace(base=cx.out.compute(Op.ADD, first.base, offset, free=True))
+
+
+def _pointed_element(cx: Context, owner: Operand, type: t.Type, index: Operand, access: Access) -> Place:
+    if isinstance(index, Value):
+        if isinstance(owner, Value) and isinstance(owner.data, Address) and access is not Access.ADDRESS:
+            variable, offset = owner.data.variable, owner.data.offset + index.data * type.size
+            if not 0 <= offset < variable.value.type.size:
+                raise CslError("out-of-bounds", f"the index {index.data} is outside {variable.name or 'the array'}")
+        return pointee(cx, owner, index.data * type.size)
+    require_run_time(cx)
+    register = word(cx, index)
+    assert isinstance(register, Register)
+    return _indexed(cx, in_memory(cx, pointee(cx, owner)), register)
+
+
+@evaluates(s.Initializer)
+def _initializer(cx: Context, node: s.Initializer, wanted: t.Type | None) -> Operand:
+    type = cx.type(node.type) if node.type else None
+    if type is None:
+        hints = wanted.positions if isinstance(wanted, t.StructType) and not cx.comptime else None
+        if hints and node.names and isinstance(wanted, t.StructType):
+            hinted = [wanted.types[hints[name]] if name in hints else None for name in node.names]
+            items = tuple(_item(cx, cx.value(*pair)) for pair in zip(node.items, hinted, strict=True))
+        else:
+            items = tuple([_item(cx, cx.value(each)) for each in node.items])
+        return aggregate(t.struct_of(node.names, tuple([item.type for item in items]), None), items)
+    if isinstance(type, t.ArrayType) and node.names is None:
+        if len(node.items) != type.count:
+            raise type_error(f"{type} takes {plural(type.count, 'element')}, not {len(node.items)}")
+        return aggregate(type, tuple(_item(cx, evaluate_as(cx, each, type.element)) for each in node.items))
+    if not isinstance(type, t.StructType) or (node.items and node.names is None):
+        raise type_error(f"a value of type {type} cannot be written this way")
+    fields = {}
+    for name, each in zip(node.names or (), node.items, strict=True):
+        if name not in type.positions:
+            raise CslError("no-such-member", f"{type} has no field {name!r}{suggest(name, type.positions)}", each.span)
+        fields[name] = _item(cx, evaluate_as(cx, each, type.types[type.positions[name]]))
+    return build_struct(cx, type, fields)
+
+
+def _item(cx: Context, operand: Operand) -> Operand:
+    return operand if operand.__class__ is Value else pinned(cx, operand)
+
+
+@evaluates(s.ArrayOf)
+def _array_type(cx: Context, node: s.ArrayOf, wanted: t.Type | None) -> Operand:
+    shape = []
+    for each in node.shape:
+        length = cx.constant(each)
+        if not isinstance(length.type, t.IntType) or not isinstance(length.data, int) or length.data < 0:
+            found = length.data if isinstance(length.type, t.IntType) else length.type
+            raise type_error(f"an array's length is an integer, 0 or more, not {found}", each.span)
+        shape.append(length.data)
+    element_type = cx.type(node.element)
+    if not shape or isinstance(element_type, t.ArrayType):
+        raise type_error("an array type lists all its dimensions at once, as in [4]f32 or [4, 8]f32")
+    if math.prod(max(length, 1) for length in shape) > MAX_ELEMENTS:
+        raise CslError("out-of-memory", f"an array may have at most {MAX_ELEMENTS:,} elements")
+    return Value(t.TYPE, t.array_of(element_type, tuple(shape)))
+
+
+@evaluates(s.PointerTo)
+def _pointer_type(cx: Context, node: s.PointerTo, wanted: t.Type | None) -> Operand:
+    target = cx.type(node.target)
+    if target.comptime_only and not isinstance(target, t.FunctionType) and target is not t.VOID:
+        raise type_error(f"nothing can point to {target}, which exists only at compile time")
+    return Value(t.TYPE, t.pointer_to(target, node.const, node.many))
+
+
+@evaluates(s.Signature)
+def _function_type(cx: Context, node: s.Signature, wanted: t.Type | None) -> Operand:
+    parameters = tuple(cx.type(each.type) for each in node.parameters if each.type and not each.comptime)
+    if len(parameters) < len(node.parameters) or any(each.comptime_only for each in parameters):
+        return Value(t.TYPE, t.GENERIC_FUNCTION)
+    return Value(t.TYPE, t.function_of(parameters, cx.type(node.result), node.is_task))
+
+
+@evaluates(s.StructOf)
+def _struct_type(cx: Context, node: s.StructOf, wanted: t.Type | None) -> Operand:
+    names = _distinct_names(node.fields)
+    type = t.struct_of(names, tuple(cx.type(field.type) for field in node.fields if field.type), node.span)
+    for field, field_type in zip(node.fields, type.types, strict=True):
+        if field.value:
+            type.defaults[field.name] = coerce(cx, cx.constant(field.value), field_type)
+    return Value(t.TYPE, type)
+
+
+@evaluates(s.EnumOf)
+def _enum_type(cx: Context, node: s.EnumOf, wanted: t.Type | None) -> Operand:
+    base = cx.type(node.base)
+    if not isinstance(base, t.IntType) or not base.bits:
+        raise type_error(f"an enum is based on an integer type such as u16, not {base}", node.base.span)
+    names, given = _distinct_names(node.members), {}
+    for each in node.members:
+        if each.value:
+            number = known(coerce(cx, cx.constant(each.value), base), "a member's value").data
+            if number in given.values():
+                raise CslError("redeclared", f"two members have the value {number}", each.span)
+            given[each.name] = number
+    unused = (number for number in itertools.count() if number not in given.values())
+    members = tuple((name, given[name] if name in given else next(unused)) for name in names)
+    coerce(cx, Value(t.COMPTIME_INT, max((number for _, number in members), default=0)), base)
+    return Value(t.TYPE, t.enum_of(base, members, node.span))
+
+
+def _distinct_names(fields: list[s.Field]) -> tuple[str, ...]:
+    names: dict[str, None] = {}
+    for field in fields:
+        if field.name in names:
+            raise CslError("redeclared", f"{field.name!r} is declared twice", field.span)
+        names[field.name] = None
+    return tuple(names)

@@ -1,0 +1,224 @@
+"""Compiles a program that has a `layout` block, as `cslc` does, to an Image."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshwright.engine.csl import types as t
+from meshwright.engine.csl.checks import MEMCPY_COLORS
+from meshwright.engine.csl.compiler import ColorValue, compile_tile, guarded, host_value, run_block
+from meshwright.engine.csl.context import Context, Phase
+from meshwright.engine.csl.limits import MAX_ERRORS
+from meshwright.engine.csl.modules import evaluate_globals, open_module
+from meshwright.engine.csl.plan import LayoutOptions, Plan, TileCode
+from meshwright.engine.csl.problems import CslError
+from meshwright.engine.csl.sources import Sources
+from meshwright.engine.csl.tile import Tile
+from meshwright.engine.csl.values import Slot
+from meshwright.engine.diagnostics import Diagnostic, Note, Span, error, fold, plural, suggest
+from meshwright.engine.geometry import Direction, Point, Rect
+from meshwright.engine.wafer.image import Image, PlacedRegion
+from meshwright.engine.wafer.program import Program
+from meshwright.engine.wafer.routes import Position, Route
+from meshwright.engine.wafer.spec import COLORS
+
+__all__ = ["LayoutOptions", "compile_layout"]
+
+_Mask = NDArray[np.bool_]
+_Cells = tuple[NDArray[np.intp], NDArray[np.intp]]
+"""The rows and columns of some PEs."""
+_MOST_REGIONS = 256
+
+
+def compile_layout(path: str | Path, options: LayoutOptions) -> Image:
+    """A faulty program gives an image with errors among its diagnostics."""
+    return _Builder(str(Path(path).absolute()), options).build()
+
+
+class _Builder:
+    def __init__(self, file: str, options: LayoutOptions) -> None:
+        self.file, self.options, self.plan = file, options, Plan(options)
+        self.cx = Context(Sources(options.target, options.import_paths, options.half), Tile(), None, self.plan)
+        self.diagnostics: list[Diagnostic] = []
+        self.programs: list[Program] = []
+        self.colors: dict[str, int] = {}
+
+    def build(self) -> Image:
+        cx, plan = self.cx, self.plan
+        guarded(cx, self.file, self._run_layout)
+        self.diagnostics += cx.diagnostics
+        program_at = np.full_like(plan.code_at, -1)
+        rect = cx.placement.rect if cx.placement else Rect(0, 0, 0, 0)
+        if not cx.errors:
+            self._check_coverage(rect)
+            self._compile_tiles(program_at)
+            self._check_routes()
+        return Image(
+            target=self.options.target,
+            routes=plan.routes,
+            programs=tuple(self.programs),
+            program_at=program_at,
+            regions=tuple(self._regions(rect)),
+            colors=self.colors,
+            memcpy=rect if self.options.memcpy and rect.area else None,
+            diagnostics=tuple(fold(self.diagnostics)),
+        )
+
+    def _run_layout(self) -> None:
+        cx, options = self.cx, self.options
+        given = {**options.params, **{name: ColorValue(number) for name, number in options.colors.items()}}
+        module = open_module(cx, self.file, {name: host_value(value) for name, value in given.items()})
+        if len(module.source.layouts) != 1:
+            blocks = module.source.layouts
+            message = "a program has only one layout block" if blocks else "this file has no layout block"
+            raise CslError("no-layout", message, blocks[1].span if blocks else None)
+        run_block(cx, module, module.source.layouts[0], Phase.LAYOUT)
+        if cx.placement is None and not cx.errors:
+            raise CslError("no-layout", "the layout never calls @set_rectangle", module.source.layouts[0].span)
+        if not any(code.path == self.file for code in self.plan.codes) and not cx.errors:
+            evaluate_globals(cx, module)
+            for block in module.source.comptime_blocks:
+                run_block(cx, module, block, Phase.TOP_LEVEL)
+        for name, place in module.globals.items():
+            if isinstance(place, Slot) and place.type is t.COLOR and place.variable.value.data < COLORS:
+                self.colors[name] = place.variable.value.data
+
+    def _error(self, code: str, message: str, span: Span | None, cells: _Cells, *notes: Note) -> None:
+        self.diagnostics.append(error(code, message, span, _points(cells), notes))
+
+    def _check_coverage(self, rect: Rect) -> None:
+        rows, columns = np.nonzero(self.plan.code_at[rect.slices] < 0)
+        if len(rows):
+            first = Point(int(columns[0]), int(rows[0]))
+            message = f"@set_tile_code is not called for {plural(len(rows), 'PE')} of the rectangle, such as {first}"
+            self._error("missing-tile", message, self.plan.span, (rows + rect.y, columns + rect.x))
+
+    def _compile_tiles(self, program_at: NDArray[np.int32]) -> None:
+        failures = 0
+        for code, cells in zip(self.plan.codes, _groups(self.plan.code_at, len(self.plan.codes)), strict=True):
+            cx = Context(self.cx.sources, Tile(), self.cx.placement)
+            cx.params_from_host, cx.outer_files = code.from_host, (self.file,)
+            cx.export_names = tuple(self.plan.export_names)
+            cx.span = code.span
+            program = compile_tile(cx, code.path, code.arguments)
+            for each in cx.diagnostics:
+                notes = (*each.notes, Note("in the code set here", code.span)) if each.is_error else each.notes
+                self.diagnostics.append(replace(each, pes=_points(cells), notes=notes))
+            if program:
+                program_at[cells] = len(self.programs)
+                self.programs.append(program)
+                self._check_tile(code, cx.tile, cells)
+                self._add_routes(cx.tile, cells)
+            elif (failures := failures + 1) >= MAX_ERRORS:
+                return
+
+    def _check_tile(self, code: TileCode, tile: Tile, cells: _Cells) -> None:
+        if tile.memcpy and not self.options.memcpy:
+            self._error("no-memcpy", "this kernel imports <memcpy/memcpy>, so cslc needs --memcpy", tile.memcpy, cells)
+        for name, (symbol, span) in tile.exports.items():
+            declared = self.plan.export_names.get(name)
+            if declared is None:
+                message = f"the layout has no @export_name for {name!r}{suggest(name, self.plan.export_names)}"
+                self._error("unknown-export", message, span, cells)
+            elif declared.type is not symbol.type:
+                message = f"{name!r} is of type {symbol.type}, but the layout exports it as {declared.type}"
+                self._error("type-error", message, span, cells, Note("exported here", declared.span))
+
+    def _add_routes(self, tile: Tile, cells: _Cells) -> None:
+        table, routes = self.plan.routes, list(tile.routes.items())
+        for color, from_host in tile.streams.items():
+            ends = (Direction.HOST, Direction.RAMP) if from_host else (Direction.RAMP, Direction.HOST)
+            routes.append((color, Route((Position(*ends),), span=tile.memcpy)))
+        for color, route in routes:
+            plane = table.plane(color)
+            if (taken := plane[cells] >= 0).any():
+                streams = Direction.HOST in route.rx | route.tx
+                message = (
+                    f"color {color} is {'routed by memcpy, which streams on it' if streams else 'configured twice'}"
+                )
+                other = table.routes[plane[cells][taken][0]].span
+                first, second = (other, route.span) if streams else (route.span, other)
+                clashing = cells[0][taken], cells[1][taken]
+                self._error("route-conflict", message, first, clashing, Note("also configured here", second))
+            plane[cells] = table.intern(route)
+        for color, span in tile.filters_used.items():
+            if (bare := ~self._filtered(color)[cells]).any():
+                self._error("no-filter", f"color {color} has no filter", span, (cells[0][bare], cells[1][bare]))
+
+    def _filtered(self, color: int) -> _Mask:
+        table = self.plan.routes
+        has_filter = np.array([*(bool(route.filter.kind) for route in table.routes), False])
+        return has_filter[table.planes[color]] if color in table.planes else np.zeros(self.plan.code_at.shape, bool)
+
+    def _check_routes(self) -> None:
+        table, spec = self.plan.routes, self.cx.spec
+        for color in MEMCPY_COLORS if self.options.memcpy else ():
+            if color in table.planes and len((cells := _where(table.planes[color] >= 0))[0]):
+                span = table.routes[table.planes[color][cells][0]].span
+                self._error("memcpy-reserved", f"color {color} is reserved for memcpy", span, cells)
+        if spans := [route.span for route in table.routes if route.filter.kind]:
+            crowded = np.sum([self._filtered(color) for color in table.planes], axis=0) > spec.filters
+            if crowded.any():
+                message = f"a PE has only {spec.filters} filters on {spec.arch}"
+                self._error("too-many-filters", message, spans[-1], _where(crowded))
+
+    def _regions(self, rect: Rect) -> Iterator[PlacedRegion]:
+        """Rectangles of PEs that run the same file."""
+        codes = self.plan.codes
+        paths = {code.path: code.span for code in reversed(codes)}
+        numbers = {path: number for number, path in enumerate(paths)}
+        kernel_at = np.array([*(numbers[code.path] for code in codes), -1])[self.plan.code_at[rect.slices]]
+        found = _rectangles(kernel_at)
+        if len(found) > _MOST_REGIONS:
+            yield PlacedRegion("program", rect, self.file, self.plan.span)
+            return
+        stems = [Path(path).stem for path in paths]
+        totals, seen = Counter(stems[kernel] for kernel, _ in found), Counter[str]()
+        for kernel, area in found:
+            stem, path = stems[kernel], list(paths)[kernel]
+            seen[stem] += 1
+            name = f"{stem}_{seen[stem]}" if totals[stem] > 1 else stem
+            yield PlacedRegion(name, area._replace(x=area.x + rect.x, y=area.y + rect.y), path, paths[path])
+
+
+def _where(mask: _Mask) -> _Cells:
+    rows, columns = np.nonzero(mask)
+    return rows, columns
+
+
+def _points(cells: _Cells) -> tuple[Point, ...]:
+    return tuple(map(Point, cells[1].tolist(), cells[0].tolist()))
+
+
+def _groups(indexes: NDArray[np.int32], count: int) -> Iterator[_Cells]:
+    """The PEs that hold each index from 0 up."""
+    order = np.argsort(indexes, axis=None, kind="stable")
+    starts = np.searchsorted(indexes.ravel()[order], np.arange(count + 1))
+    for number in range(count):
+        yield np.divmod(order[starts[number] : starts[number + 1]], indexes.shape[1])
+
+
+def _rectangles(grid: NDArray[np.int64]) -> list[tuple[int, Rect]]:
+    """Each run of equal numbers in a row, merged with the same run in the rows below it."""
+    found: list[tuple[int, Rect]] = []
+    above: dict[tuple[int, int, int], int] = {}
+    for y, row in enumerate(grid):
+        edges = [0, *(np.flatnonzero(np.diff(row)) + 1).tolist(), len(row)]
+        runs = [(int(row[start]), start, end - start) for start, end in pairwise(edges)]
+        current = {}
+        for number, x, width in runs:
+            index = current[number, x, width] = above.get((number, x, width), len(found))
+            if index == len(found):
+                found.append((number, Rect(x, y, width, 0)))
+            found[index] = number, found[index][1]._replace(height=found[index][1].height + 1)
+        above = current
+        if len(found) > 2 * _MOST_REGIONS:
+            return found
+    return [each for each in found if each[0] >= 0]

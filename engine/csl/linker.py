@@ -1,0 +1,228 @@
+"""Lowers every function that a PE can reach, places its variables, and makes the Program."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from meshwright.engine.csl import types as t
+from meshwright.engine.csl.builtins.registry import integer
+from meshwright.engine.csl.builtins.tasks import activated_id
+from meshwright.engine.csl.calls import call, lower
+from meshwright.engine.csl.context import Context
+from meshwright.engine.csl.emitter import Draft, Label, Word
+from meshwright.engine.csl.instances import function_number, plain_instance
+from meshwright.engine.csl.modules import Function as Declared
+from meshwright.engine.csl.problems import CslError
+from meshwright.engine.csl.sizes import check_memory, code_bytes, deepest_calls
+from meshwright.engine.csl.tile import Fifo as DeclaredFifo
+from meshwright.engine.csl.tile import Instance
+from meshwright.engine.csl.values import Address, Mem4d, Operand, Slot, Value, Variable
+from meshwright.engine.wafer import registers
+from meshwright.engine.wafer.bytecode import Argument, Instruction, Kind, Op
+from meshwright.engine.wafer.program import Export, Fifo, Function, Local, Program, Symbol, Task, TaskKind
+from meshwright.engine.wafer.spec import TEARDOWN_TASK
+
+_FIRST_ADDRESS = 16
+"""Nothing lies at 0, so that a pointer never set points at no variable."""
+
+
+class Linker:
+    def __init__(self, cx: Context) -> None:
+        self.cx, self.tile = cx, cx.tile
+        self.code: dict[int, list[Draft]] = {}
+        self.contents: dict[Variable, bytearray] = {}
+        self.relocations: list[tuple[Variable, int, Address]] = []
+        self.addresses: dict[Variable, int] = {}
+        self.tasks: list[Task] = []
+        self.fifo_tasks: list[tuple[int | None, int | None]] = []
+        self.setup: int | None = None
+
+    def lower_all(self) -> None:
+        cx, tile = self.cx, self.tile
+        for each in tile.bindings:
+            self.tasks.append(Task(each.kind, each.id, plain_instance(cx, each.function).number, each.span))
+        for export in tile.exports.values():
+            if isinstance(export.symbol, Value):
+                plain_instance(cx, export.symbol.data).launched = True
+        if handlers := [*tile.teardown_handlers.values(), *tile.flush_handlers.values()]:
+            dispatcher = tile.new_instance("teardown", handlers[0].span)
+            self.tasks.append(Task(TaskKind.LOCAL, TEARDOWN_TASK, dispatcher.number, dispatcher.span))
+            lower(cx, dispatcher, self._dispatch_handlers)
+        while waiting := [each for each in tile.instances if each.number not in self.code and not each.only_typed]:
+            for instance in waiting:
+                self._finish(instance)
+        if tile.setup or tile.fifos:
+            setup = tile.new_instance("setup", None)
+            lower(cx, setup, self._set_up)
+            self._finish(setup)
+            self.setup = setup.number if tile.setup else None
+        for variable in list(tile.kept):
+            self._keep(variable)
+        while waiting := [each for each in tile.instances if each.number not in self.code and not each.only_typed]:
+            self._finish(waiting[0])
+
+    def _finish(self, instance: Instance) -> None:
+        if instance.function:
+            lower(self.cx, instance)
+        self.code[instance.number] = code = instance.out.finish()
+        for draft in code:
+            for argument in draft.arguments:
+                if argument.__class__ is Address:
+                    self._keep(argument.variable)
+
+    def _dispatch_handlers(self) -> None:
+        cx, tile = self.cx, self.tile
+        for register, handlers in (
+            (registers.TEARDOWN_PENDING, tile.teardown_handlers),
+            (registers.FLUSHED, tile.flush_handlers),
+        ):
+            pending = cx.out.compute(Op.GET_CONFIG, register) if handlers else 0
+            for bit, handler in handlers.items():
+                cx.out.span = handler.span
+                cx.out.emit(Op.JUMP_UNLESS, following := Label(), cx.out.compute(Op.AND, pending, 1 << bit))
+                call(cx, handler.function, [], handler.span)
+                cx.out.place(following)
+
+    def _set_up(self) -> None:
+        cx = self.cx
+        actions = [(fifo.span, partial(self._fifo_tasks, fifo)) for fifo in self.tile.fifos]
+        for span, action in [*actions, *self.tile.setup]:
+            cx.span = cx.out.span = span
+            action()
+
+    def _fifo_tasks(self, fifo: DeclaredFifo) -> None:
+        def id(task: Operand | None) -> int | None:
+            return None if task is None else integer(activated_id(self.cx, task), "the task")
+
+        self.fifo_tasks.append((id(fifo.on_push), id(fifo.on_pop)))
+
+    def _keep(self, variable: Variable) -> None:
+        if variable in self.contents:
+            return
+        value = variable.read(())
+        self.contents[variable] = bytearray(value.type.size)
+        try:
+            self._serialize(variable, 0, value)
+        except CslError as problem:
+            problem.span = variable.span
+            self.cx.report(problem)
+
+    def _serialize(self, variable: Variable, offset: int, value: Value) -> None:
+        (type, data), content = value, self.contents[variable]
+        if (
+            isinstance(type, t.ArrayType)
+            and data
+            and isinstance(data[0].data, int)
+            and data.count(data[0]) == len(data)
+        ):
+            self._serialize(variable, offset, data[0])
+            content[offset : offset + type.size] = content[offset : offset + type.element.size] * type.count
+        elif isinstance(type, t.ArrayType | t.StructType):
+            for position, item in enumerate(data):
+                self._serialize(variable, offset + t.part_of(type, position)[1], item)
+        elif isinstance(data, Mem4d):
+            self._serialize(variable, offset, Value(t.I64, data.word))
+            for position, number in enumerate(data.extents + data.strides):
+                self._serialize(variable, offset + 8 + 2 * position, Value(t.U16, number))
+        elif isinstance(data, Address):
+            self._serialize(variable, offset, Value(type, data.upper))
+            self.relocations.append((variable, offset, data))
+            self._keep(data.variable)
+        else:
+            number = function_number(self.cx, data) if isinstance(data, Declared) else data
+            content[offset : offset + type.size] = (number % (1 << 8 * type.size)).to_bytes(type.size, "little")
+
+    def _place_variables(self) -> int:
+        end = _FIRST_ADDRESS
+        for variable in sorted(self.contents, key=lambda each: (each.library, each.order)):
+            self.addresses[variable] = t.round_up(end, max(variable.alignment, variable.value.type.alignment))
+            end = self.addresses[variable] + variable.value.type.size
+        return t.round_up(end, 4)
+
+    def _memory(self, size: int) -> bytes:
+        for variable, offset, target in self.relocations:
+            self.contents[variable][offset : offset + 2] = (self._address(target) & 0xFFFF).to_bytes(2, "little")
+        memory = bytearray(size)
+        for variable, address in self.addresses.items():
+            memory[address : address + len(self.contents[variable])] = self.contents[variable]
+        return bytes(memory)
+
+    def _address(self, address: Address) -> int:
+        return address.upper | (self.addresses[address.variable] + address.offset) & 0xFFFF
+
+    def _argument(self, argument: Word | Label, start: int) -> Argument:
+        if isinstance(argument, Label):
+            return start + argument.index
+        return self._address(argument) if isinstance(argument, Address) else argument
+
+    def _functions(self, code: list[Instruction]) -> Iterator[Function]:
+        for instance in self.tile.instances:
+            out, start = instance.out, len(code)
+            for op, result, arguments, kind, span, free in self.code.get(instance.number, [_UNUSED]):
+                resolved = tuple([self._argument(each, start) for each in arguments])
+                code.append(Instruction(op, result, resolved, kind, span, free))
+            locals = tuple(
+                Local(name, t.data_type(type), in_register, place, start + first.index, start + last.index)
+                for name, type, in_register, place, first, last in out.locals
+            )
+            library = instance.function is None or instance.function.module.library
+            frame = t.round_up(out.frame_bytes, 4)
+            yield Function(
+                instance.name, start, len(code), max(out.registers, 1), frame, locals, instance.span, library
+            )
+
+    def _symbol(self, variable: Variable) -> Symbol:
+        type = t.data_type(variable.value.type)
+        return Symbol(variable.name, self.addresses[variable], type, variable.span, variable.mutable, variable.library)
+
+    def _export(self, name: str, symbol: Slot | Value) -> Export:
+        if isinstance(symbol, Slot):
+            return Export(name, symbol=self._symbol(symbol.variable), indirect=isinstance(symbol.type, t.PointerType))
+        instance = plain_instance(self.cx, symbol.data)
+        names = [parameter.name for parameter in symbol.data.declaration.signature.parameters]
+        return Export(name, instance.number, tuple(zip(names, map(t.data_type, instance.parameters), strict=True)))
+
+    def program(self, file: str, params: Mapping[str, str]) -> Program:
+        cx, tile = self.cx, self.tile
+        size, code = self._place_variables(), list[Instruction]()
+        functions = tuple(self._functions(code))
+        register_count, stack_bytes, spare_stack = deepest_calls(tile.instances, functions)
+        estimate = code_bytes(code, functions, self.setup)
+        room = check_memory(cx, file, list(self.addresses), size, stack_bytes, estimate)
+        stride = tile.control_stride or 1
+        return Program(
+            file=file,
+            params=params,
+            code=tuple(code),
+            functions=functions,
+            strings=tuple(tile.strings),
+            data=self._memory(size),
+            stack_bytes=stack_bytes + min(spare_stack, room // 4 * 4),
+            registers=register_count,
+            symbols=tuple(self._symbol(each) for each in self.addresses if each.is_global),
+            exports=tuple(self._export(name, export.symbol) for name, export in tile.exports.items()),
+            tasks=tuple(self.tasks),
+            activated=tuple(tile.activated),
+            blocked=tuple(id for id, blocked in tile.blocked.items() if blocked),
+            unblocked=tuple(id for id, blocked in tile.blocked.items() if not blocked),
+            separate_control_tasks=tile.control_stride is not None,
+            input_queues=tuple(
+                q._replace(control_offset=q.control_offset * stride) for q in tile.input_queues.values()
+            ),
+            output_queues=tuple(tile.output_queues.values()),
+            fabric_uses=tuple(tile.fabric_uses),
+            fifos=tuple(
+                Fifo(self.addresses[fifo.buffer], fifo.buffer.value.type.size, *tasks)
+                for fifo, tasks in zip(tile.fifos, self.fifo_tasks, strict=True)
+            ),
+            dsrs=tuple(tile.dsrs),
+            setup=self.setup,
+            routes=dict(tile.routes),
+            half=cx.sources.half.kind or Kind.F16,
+            code_bytes=estimate,
+        )
+
+
+_UNUSED = Draft(Op.RETURN, None, (0,), Kind.I64, None, True)
+"""The body of a function that only `@type_of` called."""

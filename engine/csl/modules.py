@@ -1,0 +1,236 @@
+"""Modules, their globals (each evaluated on first use), and the lookup of names."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from meshwright.engine.csl import syntax as s
+from meshwright.engine.csl import types as t
+from meshwright.engine.csl.coercion import coerce_param, evaluate_as, require_runtime_type
+from meshwright.engine.csl.context import Context, Frame, Phase
+from meshwright.engine.csl.limits import MAX_IMPORT_DEPTH
+from meshwright.engine.csl.problems import AlreadyReported, CslError, type_error, unsupported
+from meshwright.engine.csl.values import FALSE, TRUE, Place, Runtime, Slot, Value, Variable, zero_of
+from meshwright.engine.diagnostics import Note, Span, suggest
+from meshwright.engine.geometry import Direction
+from meshwright.engine.wafer.bytecode import Register
+
+PREDEFINED = {
+    **{name: Value(t.TYPE, type) for name, type in t.NAMED.items()},
+    **{name: Value(t.DIRECTION, Direction[name].value) for name in ("NORTH", "SOUTH", "EAST", "WEST", "RAMP")},
+    "true": TRUE,
+    "false": FALSE,
+}
+
+
+class Module:
+    """One import of a file, with its own params and globals."""
+
+    def __init__(self, source: s.SourceFile, arguments: Mapping[str, Value], library: bool) -> None:
+        self.source, self.arguments, self.library = source, arguments, library
+        self.prefix = ""
+        self.order: tuple[int, ...] = ()
+        self.chain: tuple[Note, ...] = ()
+        self.files: tuple[str, ...] = (source.path,)
+        """Its own, its importer's, and so on."""
+        self.globals: dict[str, Slot | Value] = {}
+        self.failed: set[str] = set()
+        self.evaluating: set[str] = set()
+
+
+class Function:
+    def __init__(self, declaration: s.FunctionDeclaration, module: Module) -> None:
+        self.declaration, self.module = declaration, module
+        self.name = module.prefix + declaration.name
+        self.type: t.Type = t.GENERIC_FUNCTION
+
+
+class MissingParam(CslError):
+    """Harmless unless code that runs needs the param."""
+
+
+def open_module(cx: Context, path: str, arguments: Mapping[str, Value], importer: Module | None = None) -> Module:
+    source = cx.sources.load(path)
+    module = Module(source, arguments, cx.sources.is_library(path))
+    if importer is None:
+        cx.frame = Frame(module)
+    else:
+        if len(importer.files) > MAX_IMPORT_DEPTH:
+            cycle = importer.files[: importer.files.index(path) + 1] if path in importer.files else ()
+            names = " -> ".join(Span(file).brief for file in reversed((path, *cycle)))
+            raise CslError("import-cycle", f"imports go more than {MAX_IMPORT_DEPTH} deep: {names}")
+        place = cx.span or Span(path)
+        module.prefix = f"{importer.prefix}{cx.declaring.name}." if cx.declaring else importer.prefix
+        module.order = (*importer.order, place.line, place.column)
+        module.chain = (Note("imported here", place), *importer.chain)
+        module.files = (path, *importer.files)
+    if source.errors:
+        for each in source.errors:
+            cx.report(CslError(each.code, each.message, each.span, *each.notes, *module.chain))
+        raise AlreadyReported
+    params = [name for name, each in source.declarations.items() if getattr(each, "keyword", "") == "param"]
+    for name in arguments:
+        if name not in params:
+            message = f"{Span(path).brief} has no param {name!r}{suggest(name, params)}"
+            cx.warn("unknown-param", message, cx.span or Span(path))
+    cx.tile.modules.append(module)
+    return module
+
+
+def evaluate_globals(cx: Context, module: Module) -> None:
+    """Finds the errors in a user's globals, used or not, and the modules whose comptime blocks must run."""
+    for name, declaration in module.source.declarations.items():
+        if isinstance(declaration, s.FunctionDeclaration) or name in module.globals:
+            continue
+        assert isinstance(declaration, s.VariableDeclaration)
+        imports = isinstance(declaration.value, s.BuiltinCall) and declaration.value.name == "import_module"
+        if imports or declaration.storage == "export" or not module.library:
+            try:
+                global_named(cx, module, name)
+            except MissingParam as problem:
+                if imports or declaration.keyword == "var":
+                    cx.frame = Frame(module)
+                    cx.report(problem)
+            except AlreadyReported:
+                pass
+
+
+def lookup(cx: Context, name: str) -> Place:
+    frame = cx.frame
+    found = frame.names.get(name) or frame.module.globals.get(name)
+    if found is not None:
+        return found
+    if name in frame.names:
+        raise AlreadyReported
+    if name in frame.module.source.declarations:
+        return global_named(cx, frame.module, name)
+    if name in PREDEFINED:
+        return PREDEFINED[name]
+    known = [*frame.names, *frame.module.source.declarations, *PREDEFINED]
+    raise CslError("undeclared-name", f"{name!r} is not declared{suggest(name, known)}")
+
+
+def global_named(cx: Context, module: Module, name: str) -> Slot | Value:
+    if name in module.globals:
+        return module.globals[name]
+    if name in module.failed:
+        raise AlreadyReported
+    if name in module.evaluating:
+        raise CslError("dependency-loop", f"{name!r} depends on itself")
+    declaration = module.source.declarations[name]
+    outer = cx.frame, cx.phase, cx.comptime, cx.declaring, cx.span, cx.branch_depth, cx.effects
+    cx.frame, cx.phase, cx.comptime, cx.declaring = Frame(module), Phase.GLOBAL, True, declaration
+    module.evaluating.add(name)
+    try:
+        module.globals[name] = _define(cx, module, declaration)
+        return module.globals[name]
+    except CslError as problem:
+        problem.span = problem.span or declaration.span
+        if isinstance(problem, MissingParam):
+            raise
+        module.failed.add(name)
+        cx.report(problem)
+        raise AlreadyReported from None
+    finally:
+        module.evaluating.discard(name)
+        cx.frame, cx.phase, cx.comptime, cx.declaring, cx.span, cx.branch_depth, cx.effects = outer
+
+
+def _define(cx: Context, module: Module, declaration: s.Declaration) -> Slot | Value:
+    if declaration.storage == "extern":
+        return _definition_of(cx, declaration)
+    if isinstance(declaration, s.FunctionDeclaration):
+        function = Function(declaration, module)
+        function.type = _function_type(cx, declaration.signature)
+        return Value(function.type, function)
+    assert isinstance(declaration, s.VariableDeclaration)
+    value = _initial_value(cx, module, declaration)
+    mutable = declaration.keyword == "var"
+    if mutable and cx.plan is None:
+        require_runtime_type(cx, value.type, f"the global variable {declaration.name!r}")
+    variable = Variable(_link_name(cx, declaration), value, mutable, declaration.span, is_global=True)
+    variable.alignment = alignment_of(cx, declaration)
+    variable.library = module.library
+    variable.order = (*module.order, declaration.span.line, declaration.span.column)
+    if declaration.storage == "export":
+        require_runtime_type(cx, value.type, f"the exported {declaration.name!r}")
+        for other in cx.tile.kept:
+            if other.name == variable.name:
+                raise CslError("redeclared", f"{other.name!r} is exported twice", None, Note("also here", other.span))
+        cx.tile.kept[variable] = None
+    if "linksection" in declaration.attributes:
+        cx.warn("ignored", "linksection has no effect: globals are placed in order", declaration.span)
+    return Slot(value.type, variable, (), mutable)
+
+
+def _initial_value(cx: Context, module: Module, declaration: s.VariableDeclaration) -> Value:
+    name, declared = declaration.name, cx.type(declaration.type) if declaration.type else None
+    given = module.arguments.get(name) if declaration.keyword == "param" else None
+    if given and not (given.type is t.VOID and declared and declaration.value):  # {} leaves a typed param its default
+        return coerce_param(cx, name, given, declared, outermost=not module.chain)
+    if declaration.value:
+        value = evaluate_as(cx, declaration.value, declared)
+        assert isinstance(value, Value)
+        return value
+    if declaration.keyword == "param":
+        raise MissingParam("missing-param", f"the param {name!r} is given no value", declaration.span, *module.chain)
+    if declared is None or (declaration.keyword == "const" and not declaration.storage):
+        raise type_error(f"{name!r} needs {'a value' if declared else 'a type or a value'}")
+    return zero_of(declared)
+
+
+def alignment_of(cx: Context, declaration: s.Declaration) -> int:
+    if "align" not in declaration.attributes:
+        return 2
+    node = declaration.attributes["align"]
+    value = cx.constant(node)
+    if not isinstance(value.type, t.IntType) or value.data < 1 or value.data & value.data - 1:
+        raise type_error("an alignment is a power of two", node.span)
+    return max(int(value.data), 2)
+
+
+def _link_name(cx: Context, declaration: s.Declaration) -> str:
+    if "linkname" not in declaration.attributes:
+        return declaration.name if declaration.storage else cx.frame.module.prefix + declaration.name
+    name = evaluate_as(cx, declaration.attributes["linkname"], t.STRING)
+    assert isinstance(name, Value)
+    return str(name.data.decode(errors="replace"))
+
+
+def _definition_of(cx: Context, declaration: s.Declaration) -> Slot | Value:
+    """The `export` declaration that an `extern` one stands for."""
+    name, own = _link_name(cx, declaration), cx.frame
+    for module in cx.tile.modules:
+        for other_name, other in module.source.declarations.items():
+            if isinstance(other, s.VariableDeclaration) and getattr(other.value, "name", "") == "import_module":
+                with suppress(MissingParam):
+                    if other_name not in module.evaluating:
+                        global_named(cx, module, other_name)
+            cx.frame = Frame(module)
+            matches = other.storage == "export" and _link_name(cx, other) == name
+            cx.frame = own
+            if matches:
+                found = global_named(cx, module, other_name)
+                if found.type is not _declared_type(cx, declaration):
+                    note = Note(f"exported here as {found.type}", other.span)
+                    raise CslError("type-error", f"the extern {name!r} has another type than its export", None, note)
+                return found
+    raise unsupported(f"nothing in this program exports {name!r}, and linking to other objects")
+
+
+def _declared_type(cx: Context, declaration: s.Declaration) -> t.Type | None:
+    if isinstance(declaration, s.FunctionDeclaration):
+        return _function_type(cx, declaration.signature)
+    assert isinstance(declaration, s.VariableDeclaration)
+    return cx.type(declaration.type) if declaration.type else None
+
+
+def _function_type(cx: Context, signature: s.Signature) -> t.Type:
+    parameters = []
+    for parameter in signature.parameters:
+        if parameter.type is None or parameter.comptime or (type := cx.type(parameter.type)).comptime_only:
+            return t.GENERIC_FUNCTION
+        parameters.append(type)
+        cx.frame.names[parameter.name] = Runtime(type, Register(0), temporary=False)  # for @type_of
+    return t.function_of(tuple(parameters), cx.type(signature.result), signature.is_task)

@@ -1,0 +1,91 @@
+"""What a `layout` block declares, gathered while it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from meshwright.engine.csl import types as t
+from meshwright.engine.csl.problems import CslError
+from meshwright.engine.csl.tile import Placement
+from meshwright.engine.csl.values import Value
+from meshwright.engine.diagnostics import Span
+from meshwright.engine.geometry import Rect
+from meshwright.engine.targets import Target
+from meshwright.engine.wafer.bytecode import Kind
+from meshwright.engine.wafer.routes import RouteTable
+
+_MEMCPY_WEST, _MEMCPY_EAST = 4, 3
+
+
+@dataclass(frozen=True)
+class LayoutOptions:
+    """The options of `cslc`."""
+
+    target: Target
+    fabric: tuple[int, int] | None = None
+    """Its width and height; by default the least that fits."""
+    offsets: tuple[int, int] = (0, 0)
+    params: Mapping[str, int | float | bool] = field(default_factory=dict)
+    colors: Mapping[str, int] = field(default_factory=dict)
+    memcpy: bool = False
+    channels: int = 1
+    west_buffer: int = 0
+    east_buffer: int = 0
+    import_paths: tuple[str, ...] = ()
+    half: Kind = Kind.F16
+
+
+class TileCode(NamedTuple):
+    path: str
+    arguments: Mapping[str, Value]
+    span: Span | None
+    from_host: bool
+    """It is the layout's own file, with the command line's params."""
+
+
+class ExportName(NamedTuple):
+    type: t.Type
+    mutable: bool
+    span: Span | None
+
+
+class Plan:
+    def __init__(self, options: LayoutOptions) -> None:
+        self.options = options
+        self.span: Span | None = None
+        """Of `@set_rectangle`."""
+        self.routes = RouteTable(1, 1)
+        self.route_indexes: dict[tuple[object, ...], int] = {}
+        self.codes: list[TileCode] = []
+        self.code_at = np.full((1, 1), -1, np.int32)
+        self.code_indexes: dict[tuple[object, ...], int] = {}
+        self.export_names: dict[str, ExportName] = {}
+
+    def set_rectangle(self, width: int, height: int, span: Span | None) -> Placement:
+        options, target = self.options, self.options.target
+        rect, needed = Rect(*options.offsets, width, height), "the rectangle at its offsets"
+        least = rect.right, rect.bottom
+        if options.memcpy:
+            self._check_memcpy(rect)
+            least = rect.right + _MEMCPY_EAST + options.east_buffer, rect.bottom + 1
+            needed = "the rectangle with memcpy's PEs around it"
+        fabric = options.fabric or least
+        if min(options.offsets) < 0 or least[0] > fabric[0] or least[1] > fabric[1]:
+            raise CslError("out-of-bounds", f"{needed} needs --fabric-dims={least[0]},{least[1]} or more")
+        if fabric[0] > target.width or fabric[1] > target.height:
+            sizes = f"{fabric[0]}x{fabric[1]}, but {target.name} is {target.width}x{target.height}"
+            raise CslError("out-of-bounds", f"the fabric is {sizes}")
+        self.span, self.routes = span, RouteTable(*fabric)
+        self.code_at = np.full(fabric[::-1], -1, np.int32)
+        return Placement(rect, *fabric)
+
+    def _check_memcpy(self, rect: Rect) -> None:
+        west = _MEMCPY_WEST + self.options.west_buffer
+        if rect.x < west or rect.y < 1:
+            raise CslError("out-of-bounds", f"memcpy needs --fabric-offsets={west},1 or more")
+        if self.options.channels > rect.height:
+            raise CslError("out-of-bounds", f"--channels cannot be more than the rectangle's height, {rect.height}")

@@ -1,0 +1,71 @@
+"""How much of a PE's memory a program needs, and whether it fits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from meshwright.engine.csl.context import Context
+from meshwright.engine.csl.problems import CslError
+from meshwright.engine.csl.tile import Instance
+from meshwright.engine.csl.values import Variable
+from meshwright.engine.diagnostics import Note, Span
+from meshwright.engine.wafer.bytecode import Instruction, Op
+from meshwright.engine.wafer.program import Function
+
+RECURSION_DEPTH = 128
+MEMCPY_BYTES = 48 * 1024 - 44_976
+"""What a minimal memcpy kernel was measured to leave of 48 KiB."""
+
+_INSTRUCTION_BYTES = 4
+_VECTOR_INSTRUCTIONS = 4
+"""The operation, and a load of a DSR for each operand."""
+_LARGEST_SHOWN = 6
+
+
+def deepest_calls(instances: Sequence[Instance], functions: Sequence[Function]) -> tuple[int, int, int]:
+    """The registers and stack bytes of the deepest chain of calls, and the further stack that recursion may want."""
+    indirect = [each.number for each in instances if each.address_taken]
+    needs: dict[int, tuple[int, int]] = {}
+    active: list[int] = []
+    recursive: set[int] = set()
+
+    def need(number: int) -> tuple[int, int]:
+        if number in active:
+            recursive.update(active[active.index(number) :])
+            return 0, 0
+        if number not in needs:
+            active.append(number)
+            registers, stack = functions[number].registers, 0
+            for target, window in dict.fromkeys(instances[number].out.calls):
+                for callee in indirect if target is None else [target]:
+                    below = need(callee)
+                    registers, stack = max(registers, window + below[0]), max(stack, below[1])
+            needs[active.pop()] = registers, stack + functions[number].frame_bytes
+        return needs[number]
+
+    deepest = [need(each.number) for each in instances] or [(1, 0)]
+    spare_registers = RECURSION_DEPTH * max((functions[each].registers for each in recursive), default=0)
+    spare_stack = RECURSION_DEPTH * max((functions[each].frame_bytes for each in recursive), default=0)
+    return max(each[0] for each in deepest) + spare_registers, max(each[1] for each in deepest), spare_stack
+
+
+def code_bytes(code: Sequence[Instruction], functions: Sequence[Function], setup: int | None) -> int:
+    bodies = (code[each.start : each.end] for number, each in enumerate(functions) if number != setup)
+    count = sum(_VECTOR_INSTRUCTIONS if each.op is Op.VECTOR else not each.free for body in bodies for each in body)
+    return _INSTRUCTION_BYTES * count
+
+
+def check_memory(cx: Context, file: str, variables: list[Variable], data: int, stack: int, code: int) -> int:
+    """Returns the bytes left over."""
+    uses = {"data": data, "stack": stack, "code (estimated)": code, "memcpy": MEMCPY_BYTES if cx.tile.memcpy else 0}
+    total, limit = sum(uses.values()), cx.sources.target.memory_bytes
+    if total <= limit:
+        return limit - total
+    largest = sorted(variables, key=lambda each: -each.value.type.size)[:_LARGEST_SHOWN]
+    notes = [
+        Note(f"{each.name or 'a constant'}: {each.value.type} takes {each.value.type.size:,} bytes", each.span)
+        for each in largest
+    ]
+    breakdown = ", ".join(f"{size:,} of {what}" for what, size in uses.items() if size)
+    message = f"this kernel needs {total:,} bytes, but a PE has {limit:,}: {breakdown}"
+    raise CslError("out-of-memory", message, (largest[0].span if largest else None) or Span(file), *notes)

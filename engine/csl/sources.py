@@ -1,0 +1,70 @@
+"""Finds and parses source files, each once."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from meshwright.engine.csl import types as t
+from meshwright.engine.csl.parser import parse_file
+from meshwright.engine.csl.problems import CslError
+from meshwright.engine.csl.syntax import SourceFile
+from meshwright.engine.diagnostics import suggest
+from meshwright.engine.targets import Target
+from meshwright.engine.wafer.bytecode import Kind
+
+LIBRARY = Path(__file__).resolve().with_name("lib")
+_LIBRARY_PREFIX = f"{LIBRARY}{os.sep}"
+_parse_library = cache(parse_file)
+
+
+def library_names() -> list[str]:
+    return sorted(path.relative_to(LIBRARY).with_suffix("").as_posix() for path in LIBRARY.rglob("*.csl"))
+
+
+class Sources:
+    """What all the kernels of one program share."""
+
+    def __init__(self, target: Target, search_paths: Iterable[str | Path], half: Kind) -> None:
+        self.target = target
+        self.search_paths = [Path(path).absolute() for path in search_paths]
+        self.half = t.BF16 if half is Kind.BF16 else t.F16
+        self._files: dict[str, SourceFile] = {}
+        self._found: dict[tuple[str, tuple[str, ...]], str] = {}
+
+    @staticmethod
+    def is_library(path: str) -> bool:
+        return path.startswith(_LIBRARY_PREFIX)
+
+    def load(self, path: str) -> SourceFile:
+        if path not in self._files:
+            try:
+                self._files[path] = (_parse_library if self.is_library(path) else parse_file)(Path(path))
+            except (OSError, ValueError) as problem:
+                reason = getattr(problem, "strerror", problem)
+                raise CslError("missing-file", f"cannot read {path}: {reason}") from None
+        return self._files[path]
+
+    def find(self, name: str, importers: tuple[str, ...]) -> str:
+        """Looks beside each importer, the nearest first, and then along the search paths."""
+        key = name, importers
+        if key not in self._found:
+            self._found[key] = self._search(name, importers)
+        return self._found[key]
+
+    def _search(self, name: str, importers: tuple[str, ...]) -> str:
+        is_library = name.startswith("<") and name.endswith(">")
+        if is_library:
+            folders, file = [LIBRARY], f"{name[1:-1].removesuffix('.csl')}.csl"
+        else:
+            folders, file = [Path(importer).parent for importer in importers], name
+        for folder in folders + self.search_paths:
+            if os.path.isfile(path := folder / file):  # noqa: PTH113  (Path.is_file raises on a name that is too long)
+                return str(path.resolve() if ".." in path.parts else path)
+        if is_library:
+            hint = suggest(name, [f"<{each}>" for each in library_names()])
+            raise CslError("missing-library", f"the library {name} is not supported, nor on an import path{hint}")
+        hint = suggest(name, [path.name for path in folders[0].glob("*.csl")])
+        raise CslError("missing-file", f"there is no file {name!r} in {folders[0]}{hint}")

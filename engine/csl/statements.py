@@ -1,0 +1,276 @@
+"""Blocks, local variables and branches."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from meshwright.engine.csl import syntax as s
+from meshwright.engine.csl import types as t
+from meshwright.engine.csl.coercion import coerce, evaluate_as, known, require_runtime_type
+from meshwright.engine.csl.context import Context, evaluates
+from meshwright.engine.csl.emitter import DraftLocal, Label
+from meshwright.engine.csl.exits import Exit, Jump, branch, until
+from meshwright.engine.csl.modules import alignment_of
+from meshwright.engine.csl.operators import binary
+from meshwright.engine.csl.problems import CslError, type_error
+from meshwright.engine.csl.storage import move, pinned, word, write
+from meshwright.engine.csl.values import (
+    NOTHING,
+    Bundle,
+    Memory,
+    Operand,
+    Place,
+    Runtime,
+    Slot,
+    Value,
+    Variable,
+    zero_of,
+)
+from meshwright.engine.diagnostics import Span
+from meshwright.engine.wafer.bytecode import Op, Register
+
+_ENDS_THE_FUNCTION = ("comptime-limit", "too-much-code")
+
+
+def declare(cx: Context, name: str, place: Place | None, frame_offset: int | None = None) -> None:
+    frame = cx.frame
+    if name == "_":
+        return
+    if name in frame.names:
+        raise CslError("redeclared", f"{name!r} is already declared in this function")
+    frame.names[name] = place
+    frame.declared.append(name)
+    if frame.scope_end and frame.visible and not cx.comptime:
+        where = place.register.number if isinstance(place, Runtime) else frame_offset
+        if place is not None and where is not None:
+            start = cx.out.place(Label())
+            cx.out.locals.append(
+                DraftLocal(name, place.type, isinstance(place, Runtime), where, start, frame.scope_end)
+            )
+
+
+def forget(cx: Context, count: int) -> None:
+    """Ends the scope of all but the first `count` names."""
+    frame = cx.frame
+    while len(frame.declared) > count:
+        del frame.names[frame.declared.pop()]
+
+
+def constant_place(cx: Context, name: str, span: Span, operand: Operand) -> Place:
+    """What the name of a parameter or a `const` stands for: the value itself, unless it may need an address."""
+    addressed = span in cx.frame.module.source.addressed
+    if operand.type.comptime_only or not (addressed or operand.type.kind is None):
+        return operand
+    if isinstance(operand, Value):
+        return Slot(operand.type, Variable(name, operand, False, span), (), False)
+    if isinstance(operand, Memory):
+        return operand._replace(mutable=False)
+    memory = cx.out.frame_memory(operand.type)
+    write(cx, memory, operand)
+    return memory._replace(mutable=False)
+
+
+@evaluates(s.VariableDeclaration)
+def _declaration(cx: Context, node: s.VariableDeclaration, wanted: t.Type | None) -> Operand:
+    outer, top, frame_top = cx.comptime, cx.out.top, cx.out.frame_top
+    cx.comptime = outer or node.comptime
+    try:
+        declared = cx.type(node.type) if node.type else None
+        if node.value is None and (declared is None or node.keyword == "const"):
+            raise type_error(f"{node.name!r} needs {'a value' if declared else 'a type or a value'}")
+        value = evaluate_as(cx, node.value, declared) if node.value else zero_of(declared or t.VOID)
+        if cx.comptime and node.keyword == "var":
+            variable = Variable(node.name, known(value, "a comptime variable"), True, node.span)
+            variable.branch_depth = cx.branch_depth
+            declare(cx, node.name, Slot(declared or value.type, variable, (), True))
+        elif node.keyword == "const" and isinstance(value, Value | Bundle):
+            declare(cx, node.name, constant_place(cx, node.name, node.span, value))
+        else:
+            _declare_at_run_time(cx, node, value, top, frame_top)
+    except CslError:
+        if node.name not in cx.frame.names:
+            declare(cx, node.name, None)
+        raise
+    finally:
+        cx.comptime = outer
+    return NOTHING
+
+
+def _declare_at_run_time(cx: Context, node: s.VariableDeclaration, value: Operand, top: int, frame_top: int) -> None:
+    out, type, mutable = cx.out, value.type, node.keyword == "var"
+    require_runtime_type(cx, type, f"the variable {node.name!r}")
+    if type.kind is not None and node.span not in cx.frame.module.source.addressed:
+        move(cx, Register(top), value, free=node.value is None or not mutable)
+        out.top, out.frame_top = top, frame_top
+        declare(cx, node.name, Runtime(type, out.register(), temporary=False, mutable=mutable))
+        return
+    offset = out.frame_space(type, alignment_of(cx, node))
+    if node.value:
+        write(cx, out.frame_memory(type, offset), value)
+    out.top = top
+    declare(cx, node.name, out.frame_memory(type, offset)._replace(mutable=mutable), offset)
+
+
+@evaluates(s.Block)
+def _block(cx: Context, node: s.Block, wanted: t.Type | None) -> Operand:
+    if node.label is None:
+        return _statements(cx, node)
+    check_label(cx, node.label)
+    return until(cx, Exit(cx, "block", node.label, wanted), partial(_statements, cx, node))
+
+
+def check_label(cx: Context, label: str | None) -> None:
+    if label and any(exit.label == label for exit in cx.frame.exits):
+        raise CslError("redeclared", f"the label {label!r} is already in use here")
+
+
+def _statements(cx: Context, node: s.Block) -> Operand:
+    frame = cx.frame
+    count = len(frame.declared)
+    if cx.comptime:
+        try:
+            for statement in node.statements:
+                cx.value(statement, t.VOID)
+        finally:
+            forget(cx, count)
+        return NOTHING
+    out, outer_end = cx.out, frame.scope_end
+    start, frame.scope_end = (out.top, out.frame_top), Label()
+    locals_before = len(out.locals)
+    try:
+        for statement in node.statements:
+            _run_time_statement(cx, statement)
+        out.top, out.frame_top = start
+    finally:
+        if len(out.locals) > locals_before:
+            out.place(frame.scope_end)
+        frame.scope_end = outer_end
+        forget(cx, count)
+    return NOTHING
+
+
+def _run_time_statement(cx: Context, statement: s.Node) -> None:
+    out = cx.out
+    start = out.top, out.frame_top
+    cx.mark_line(statement.span)
+    try:
+        cx.value(statement, t.VOID)
+    except CslError as problem:
+        if cx.call_depth or problem.code in _ENDS_THE_FUNCTION:
+            raise
+        cx.report(problem)
+    if not isinstance(statement, s.VariableDeclaration):
+        out.top, out.frame_top = start
+
+
+@evaluates(s.Comptime)
+def _comptime(cx: Context, node: s.Comptime, wanted: t.Type | None) -> Operand:
+    return cx.constant(node.body, wanted)
+
+
+@evaluates(s.Leave)
+def _leave(cx: Context, node: s.Leave, wanted: t.Type | None) -> Operand:
+    for exit in reversed(cx.frame.exits):
+        if exit.label == node.label if node.label and node.keyword == "break" else exit.keyword == node.keyword:
+            if exit.keyword == "continue" and (node.keyword == "break" or node.label not in (None, exit.label)):
+                continue
+            break
+    else:
+        where = f"labeled {node.label!r}" if node.label else "function" if node.keyword == "return" else "loop"
+        raise CslError("misplaced", f"this {node.keyword} is not inside {'anything' if node.label else 'a'} {where}")
+    if node.value and exit.keyword in ("break", "continue"):
+        raise type_error("a loop has no value")
+    if node.value is None:
+        if exit.type not in (None, t.VOID):
+            raise type_error(f"this function returns {exit.type}")
+        raise Jump(exit)
+    raise Jump(exit, evaluate_as(cx, node.value, exit.type) if exit.type else cx.value(node.value, exit.wanted))
+
+
+def condition(cx: Context, node: s.Node) -> Operand:
+    return evaluate_as(cx, node, t.BOOL)
+
+
+@evaluates(s.If)
+def _if(cx: Context, node: s.If, wanted: t.Type | None) -> Operand:
+    top = cx.out.top
+    if wanted is t.VOID:
+        cx.mark_line(node.span)
+    test = condition(cx, node.condition)
+    if isinstance(test, Value):
+        taken = node.then if test.data else node.otherwise
+        return _arm(cx, taken, wanted) if taken else NOTHING
+    otherwise = Label()
+    cx.out.emit(Op.JUMP_UNLESS, otherwise, word(cx, test))
+    cx.out.top = top
+    exit = Exit(cx, wanted=wanted)
+    branch(cx, partial(_arm, cx, node.then, wanted), exit)
+    cx.out.place(otherwise)
+    last = branch(cx, partial(_arm, cx, node.otherwise, wanted)) if node.otherwise else NOTHING
+    return _merged(cx, exit, last)
+
+
+def _arm(cx: Context, node: s.Node, wanted: t.Type | None) -> Operand:
+    if wanted is t.VOID:
+        cx.mark_line(node.span)
+    return cx.value(node, wanted)
+
+
+def _merged(cx: Context, exit: Exit, last: Operand | None) -> Operand:
+    result = exit.close(cx, last)
+    return NOTHING if exit.wanted is t.VOID else result
+
+
+@evaluates(s.Logical)
+def _logical(cx: Context, node: s.Logical, wanted: t.Type | None) -> Operand:
+    out, top = cx.out, cx.out.top
+    left = condition(cx, node.left)
+    if isinstance(left, Value):
+        return condition(cx, node.right) if bool(left.data) == node.is_and else left
+    result, end = Register(top), Label()
+    move(cx, result, left, free=True)
+    out.reserve(top + 1)
+    out.emit(Op.JUMP_UNLESS if node.is_and else Op.JUMP_IF, end, result)
+    if (right := branch(cx, partial(condition, cx, node.right))) is not None:
+        move(cx, result, right, free=True)
+    out.place(end)
+    out.top = top + 1
+    return Runtime(t.BOOL, result)
+
+
+@evaluates(s.Switch)
+def _switch(cx: Context, node: s.Switch, wanted: t.Type | None) -> Operand:
+    exit = Exit(cx, wanted=wanted)
+    subject = evaluate_as(cx, node.subject, None)
+    chosen = _cases(cx, node, subject.type)
+    if isinstance(subject, Value):
+        return _arm(cx, (chosen.get(subject.data) or chosen[None]).body, wanted)
+    subject, labels = pinned(cx, subject), {id(case): Label() for case in node.cases}
+    default = chosen.get(None, node.cases[-1])
+    for number, case in chosen.items():
+        if case is not default:
+            top = cx.out.top
+            cx.out.emit(Op.JUMP_IF, labels[id(case)], word(cx, binary(cx, "==", subject, Value(subject.type, number))))
+            cx.out.top = top
+    for case in [default, *(each for each in node.cases if each is not default)]:
+        cx.out.place(labels[id(case)])
+        branch(cx, partial(_arm, cx, case.body, wanted), exit)
+    return _merged(cx, exit, None)
+
+
+def _cases(cx: Context, node: s.Switch, type: t.Type) -> dict[int | None, s.Case]:
+    """By value, and None for `else`."""
+    if not isinstance(type, t.IntType | t.EnumType | t.IdType) and type is not t.BOOL:
+        raise type_error(f"a switch takes an integer or an enum, not {type}", node.subject.span)
+    chosen: dict[int | None, s.Case] = {}
+    for case in node.cases:
+        for each in case.values or [None]:
+            number = known(coerce(cx, cx.constant(each), type), "a case").data if each else None
+            if number in chosen:
+                raise CslError("redeclared", "this case appears twice", (each or case.body).span)
+            chosen[number] = case
+    count = len(type.members) if isinstance(type, t.EnumType) else 2 if type is t.BOOL else 1 << (8 * type.size or 64)
+    if None not in chosen and len(chosen) < max(count, 1):
+        missing = [name for name, number in getattr(type, "members", {}).items() if number not in chosen]
+        raise type_error(f"this switch needs an 'else'{f', or a case for {missing[0]!r}' if missing else ''}")
+    return chosen

@@ -1,0 +1,117 @@
+"""What a kernel declares about its PE, gathered while it compiles."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from meshwright.engine.csl import types as t
+from meshwright.engine.csl.emitter import Emitter
+from meshwright.engine.csl.values import Operand, Slot, Value, Variable
+from meshwright.engine.diagnostics import Note, Span
+from meshwright.engine.geometry import Rect
+from meshwright.engine.wafer.program import FabricUse, Queue, TaskKind
+from meshwright.engine.wafer.routes import Route
+
+if TYPE_CHECKING:
+    from meshwright.engine.csl.modules import Function, Module
+
+
+class Placement(NamedTuple):
+    """Where a program's rectangle lies in its fabric."""
+
+    rect: Rect
+    fabric_width: int
+    fabric_height: int
+
+
+@dataclass(eq=False)
+class Instance:
+    """One copy of a function in the program. Its `constants` are its comptime arguments, None for the others."""
+
+    number: int
+    name: str
+    span: Span | None
+    function: Function | None = None
+    parameters: tuple[t.Type, ...] = ()
+    constants: tuple[Value | None, ...] = ()
+    result: t.Type = t.VOID
+    chain: tuple[Note, ...] = ()
+    out: Emitter = field(default_factory=Emitter)
+    launched: bool = False
+    address_taken: bool = False
+    only_typed: bool = False
+    """So far it is called only inside `@type_of`, so its body is not needed."""
+
+
+class Binding(NamedTuple):
+    kind: TaskKind
+    id: int
+    function: Function
+    span: Span | None
+
+
+class Handler(NamedTuple):
+    function: Value
+    span: Span | None
+
+
+class Exported(NamedTuple):
+    symbol: Slot | Value
+    span: Span | None
+
+
+@dataclass(eq=False)
+class Fifo:
+    buffer: Variable
+    on_push: Operand | None
+    on_pop: Operand | None
+    span: Span | None
+
+
+@dataclass
+class Tile:
+    modules: list[Module] = field(default_factory=list)
+    instances: list[Instance] = field(default_factory=list)
+    specializations: dict[tuple[object, ...], Instance] = field(default_factory=dict)
+    kept: dict[Variable, None] = field(default_factory=dict)
+    """The variables that take up memory even if no code uses them."""
+    constants: dict[Value, Variable] = field(default_factory=dict)
+    """Nameless values that run-time code reads from memory."""
+    strings: dict[str, int] = field(default_factory=dict)
+    bindings: list[Binding] = field(default_factory=list)
+    activated: dict[int, Span | None] = field(default_factory=dict)
+    activations: dict[int, Span | None] = field(default_factory=dict)
+    """The IDs that run-time code is known to activate."""
+    blocked: dict[int, bool] = field(default_factory=dict)
+    control_stride: int | None = None
+    """Set by `@set_control_task_table`."""
+    input_queues: dict[int, Queue] = field(default_factory=dict)
+    output_queues: dict[int, Queue] = field(default_factory=dict)
+    fabric_uses: dict[FabricUse, None] = field(default_factory=dict)
+    fifos: list[Fifo] = field(default_factory=list)
+    dsrs: dict[str, int] = field(default_factory=dict)
+    dsr_loads: dict[str, Span | None] = field(default_factory=dict)
+    routes: dict[int, Route] = field(default_factory=dict)
+    filters_used: dict[int, Span | None] = field(default_factory=dict)
+    setup: list[tuple[Span | None, Callable[[], object]]] = field(default_factory=list)
+    """Each emits a part of the function that runs before cycle 0, once all tasks are bound."""
+    teardown_handlers: dict[int, Handler] = field(default_factory=dict)
+    flush_handlers: dict[int, Handler] = field(default_factory=dict)
+    exports: dict[str, Exported] = field(default_factory=dict)
+    memcpy: Span | None = None
+    """Where `<memcpy/memcpy>` is imported."""
+    streams: dict[int, bool] = field(default_factory=dict)
+    """For each memcpy streaming color, whether it comes from the host."""
+    rpc: Span | None = None
+
+    def string(self, text: str) -> int:
+        return self.strings.setdefault(text, len(self.strings))
+
+    def dsr(self, name: str) -> int:
+        return self.dsrs.setdefault(name, len(self.dsrs))
+
+    def new_instance(self, name: str, span: Span | None) -> Instance:
+        self.instances.append(instance := Instance(len(self.instances), name, span, out=Emitter(span)))
+        return instance

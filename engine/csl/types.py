@@ -1,0 +1,207 @@
+"""CSL's types. Each exists once, so `is` compares them."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+
+from meshwright.engine.diagnostics import Span
+from meshwright.engine.wafer.bytecode import Kind
+from meshwright.engine.wafer.descriptors import MEM4D_BYTES
+from meshwright.engine.wafer.program import DataType
+
+_WIDEST_ALIGNMENT = 4
+
+
+class Type:
+    def __init__(self, name: str, kind: Kind | None = None, size: int | None = None) -> None:
+        self.name = name
+        self.kind = kind
+        """How a register holds it; None if none can."""
+        self.comptime_only = kind is None and size is None
+        self.size = size or 0 if kind is None else kind.size
+        self.alignment = min(max(self.size, 1), _WIDEST_ALIGNMENT)
+
+    def __str__(self) -> str:
+        return self.name
+
+    __repr__ = __str__
+
+
+class IntType(Type):
+    def __init__(self, name: str, kind: Kind | None) -> None:
+        super().__init__(name, kind)
+        self.bits = 8 * self.size
+        self.signed = not name.startswith("u")
+        self.lowest: float = -math.inf if kind is None else -(1 << self.bits - 1) if self.signed else 0
+        self.highest: float = math.inf if kind is None else self.lowest + (1 << self.bits) - 1
+
+    def holds(self, other: IntType) -> bool:
+        """Whether it has a fixed width, and room for every value of `other`."""
+        return self.bits > 0 and self.lowest <= other.lowest and other.highest <= self.highest
+
+    def wrap(self, number: int) -> int:
+        if self.lowest <= number <= self.highest:
+            return number
+        return (number - int(self.lowest)) % (1 << self.bits) + int(self.lowest)
+
+
+class FloatType(Type):
+    pass
+
+
+class IdType(Type):
+    """A number with a meaning, such as a color."""
+
+
+class EnumType(Type):
+    def __init__(self, base: IntType, members: dict[str, int]) -> None:
+        super().__init__(f"enum({base}) {{{', '.join(members)}}}", base.kind)
+        self.base, self.members = base, members
+
+
+class PointerType(Type):
+    def __init__(self, target: Type, const: bool, many: bool) -> None:
+        super().__init__(f"{'[*]' if many else '*'}{'const ' if const else ''}{target}", Kind.U16)
+        self.target, self.const, self.many = target, const, many
+
+
+class ArrayType(Type):
+    def __init__(self, element: Type, shape: tuple[int, ...]) -> None:
+        self.element, self.shape, self.count = element, shape, math.prod(shape)
+        size = None if element.comptime_only else element.size * self.count
+        super().__init__(f"[{', '.join(map(str, shape))}]{element}", size=size)
+        self.alignment = element.alignment
+
+
+class StructType(Type):
+    """A tuple has no `names`, and an anonymous struct no `origin`."""
+
+    def __init__(self, names: tuple[str, ...] | None, types: tuple[Type, ...], origin: Span | None) -> None:
+        self.names, self.types, self.origin = names, types, origin
+        self.positions = {name: position for position, name in enumerate(names or ())}
+        self.defaults: dict[str, object] = {}
+        self.offsets: list[int] = []
+        end, alignment = 0, max((each.alignment for each in types), default=1)
+        for each in types:
+            self.offsets.append(round_up(end, each.alignment))
+            end = self.offsets[-1] + each.size
+        fields = map(str, types) if names is None else map("{}: {}".format, names, types)
+        size = None if any(each.comptime_only for each in types) else round_up(end, alignment)
+        super().__init__(f"{'struct ' if origin else ''}{{{', '.join(fields)}}}", size=size)
+        self.alignment = alignment
+
+
+class RangeType(StructType):
+    """Its start, stop and step."""
+
+    def __init__(self, element: IntType) -> None:
+        super().__init__(None, (element, element, I64 if element.kind is not None else element), None)
+        self.name, self.element = f"range({element})", element
+
+
+class FunctionType(Type):
+    def __init__(self, parameters: tuple[Type, ...], result: Type, is_task: bool) -> None:
+        super().__init__(f"{'task' if is_task else 'fn'}({', '.join(map(str, parameters))}) {result}")
+        self.parameters, self.result, self.is_task = parameters, result, is_task
+
+
+def round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
+
+
+@cache
+def array_of(element: Type, shape: tuple[int, ...], /) -> ArrayType:
+    return ArrayType(element, shape)
+
+
+@cache
+def pointer_to(target: Type, const: bool, many: bool, /) -> PointerType:
+    return PointerType(target, const, many)
+
+
+@cache
+def struct_of(names: tuple[str, ...] | None, types: tuple[Type, ...], origin: Span | None, /) -> StructType:
+    return StructType(names if types else None, types, origin)
+
+
+@cache
+def enum_of(base: IntType, members: tuple[tuple[str, int], ...], origin: Span, /) -> EnumType:
+    return EnumType(base, dict(members))
+
+
+@cache
+def range_of(element: IntType, /) -> RangeType:
+    return RangeType(element)
+
+
+@cache
+def function_of(parameters: tuple[Type, ...], result: Type, is_task: bool, /) -> FunctionType:
+    return FunctionType(parameters, result, is_task)
+
+
+NAMED: dict[str, Type] = {}
+
+
+def _int(name: str) -> IntType:
+    NAMED[name] = made = IntType(name, Kind.__members__.get(name.upper()))
+    return made
+
+
+def _float(name: str) -> FloatType:
+    NAMED[name] = made = FloatType(name, Kind.__members__.get(name.upper()))
+    return made
+
+
+def _id(name: str) -> Type:
+    return NAMED.setdefault(name, IdType(name, Kind.U16))
+
+
+def _plain(name: str, kind: Kind | None = None, size: int | None = None) -> Type:
+    return NAMED.setdefault(name, Type(name, kind, size))
+
+
+U8, U16, U32, U64 = map(_int, ("u8", "u16", "u32", "u64"))
+I8, I16, I32, I64 = map(_int, ("i8", "i16", "i32", "i64"))
+COMPTIME_INT = _int("comptime_int")
+F16, BF16, CB16, F32, COMPTIME_FLOAT = map(_float, ("f16", "bf16", "cb16", "f32", "comptime_float"))
+BOOL = _plain("bool", Kind.U8)
+VOID, TYPE, STRING = map(_plain, ("void", "type", "comptime_string"))
+ANY_STRUCT, MODULE, FIFO = map(_plain, ("comptime_struct", "imported_module", "fifo_dsd"))
+COLOR, DIRECTION, INPUT_QUEUE, OUTPUT_QUEUE = map(_id, ("color", "direction", "input_queue", "output_queue"))
+LOCAL_TASK_ID, DATA_TASK_ID, CONTROL_TASK_ID = map(_id, ("local_task_id", "data_task_id", "control_task_id"))
+UT_ID = _id("ut_id")
+MEM1D, FABIN, FABOUT = (_plain(name, Kind.I64) for name in ("mem1d_dsd", "fabin_dsd", "fabout_dsd"))
+MEM4D = _plain("mem4d_dsd", size=MEM4D_BYTES)
+CIRCULAR_BUFFER = _plain("circbuf_dsd")
+DSR_DEST, DSR_SRC0, DSR_SRC1, XDSR = map(_plain, ("dsr_dest", "dsr_src0", "dsr_src1", "xdsr"))
+DSR_FIFO_DEST, DSR_FIFO_SRC1 = map(_plain, ("dsr_fifo_dest", "dsr_fifo_src1"))
+GENERIC_FUNCTION = Type("generic function")
+
+DSDS = (MEM1D, MEM4D, FABIN, FABOUT)
+DSRS = (DSR_DEST, DSR_SRC0, DSR_SRC1, DSR_FIFO_DEST, DSR_FIFO_SRC1)
+
+
+def part_of(aggregate: Type, position: int) -> tuple[Type, int]:
+    """The type and offset of an array's element or a struct's field."""
+    if isinstance(aggregate, ArrayType):
+        return aggregate.element, position * aggregate.element.size
+    assert isinstance(aggregate, StructType)
+    return aggregate.types[position], aggregate.offsets[position]
+
+
+def is_function_pointer(type: Type) -> bool:
+    return isinstance(type, PointerType) and isinstance(type.target, FunctionType)
+
+
+@cache
+def data_type(type: Type) -> DataType:
+    """What a debugger needs to know of it."""
+    if isinstance(type, ArrayType):
+        return DataType(type.name, type.size, element=data_type(type.element), shape=type.shape)
+    if isinstance(type, StructType):
+        names = type.names or map(str, range(len(type.types)))
+        fields = tuple(zip(names, type.offsets, map(data_type, type.types), strict=True))
+        return DataType(type.name, type.size, fields=fields)
+    members = tuple(type.members.items()) if isinstance(type, EnumType) else ()
+    return DataType(type.name, type.size, type.kind, members=members)
