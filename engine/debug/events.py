@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from meshwright.engine.debug.values import numbers
 from meshwright.engine.geometry import Point
 from meshwright.engine.wafer.arena import Arena
 from meshwright.engine.wafer.bytecode import Kind, PrintStyle
 from meshwright.engine.wafer.loop import fields as F
-from meshwright.engine.wafer.loop.numbers import decode
 
 TRACE_BUDGET = 2_000_000
 """Events kept, at 40 bytes each. The oldest go first."""
@@ -94,7 +94,7 @@ class EventLog:
             case PrintStyle.CHARACTER:
                 return text + chr(bits & 0xFF)
             case PrintStyle.HEX:
-                return f"{text}{bits:0{2 * kind.size}x}"
+                return f"{text}{bits:0{2 * kind.size}X}"
             case PrintStyle.BINARY:
                 return f"{text}{bits:0{8 * kind.size}b}"
-        return text + (f"{decode(bits, kind):g}" if kind >= Kind.F16 else str(bits if kind is Kind.U64 else value))
+        return text + str(numbers(np.array([bits], np.uint64).view(np.uint8), kind)[0])

@@ -54,7 +54,8 @@ class Flows:
     def _feeders(self, slot: int, demand: Demand, pending: list[tuple[int, int, int]]) -> Iterator[Node]:
         w = self._w
         pe, color = w[slot + F.OWNER], w[slot + F.COLOR]
-        yield from self._waiting_outside(slot)
+        turned_away = list(self._waiting_outside(slot))
+        yield from turned_away
         for port in range(F.PORTS):
             if not w[slot + F.RX] >> port & 1:
                 continue
@@ -67,7 +68,7 @@ class Flows:
                 arriving = color if landing(self._s, slot, port) == slot and not self._swaps(slot) else color ^ 1
                 if neighbor := self.arena.pe(*there):
                     pending.append((neighbor, arriving, port ^ 1))
-                else:
+                elif not turned_away:
                     message = (
                         f"PE {self.arena.point(pe)} takes color {color} from the {port_name(port).lower()}, "
                         f"where nothing routes it, and {demand.text}"

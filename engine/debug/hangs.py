@@ -11,7 +11,7 @@ import numpy as np
 from meshwright.engine.debug.causes import Finding, HostCall, Jam, Node, Operation, Rank
 from meshwright.engine.debug.stranded import stranded_wavelets, waiting_operations
 from meshwright.engine.debug.waits import Key, Waits, sample
-from meshwright.engine.diagnostics import Diagnostic, Note, Severity, Span, describe_pes, fold, plural
+from meshwright.engine.diagnostics import Diagnostic, Note, Severity, describe_pes, fold, plural
 from meshwright.engine.wafer.arena import Arena
 from meshwright.engine.wafer.host import HostLink
 from meshwright.engine.wafer.loop import fields as F
@@ -111,14 +111,14 @@ def _cycle(waits: Waits, loop: list[Key]) -> Iterator[Finding]:
 def _distinct(
     waits: Waits, causes: list[tuple[Finding, list[Key]]], host_note: Note
 ) -> Iterator[tuple[Finding, tuple[Note, ...]]]:
-    """The surest cause, and others as sure that are of another kind or on another line."""
-    seen: set[tuple[str, Span | None]] = set()
+    """The surest cause, and others as sure that are of another kind, or elsewhere."""
+    seen: list[Finding] = []
     for cause, path in causes:
         if cause.rank > causes[0][0].rank or len(seen) == _MOST_CAUSES:
             return
-        if (cause.code, cause.span) in seen:
+        if any(cause.code == each.code and (cause.span == each.span or cause.pe == each.pe) for each in seen):
             continue
-        seen.add((cause.code, cause.span))
+        seen.append(cause)
         links = [link for _, node in path if (link := waits.describe(node)) and link not in cause.notes]
         links += [] if path and isinstance(path[-1][1], HostCall) else [host_note]
         links = _fold_alike(links)

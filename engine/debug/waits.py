@@ -67,6 +67,7 @@ class Waits:
             moved = stream.moved if stream.tickets[0] == ticket else 0
             if isinstance(command, Send):
                 return f"to send on stream {command.stream!r}: {moved:,} of {command.words.size:,} are taken"
+            moved += self._w[stream.port + F.COUNT]
             return f"on stream {command.stream!r}: it has {moved:,} of {command.length:,}"
         if isinstance(command, Launch):
             return f"to launch {command.export!r}"
