@@ -92,7 +92,7 @@ def _points_alike(source: t.Type, type: t.PointerType) -> bool:
     if source.many == type.many:
         return source.target is type.target
     array = source.target
-    return type.many and isinstance(array, t.ArrayType) and array.element is type.target and len(array.shape) == 1
+    return type.many and isinstance(array, t.ArrayType) and array.element is type.target
 
 
 def _same_shape(source: t.Type, type: t.ArrayType) -> bool:

@@ -17,7 +17,6 @@ from meshwright.engine.csl.builtins.registry import (
     flag,
     number,
     require_arch,
-    routable,
 )
 from meshwright.engine.csl.context import Access, Context, evaluates
 from meshwright.engine.csl.operators import binary
@@ -191,10 +190,6 @@ def _mem4d(cx: Context, word: Packed, shape: list[Operand]) -> Operand:
 def _fabric_dsd(cx: Context, type: t.Type, fields: dict[str, Operand], flags: int) -> Operand:
     queue_type = t.INPUT_QUEUE if type is t.FABIN else t.OUTPUT_QUEUE
     color, queue = fields.get("fabric_color"), fields.get(queue_type.name)
-    if color is None and (queue is None or (type is t.FABOUT and not cx.spec.queues_own_colors)):
-        raise type_error(f"on {cx.spec.arch}, this {type} needs .fabric_color{'' if queue else f' or .{queue_type}'}")
-    if isinstance(color, Value):
-        routable(color, ".fabric_color")
     check_priority(cx, fields)
     if "priority" in fields:
         require_arch(cx, "wse3", "a DSD's .priority")

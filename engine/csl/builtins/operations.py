@@ -17,8 +17,10 @@ from meshwright.engine.csl.builtins.registry import (
     fields_of,
     flag,
     integer,
+    now_or_in_setup,
     number,
     require_arch,
+    routable,
 )
 from meshwright.engine.csl.builtins.tasks import activated_id, blocked_id
 from meshwright.engine.csl.calls import call
@@ -78,9 +80,11 @@ def _dsr_name(dsr: Operand) -> str:
 
 
 def _fifo_number(cx: Context, fifo: Operand) -> int:
+    """A FIFO that nothing uses takes no memory."""
     content = known(expect(fifo, "the FIFO", t.FIFO), "a FIFO").data
     if content not in cx.tile.fifos:
-        raise type_error("a FIFO belongs to the PE's own code, and cannot come from the layout")
+        cx.tile.fifos.append(content)
+        cx.tile.kept[content.buffer] = None
     return cx.tile.fifos.index(content)
 
 
@@ -152,9 +156,19 @@ def _note_fabric_uses(cx: Context, operands: list[Operand], fields: dict[str, Op
             continue
         bits = operand.data if isinstance(operand, Value) else d.UNNAMED << d.COLOR | d.UNNAMED << d.QUEUE
         color, queue = (None if bits >> at & 0xFF == d.UNNAMED else bits >> at & 0xFF for at in (d.COLOR, d.QUEUE))
+        if isinstance(operand, Value):
+            _check_channel(cx, operand.type, color, queue)
         microthread = queue if microthread is None else microthread
         thread = microthread if flag(fields, "async") else None
         cx.tile.fabric_uses[FabricUse(operand.type is t.FABOUT, color, queue, thread, cx.span)] = None
+
+
+def _check_channel(cx: Context, type: t.Type, color: int | None, queue: int | None) -> None:
+    """Not done by `@get_dsd`, since programs declare DSDs with no color that they then never use."""
+    if color is not None:
+        routable(Value(t.COLOR, color))
+    elif queue is None or (type is t.FABOUT and not cx.spec.queues_own_colors):
+        raise type_error(f"on {cx.spec.arch}, this {type} needs .fabric_color{' or a queue' * (queue is None)}")
 
 
 def _check_operands(cx: Context, operands: list[Operand], fields: dict[str, Operand]) -> None:
@@ -179,8 +193,6 @@ def _operation(op: VectorOp, signature: str, cx: Context, *nodes: s.Node) -> Ope
     cx.span = span
     fields = fields_of(cx, settings, "a DSD operation", (*_ASYNC, "index"))
     _check_operands(cx, operands, fields)
-    if op is VectorOp.FADDHS and operands[1].type in (cx.sources.half, t.COMPTIME_FLOAT) and operands[0].type in t.DSDS:
-        operands[1] = coerce(cx, operands[1], cx.sources.half)
     words = [_destination(cx, operands[0], signature[0]), 0, 0, 0]
     for position in range(1, count):
         try:
@@ -235,10 +247,7 @@ def _load_to_dsr(cx: Context, dsr: Value, dsd: Operand, settings: Operand | None
     def emit() -> None:
         cx.out.emit(Op.LOAD_DSR, cx.tile.dsr(_dsr_name(dsr)), operand_word(cx, dsd), _options(cx, fields))
 
-    if cx.comptime:
-        cx.tile.setup.append((cx.span, emit))
-    else:
-        emit()
+    now_or_in_setup(cx, emit)
 
 
 @builtin("allocate_fifo", "n?c")
@@ -261,8 +270,7 @@ def _allocate_fifo(cx: Context, node: s.Node, settings: Value | None = None) -> 
     if ids and (len(ids) < len(registers) or ids[0] != ids[1]):
         raise type_error("a FIFO takes .dest, .src and .xdsr together, the first two with the same number")
     cx.effects += 1
-    cx.tile.kept[buffer] = None
-    cx.tile.fifos.append(fifo := Fifo(buffer, fields.get("activate_push"), fields.get("activate_pop"), span))
+    fifo = Fifo(buffer, fields.get("activate_push"), fields.get("activate_pop"), span)
     for name in ("dest", "src") if ids else ():
         dsr, held = cx.tile.dsr(_dsr_name(fields[name])), _descriptor(cx, Value(t.FIFO, fifo))
         cx.tile.dsr_loads.setdefault(_dsr_name(fields[name]), span)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from meshwright.engine.csl import types as t
-from meshwright.engine.csl.builtins.registry import Where, builtin, expect, integer, text
+from meshwright.engine.csl.builtins.registry import Where, builtin, expect, integer, now_or_in_setup, text
 from meshwright.engine.csl.coercion import coerce, kind_of, known
 from meshwright.engine.csl.context import Context
 from meshwright.engine.csl.emitter import Word
@@ -30,13 +30,17 @@ def _read_register(cx: Context, type: t.Type, address: Operand) -> Operand:
 
 @builtin("_write_register", "vv", Where.PE)
 def _write_register(cx: Context, address: Operand, value: Operand) -> None:
-    def emit() -> None:
-        cx.out.emit(Op.SET_CONFIG, _word(cx, address), _word(cx, value))
+    now_or_in_setup(cx, lambda: cx.out.emit(Op.SET_CONFIG, _word(cx, address), _word(cx, value)))
 
-    if cx.comptime:
-        cx.tile.setup.append((cx.span, emit))
-    else:
-        emit()
+
+@builtin("_change_register", "vvv", Where.PE)
+def _change_register(cx: Context, address: Operand, mask: Operand, bits: Operand) -> None:
+    def emit() -> None:
+        out, at = cx.out, _word(cx, address)
+        kept = out.compute(Op.AND, out.compute(Op.GET_CONFIG, at), out.compute(Op.XOR, _word(cx, mask), -1, free=True))
+        out.emit(Op.SET_CONFIG, at, out.compute(Op.OR, kept, _word(cx, bits)))
+
+    now_or_in_setup(cx, emit)
 
 
 @builtin("_math", "cv?v")

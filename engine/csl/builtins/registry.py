@@ -107,6 +107,14 @@ def _check_place(cx: Context, name: str, where: Where) -> None:
         raise CslError("misplaced", f"@{name} can be called only {where.value}")
 
 
+def now_or_in_setup(cx: Context, emit: Callable[[], object]) -> None:
+    """What a top-level comptime block does to the hardware is done before cycle 0."""
+    if cx.comptime:
+        cx.tile.setup.append((cx.span, emit))
+    else:
+        emit()
+
+
 def require_arch(cx: Context, arch: str, what: str) -> None:
     if cx.spec.arch != arch:
         raise CslError("wrong-target", f"{what} is for {arch} only, and the target is {cx.spec.arch}")

@@ -26,7 +26,7 @@ _SWITCH_FIELDS = ("pos1", "pos2", "pos3", "current_switch_pos", "ring_mode", "po
 _ROUTE_FIELDS = ("rx", "tx", "color_swap_x", "color_swap_y", "ce_inject", *_SWITCH_FIELDS)
 _COUNTING = ("kind", "count_data", "count_control", "init_counter", "limit1", "max_counter")
 _FILTER_FIELDS = {
-    "counter": (*_COUNTING, "filter_control"),
+    "counter": (*_COUNTING, "filter_control", "fast_mode"),
     "sparse_counter": (*_COUNTING, "limit2"),
     "range": ("kind", "min_idx", "max_idx"),
 }
@@ -115,6 +115,7 @@ def _filter(cx: Context, operand: Operand) -> Filter:
         raise type_error("a filter needs a .kind")
     kind = choice(cx, fields["kind"], "a filter's .kind", _FILTER_FIELDS)
     fields = fields_of(cx, operand, f"a {kind} filter", _FILTER_FIELDS[kind])
+    flag(fields, "fast_mode")  # it changes only the machine's timing
     return Filter(
         kind=FilterKind[kind.upper()],
         counter=_setting(fields, "init_counter"),
@@ -138,7 +139,7 @@ def _set_local_color_config(cx: Context, color: Value, configuration: Value) -> 
 
 @builtin("get_filter_id", "c")
 def _get_filter_id(cx: Context, color: Value) -> Operand:
-    """A simulated PE has a filter for each color, so `<tile_config>` gets the color, past the machine's own filter numbers."""
+    """A simulated PE has a filter for each color, numbered past the machine's own."""
     number = routable(color)
     cx.tile.filters_used.setdefault(number, cx.span)
     return Value(t.U16, _FIRST_FILTER_ID + number)
