@@ -61,7 +61,8 @@ def _header(image: Image, spec: WaferSpec) -> list[int]:
     header[F.HOP_COST] = spec.costs.hop
     header[F.RAMP_COST] = spec.costs.ramp
     header[F.DISPATCH_COST] = max(spec.costs.dispatch, 1)
-    header[F.ASYNC_COST] = max(spec.costs.async_setup, 1)
+    header[F.DESCRIPTOR_COST] = spec.costs.descriptor
+    header[F.BUILT_DESCRIPTOR_COST] = spec.costs.built_descriptor
     header[F.BRANCH_COST] = max(spec.costs.branch, 1)
     header[F.INPUT_DEPTH : F.INPUT_DEPTH + F.QUEUES] = spec.input_queue_depths
     return header + vector_table(spec)

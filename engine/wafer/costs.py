@@ -39,7 +39,9 @@ def instruction_cost(instruction: Instruction, costs: Costs) -> int:
     if instruction.free or op in (Op.BOUND, Op.FRAME):
         return 1 if op in _ALWAYS_TIMED else 0
     if op is Op.VECTOR:
-        return costs.vector_setup
+        return costs.vector  # the loop adds its descriptors and its elements
+    if op is Op.LOAD_DSR:
+        return costs.built_descriptor if isinstance(instruction.arguments[1], Register) else costs.descriptor
     if op in (Op.CALL, Op.RETURN):
         return max(costs.call, 1)
     if op in (Op.JUMP_IF, Op.JUMP_UNLESS):
@@ -50,7 +52,8 @@ def instruction_cost(instruction: Instruction, costs: Costs) -> int:
         return costs.memory
     if op is Op.COPY:
         size = instruction.arguments[2]
-        return costs.vector_setup if isinstance(size, Register) else min(size, costs.vector_setup + size // 8)
+        setup = costs.vector + 2 * costs.descriptor
+        return setup if isinstance(size, Register) else min(size, setup + size // 8)
     if op in (Op.DIVIDE, Op.REMAINDER):
         return costs.divide
     if op is Op.MATH:

@@ -28,8 +28,9 @@ class Costs:
     memory: int
     branch: int
     call: int
-    vector_setup: int
-    async_setup: int
+    vector: int
+    descriptor: int
+    built_descriptor: int
     command: int
 
 

@@ -206,7 +206,8 @@ def feed(s: State, pe: int, now: int) -> None:
             port = F.HOST_PORT if from_host else F.RAMP_PORT
             wavelet = first(s, ring)
             slot = landing(s, w[pe + F.SLOT + ((w[wavelet + F.TAG] >> F.COLOR_SHIFT) & 31)], port)
-            answer = admission(s, slot, port, now) if from_host or ramp_free else TRY_AGAIN
+            its_turn = w[wavelet + F.READY] <= now and (from_host or ramp_free)
+            answer = admission(s, slot, port, now) if its_turn else TRY_AGAIN
             if answer == ADMITTED:
                 enter(s, slot, wavelet, now + (1 if from_host else s.code[F.RAMP_COST]), now)
                 if w[wavelet + F.TAG] & F.MARKED:

@@ -154,6 +154,7 @@ PARTIAL = 7  # the first half of a packed wavelet
 THIRD = 8  # the scalar of a multiply-add
 OPERATION = 9
 STALLED = 10
+SETUP = 11  # cycles to load its descriptors and issue it
 OPERANDS = 12  # the destination and two sources
 WORD = 0
 SHAPE = 2  # of a mem4d: four extents and four strides, 16 bits each
@@ -171,8 +172,8 @@ ON_PUSH, ON_POP, WANTS_DATA, WANTS_ROOM, FIFO_SIZE = range(6, 11)
 
 # ---- The header of `code`.
 GRID_WIDTH, SET_SIZE, SUMMARY_SIZE, PES, OWNS_COLORS = range(5)
-HOP_COST, RAMP_COST, DISPATCH_COST, ASYNC_COST, BRANCH_COST = range(5, 10)
-INPUT_DEPTH = 10
+HOP_COST, RAMP_COST, DISPATCH_COST, BRANCH_COST, DESCRIPTOR_COST, BUILT_DESCRIPTOR_COST = range(5, 11)
+INPUT_DEPTH = 11
 VECTOR_OPS = INPUT_DEPTH + QUEUES  # for each: the bytes of its three operands, and its elements a cycle
 VECTOR_LANES, VECTOR_PAIRED_LANES, VECTOR_OP_SIZE = 3, 4, 5
 

@@ -56,7 +56,7 @@ def take(s: State, pe: int, ring: int, now: int) -> None:
 
 def give(s: State, pe: int, ring: int, payload: int, tag: int, sender: int, now: int) -> None:
     """Puts a wavelet in an output queue or a host input."""
-    push(s, ring, payload, tag, now, sender, now)
+    push(s, ring, payload, tag, now + (1 if sender >= 0 else 0), sender, now)
     wake_router(s, pe, F.FEEDS_AWAKE, now)
 
 

@@ -74,6 +74,7 @@ def prepare(s: State, pe: int, pc: int, words: tuple[int, int, int], third: int,
     w = s.w
     thread, op = w[pe + F.THREADS], s.code[pc + F.KIND]
     options, length, inputs, microthread = 0, NO_LENGTH, 0, -1
+    w[thread + F.SETUP] = s.code[pc + F.COST]
     for number in range(3):
         operand = operand_at(thread, number)
         width = s.code[F.VECTOR_OPS + op * F.VECTOR_OP_SIZE + number]
@@ -83,6 +84,9 @@ def prepare(s: State, pe: int, pc: int, words: tuple[int, int, int], third: int,
         form = form_of(word)
         if form >= D.MEM1D:
             length = min(length, extent_of(s, operand, number == 0))
+            if form != D.FIFO and not w[operand + F.SOURCE_DSR]:
+                built = s.code[pc + F.IN_REGISTER] >> number & 1
+                w[thread + F.SETUP] += s.code[F.BUILT_DESCRIPTOR_COST if built else F.DESCRIPTOR_COST]
         if form in (D.MEM1D, D.MEM4D):
             if word >> D.INDEX_OFFSET & 1:
                 s.u16[2 * (operand + F.WORD)] = (word + 2 * (given & 0xFFFF)) & 0xFFFF
@@ -95,6 +99,8 @@ def prepare(s: State, pe: int, pc: int, words: tuple[int, int, int], third: int,
         elif number == 0 and form <= D.SCALAR and width:
             fault(s, pe, F.BAD_DESCRIPTOR, 0, 0)
     options = merge_options(options, given)
+    if options >> D.SINGLE_STEP & 1:
+        w[thread + F.SETUP] = 0
     if inputs > 1 and s.code[F.OWNS_COLORS]:
         fault(s, pe, F.TWO_FABRIC_INPUTS, 0, 0)
     chosen = (options >> D.MICROTHREAD) & 0xFF
@@ -119,7 +125,7 @@ def start(s: State, pe: int, pc: int, now: int) -> int:
     if s.q[(thread + F.OPTIONS) >> 1] >> D.ASYNC & 1 and (fabric or fifo):
         return start_microthread(s, pe, pc, now)
     if fabric and w[thread + F.LENGTH]:
-        begin(s, pe, 0, now + s.code[F.ASYNC_COST], now)
+        begin(s, pe, 0, now)
         return BLOCKS
     if not move_straight(s, pe, thread):
         while w[thread + F.DONE] < w[thread + F.LENGTH] and not faulted(s, pe):
@@ -128,7 +134,7 @@ def start(s: State, pe: int, pc: int, now: int) -> int:
     s.probe[F.WORK] += w[thread + F.DONE] >> 2
     cycles = memory_cycles(s, thread, now)
     conclude(s, pe, thread, False)
-    return cycles + (0 if s.q[(thread + F.OPTIONS) >> 1] >> D.SINGLE_STEP & 1 else s.code[pc + F.COST])
+    return cycles + w[thread + F.SETUP]
 
 
 def start_microthread(s: State, pe: int, pc: int, now: int) -> int:
@@ -152,16 +158,16 @@ def start_microthread(s: State, pe: int, pc: int, now: int) -> int:
     w[pe + F.CLASH_SINCE] = 0
     for field in range(F.THREAD_SIZE):
         w[main + free * F.THREAD_SIZE + field] = w[main + field]
-    begin(s, pe, free, now + s.code[F.ASYNC_COST], now)
-    return s.code[F.ASYNC_COST]
+    begin(s, pe, free, now)
+    return max(w[main + F.SETUP], 1)
 
 
-def begin(s: State, pe: int, row: int, cycle: int, now: int) -> None:
+def begin(s: State, pe: int, row: int, now: int) -> None:
     w = s.w
     thread = w[pe + F.THREADS] + row * F.THREAD_SIZE
     if not (s.q[(thread + F.OPTIONS) >> 1] >> D.MICROTHREAD) & 0xFF:
         check_queues(s, pe, thread, now)
-    w[thread + F.STARTS_AT] = now + 1 if s.q[(thread + F.OPTIONS) >> 1] >> D.SINGLE_STEP & 1 else cycle
+    w[thread + F.STARTS_AT] = now + max(w[thread + F.SETUP], 1)
     w[pe + F.LIVE] |= 1 << row
     count_readers(s, thread, 1)
     trace(s, pe, F.THREAD_BEGAN, now, w[thread + F.THREAD_PC], track_of(s, thread, row))

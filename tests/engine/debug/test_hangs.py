@@ -1,0 +1,124 @@
+import pytest
+
+from meshwright.engine.debug.checks import check_image
+from meshwright.engine.debug.resources import format_resources, resources
+from meshwright.engine.diagnostics import DiagnosticError
+from meshwright.engine.geometry import Point
+from meshwright.engine.runs.run import Run
+from meshwright.engine.wafer.commands import Receive, Send
+from meshwright.engine.wafer.machine import Wafer
+from support.wafer_images import Sketch, words
+from support.wafer_programs import busy_layout, kernel
+
+PASS_ON = "\n@mov32(fabout(0, 4), fabin(0, 4), .{ .async = true });\n"
+
+
+def hang_of(sketch, *commands):
+    run = Run(Wafer(sketch.image()))
+    for command in commands:
+        run.submit(command)
+    with pytest.raises(DiagnosticError) as raised:
+        run.stop()
+    return raised.value.diagnostics
+
+
+def chain(folder, length):
+    sketch = Sketch(length, folder=folder)
+    for x in range(length):
+        sketch.route(x, 0, x % 2, "W>R" if x else "H>R").route(x, 0, 1 - x % 2, "R>E" if x < length - 1 else "R>H")
+    for parity in (0, 1):
+        sketch.kernel(slice(parity, None, 2), 0, kernel(PASS_ON, inputs=[parity], outputs=[1 - parity]), "link.csl")
+    return sketch.stream("in", 0, 0, 0).stream("out", length - 1, 0, length % 2)
+
+
+def test_a_long_chain_blames_its_start_and_folds_its_victims(tmp_path):
+    cause, victims = hang_of(chain(tmp_path, 200), Send("in", words(1, 2, 3)), Receive("out", 4))
+    assert cause.message == "the host has sent 3 wavelets on stream 'in', and PE (0,0) has 3 of 4 and waits for more"
+    assert (cause.code, cause.span.brief) == ("hang-count", "link.csl:3")
+    assert cause.notes[-1].message == "the host waits on stream 'out': it has 3 of 4"
+    assert len(victims.pes) == 200
+    assert "waits for a wavelet on color 0 (input queue 2)" in victims.notes[0].message
+    assert len(f"{cause}\n{victims}".splitlines()) <= 14
+
+
+def test_a_host_that_expects_more_than_is_sent(tmp_path):
+    (cause,) = hang_of(chain(tmp_path, 2), Send("in", words(1, 2, 3, 4)), Receive("out", 5))
+    assert cause.message == "PE (1,0) has sent 4 and sends no more on color 0, but the host has 4 of the 5 it expects"
+
+
+def test_operations_left_waiting_are_a_warning_with_the_same_cause(tmp_path):
+    run = Run(Wafer(chain(tmp_path, 3).image()))
+    run.submit(Send("in", words(1, 2)))
+    run.submit(Receive("out", 2))
+    (warning,) = run.stop()
+    assert (warning.code, warning.is_error, len(warning.pes), warning.span.brief) == (
+        "left-waiting",
+        False,
+        3,
+        "link.csl:3",
+    )
+    assert warning.notes[0].message.startswith("the host has sent 2 wavelets")
+
+
+def test_pes_that_each_wait_to_receive_first_are_a_cycle_printed_whole(tmp_path):
+    sketch = Sketch(2, 2, folder=tmp_path)
+    ring = [(0, 0, "E", "S"), (1, 0, "S", "W"), (1, 1, "W", "N"), (0, 1, "N", "E")]
+    for color, (x, y, out, into) in enumerate(ring):
+        sketch.route(x, y, color, f"R>{out}{'H' * (color == 0)}").route(x, y, (color - 1) % 4, f"{into}>R")
+        sketch.kernel(x, y, kernel(PASS_ON, inputs=[(color - 1) % 4], outputs=[color]))
+    cause, _ = hang_of(sketch.stream("out", 0, 0, 0), Receive("out", 1))
+    assert cause.code == "hang-cycle"
+    assert [note.pe for note in cause.notes[:4]] == [(0, 0), (0, 1), (1, 1), (1, 0)]
+
+
+def test_a_data_task_that_stays_blocked(tmp_path):
+    task = "\ntask on_value(value: u32) void { @mov32(fabout(0, 1), value); }"
+    setup = "const id = @get_data_task_id(@get_input_queue(2)); @bind_data_task(on_value, id); @block(id);"
+    sketch = Sketch(1, folder=tmp_path).route(0, 0, 0, "H>R").route(0, 0, 1, "R>H")
+    sketch.kernel(0, 0, kernel("", task, setup, inputs=[0], outputs=[1])).stream("in", 0, 0, 0).stream("out", 0, 0, 1)
+    (cause,) = hang_of(sketch, Send("in", words(1)), Receive("out", 1))
+    assert (cause.code, cause.span.line) == ("hang-blocked", 2)
+    assert "task on_value waits because color 0 is blocked" in cause.message
+
+
+def test_a_switch_that_has_gone_too_far():
+    sketch = Sketch(2).route(0, 0, 0, "H>E").route(1, 0, 0, "W>H N>", start=1).stream("in", 0, 0, 0)
+    (cause,) = hang_of(sketch.stream("out", 1, 0, 0), Send("in", words(1)), Receive("out", 1))
+    assert "has advanced too far: it is in position 1 (N → H)" in cause.message
+
+
+def test_a_color_left_in_teardown():
+    sketch = Sketch(2).route(0, 0, 0, "H>E").route(1, 0, 0, "W>H", teardown=True).stream("in", 0, 0, 0)
+    (cause,) = hang_of(sketch.stream("out", 1, 0, 0), Send("in", words(1)), Receive("out", 1))
+    assert (cause.code, cause.pes) == ("hang-teardown", (Point(1, 0),))
+
+
+def test_polling_for_what_never_comes_ends_as_a_hang(tmp_path):
+    run = Run(Wafer(chain(tmp_path, 2).image()))
+    ticket = run.submit(Receive("out", 1))
+    with pytest.raises(DiagnosticError, match="the host has sent 0 wavelets"):
+        while not run.poll(ticket):
+            pass
+
+
+def test_sound_layouts_get_no_warning_before_the_run(tmp_path):
+    assert check_image(chain(tmp_path, 5).image()) == check_image(busy_layout(tmp_path, "wse2")) == []
+
+
+def test_a_looping_route_is_found_before_the_run():
+    sketch = Sketch(3, 2).row(0, "HS>E", "W>SE", "W>H").row(0, "E>N", "N>W", y=1)
+    (found,) = check_image(sketch.image())
+    assert (found.code, set(found.pes)) == ("route-loop", {(0, 0), (1, 0), (0, 1), (1, 1)})
+
+
+def test_a_receiver_that_nothing_reaches_is_found_before_the_run(tmp_path):
+    sketch = Sketch(2, folder=tmp_path).route(1, 0, 0, "W>R").route(1, 0, 1, "R>H")
+    (found,) = check_image(sketch.kernel(1, 0, kernel(PASS_ON, inputs=[0], outputs=[1])).image())
+    assert (found.code, found.pes, found.span.line) == ("unreached-receiver", (Point(1, 0),), 3)
+
+
+def test_the_resource_table_names_each_owner(tmp_path):
+    text = format_resources(resources(chain(tmp_path, 2).image(), Point(0, 0)))
+    assert "Input queues: 1 of 8\n  2  color 0, link.csl:3\n" in text
+    assert "Microthreads: 1 of 8\n  2  link.csl:3\n" in text
+    assert "Task IDs: 1 of 64\n  25  local task main\n" in text
