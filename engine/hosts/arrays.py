@@ -57,7 +57,8 @@ def view_as(data: NDArray[np.uint8], dtype: Any, name: str) -> NDArray[Any]:
         raise bad_call("bad-dtype", f"{dtype!r} is not a numpy dtype") from None
     if not wanted.itemsize or wanted.hasobject or data.size % wanted.itemsize:
         raise bad_call("bad-dtype", f"{name!r} has {plural(data.size, 'byte')}, which cannot be read as {wanted}")
-    return data.copy().view(wanted)
+    values: NDArray[Any] = data.copy().view(wanted)
+    return values
 
 
 def _bytes(array: NDArray[Any]) -> NDArray[np.uint8]:

@@ -43,7 +43,7 @@ class Exports:
             raise bad_call("unknown-symbol", f"a copy takes a symbol's ID, not its name: use get_id({symbol!r})")
         if integer(symbol, "the symbol") >= len(self.all):
             raise bad_call("unknown-symbol", f"no symbol has ID {symbol}; if that is a color, pass streaming=True")
-        export = self.all[symbol]
+        export = self.all[int(symbol)]
         if export.function is not None:
             raise bad_call("unknown-symbol", f"{export.name!r} is a function: it can be launched, but not copied")
         programs = (self._image.programs[n] for n in np.unique(self._image.program_at[rect.slices]) if n >= 0)

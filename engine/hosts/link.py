@@ -41,7 +41,8 @@ class Link:
         self._wafer, self._history = wafer, history
         self._run = Run(wafer)
         self._receiving: list[Task] = []
-        self._folder, self._started, self._logged = Path.cwd(), time.monotonic(), 0
+        self._folder, self._started = Path.cwd(), time.monotonic()
+        self._logged = wafer.log
         self.failed = False
         self._write("sim.log", "", "w")
 
@@ -93,9 +94,7 @@ class Link:
             self._write_statistics()
             raise
         finally:
-            if lines := self._wafer.log[self._logged :]:
-                self._logged += len(lines)
-                self._write("sim.log", "".join(f"@{cycle} {text}\n" for cycle, _, text in lines), "a")
+            self._write_log()
         self._deliver()
 
     def _deliver(self) -> None:
@@ -108,6 +107,16 @@ class Link:
             else:
                 waiting.append(task)
         self._receiving = waiting
+
+    def _write_log(self) -> None:
+        lines, before = self._wafer.log, self._logged
+        if lines != before:
+            # A line that was unfinished when it was last written has since grown or moved.
+            kept = len(before) if lines[: len(before)] == before else 0
+            self._write(
+                "sim.log", "".join(f"@{cycle} {text}\n" for cycle, _, text in lines[kept:]), "a" if kept else "w"
+            )
+            self._logged = lines
 
     def _write_statistics(self) -> None:
         image, cycles, seconds = self._wafer.image, int(self._run.cycle), time.monotonic() - self._started

@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+
+from meshwright.engine.diagnostics import DiagnosticError
+from support.hosts import Finished
+
+LAYOUT = {
+    "top": 'const c2d = @import_module("<collectives_2d/params>");',
+    "params": """.c2d = c2d.get_params(x, y, .{
+        .x_colors = .{ @get_color(0), @get_color(1) },
+        .x_entrypoints = .{ @get_local_task_id(10), @get_local_task_id(11) },
+        .y_colors = .{ @get_color(4), @get_color(5) },
+        .y_entrypoints = .{ @get_local_task_id(12), @get_local_task_id(13) },
+    })""",
+}
+
+# Every collective from every root in turn, with no barrier between them, and some PEs dawdling.
+EVERY_ROOT = """
+param c2d;
+const line = @import_module("<collectives_2d/pe>", .{ .dim_params = c2d.AXIS });
+const N = LENGTH;
+const COUNT = 5;
+const next_id = @get_local_task_id(15);
+var mine = @zeros([N * COUNT]f32);
+var shared = @zeros([N, COUNT]f32);
+var share = @zeros([N, COUNT]f32);
+var gathered = @zeros([N * COUNT]f32);
+var sum = @zeros([COUNT]f32);
+var step: u16 = 0;
+var waste: u16 = 0;
+
+fn words(first: *f32) [*]u32 { return @ptrcast([*]u32, first); }
+
+task next() void {
+  const root = step / 4;
+  if (root == N) { sys.unblock_cmd_stream(); return; }
+  for (@range(u16, 20 * ((step + line.pe_id) % 3))) |i| { waste += i; }
+  switch (step % 4) {
+    0 => {
+      if (line.pe_id == root) { for (@range(u16, COUNT)) |i| { shared[root, i] = mine[i]; } }
+      line.broadcast(root, words(&shared[root, 0]), COUNT, next_id);
+    },
+    1 => { line.scatter(root, words(&mine[0]), words(&share[root, 0]), COUNT, next_id); },
+    2 => { line.gather(root, words(&mine[0]), words(&gathered[0]), COUNT, next_id); },
+    else => { line.reduce_fadds(root, &mine, &sum, COUNT, next_id); },
+  }
+  step += 1;
+}
+
+fn main() void {
+  line.init();
+  for (@range(u16, N * COUNT)) |i| { mine[i] = @as(f32, 100 * line.pe_id + i); }
+  @activate(next_id);
+}
+
+comptime { @bind_local_task(next, next_id); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("arch", "axis", "length"), [("wse2", "x", 5), ("wse3", "y", 4), ("wse3", "x", 2), ("wse2", "y", 1)]
+)
+def test_every_collective_from_every_root(arch, axis, length, capsys):
+    size = {"width": length} if axis == "x" else {"height": length}
+    run = Finished(EVERY_ROOT.replace("AXIS", axis).replace("LENGTH", str(length)), arch=arch, **size, **LAYOUT)
+    mine = (100 * np.arange(length)[:, None] + np.arange(5 * length)).reshape(length, length, 5)
+
+    def found(name):
+        return run.grid(name, "f4").reshape(length, -1, 5)
+
+    assert (found("shared") == mine[:, 0]).all()
+    assert (found("share") == mine.transpose(1, 0, 2)).all()
+    assert (found("gathered") == mine[:, 0]).all()
+    assert (found("sum") == mine[:, 0].sum(axis=0)).all()
+    assert (run.runtime._wafer.hops > 0) == (length > 1)
+    assert len(run.runtime.artifacts.image.programs) == 1
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("calls", "message"),
+    [
+        ("row.broadcast(2, &data, 1, done_id);", "root of this collective lies outside"),
+        ("row.broadcast(0, &data, 1, done_id); row.broadcast(0, &data, 1, done_id);", "before the last one"),
+    ],
+)
+def test_misuse_is_a_fault(calls, message):
+    kernel = f"""
+        param c2d;
+        const row = @import_module("<collectives_2d/pe>", .{{ .dim_params = c2d.x }});
+        const done_id = @get_local_task_id(15);
+        var data = @zeros([1]u32);
+        task done() void {{ sys.unblock_cmd_stream(); }}
+        fn main() void {{ row.init(); {calls} }}
+        comptime {{ @bind_local_task(done, done_id); }}
+    """
+    with pytest.raises(DiagnosticError, match=message):
+        Finished(kernel, width=2, **LAYOUT)
