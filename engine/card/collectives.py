@@ -91,8 +91,13 @@ class Collective:
             choice = f"it offers {', '.join(offered)}" if offered else "it has no algorithms to choose from"
             raise ValueError(f"{self.operation} has no {self.algorithm} algorithm; {choice}")
 
+    @property
+    def wire_bytes(self) -> int:
+        """Of one element as it travels."""
+        return (self.dtype if self.wire is None else self.wire).itemsize
+
     def algorithm_for(self, ranks: int) -> str:
-        return self.algorithm or automatic_algorithm(self.operation, ranks, self.count * self.dtype.itemsize)
+        return self.algorithm or automatic_algorithm(self.operation, ranks, self.count * self.wire_bytes)
 
     def __call__(self, rank: int, cores: tuple[int, ...]) -> list[Operation]:
         return list(_RECIPES[self.operation](_Rank(self, rank, cores)))
@@ -156,7 +161,7 @@ class _Rank:
         return _Family(ranks[parent] if place else None, range(place, stop), children, ranks)
 
     def segments(self, *parts: Part) -> Iterator[list[Part]]:
-        step = SEGMENT_BYTES // self.plan.dtype.itemsize
+        step = SEGMENT_BYTES // self.plan.wire_bytes
         for start in range(0, parts[0].size or 1, step):
             stop = min(start + step, parts[0].size)
             yield [Part(part.buffer, part.start + start, part.start + stop) for part in parts]

@@ -144,7 +144,9 @@ def _unmatched(target: Target, state: State, waits: dict[int, int | None]) -> It
         message, pes = _sentence(state, first), [first, *others]
         if isinstance(awaited, int):
             message += (
-                ", which is stuck in a handler" if state.cores[awaited].stuck else ", which has nothing left to do"
+                "; that core is stuck in a handler"
+                if state.cores[awaited].stuck
+                else "; that core has nothing left to do"
             )
             pes.append(awaited)
         notes = [Note(f"waiting for it too: {listed('core', others)}")] if others else []
