@@ -261,7 +261,7 @@ def _enum_type(cx: Context, node: s.EnumOf, wanted: t.Type | None) -> Operand:
     base = cx.type(node.base)
     if not isinstance(base, t.IntType) or not base.bits:
         raise type_error(f"an enum is based on an integer type such as u16, not {base}", node.base.span)
-    names, given = _distinct_names(node.members), {}
+    names, given = _distinct_names(node.members), dict[str, int]()
     for each in node.members:
         if each.value:
             number = known(coerce(cx, cx.constant(each.value), base), "a member's value").data

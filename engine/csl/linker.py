@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from functools import partial
 
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.builtins.registry import integer
@@ -86,10 +85,12 @@ class Linker:
 
     def _set_up(self) -> None:
         cx = self.cx
-        actions = [(fifo.span, partial(self._fifo_tasks, fifo)) for fifo in self.tile.fifos]
-        for span, action in [*actions, *self.tile.setup]:
+        for span, action in self.tile.setup:
             cx.span = cx.out.span = span
             action()
+        for fifo in self.tile.fifos:
+            cx.span = cx.out.span = fifo.span
+            self._fifo_tasks(fifo)
 
     def _fifo_tasks(self, fifo: DeclaredFifo) -> None:
         def id(task: Operand | None) -> int | None:

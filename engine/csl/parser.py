@@ -88,7 +88,8 @@ class _Parser(TokenStream):
     def variable(self, storage: str = "", comptime: bool = False) -> s.VariableDeclaration:
         keyword, span = self.advance().text, self.span()
         name = self.name()
-        declared = type_text = value = value_text = None
+        declared: s.Node | None = None
+        type_text = value = value_text = None
         if keyword == "color":
             keyword, declared, type_text = "param", s.Name(span, "color"), "color"
         elif self.skip_if(":"):

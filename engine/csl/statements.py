@@ -264,7 +264,7 @@ def _cases(cx: Context, node: s.Switch, type: t.Type) -> dict[int | None, s.Case
         raise type_error(f"a switch takes an integer or an enum, not {type}", node.subject.span)
     chosen: dict[int | None, s.Case] = {}
     for case in node.cases:
-        for each in case.values or [None]:
+        for each in [*case.values] if case.values else [None]:
             number = known(coerce(cx, cx.constant(each), type), "a case").data if each else None
             if number in chosen:
                 raise CslError("redeclared", "this case appears twice", (each or case.body).span)

@@ -51,7 +51,7 @@ def _math(cx: Context, name: Value, *operands: Operand) -> Operand:
         raise type_error(f"expected a float, found {type}")
     operands = tuple(coerce(cx, each, type) for each in operands)
     if cx.comptime or type is t.COMPTIME_FLOAT:
-        ufunc = np.power if function is MathFunction.POW else getattr(np, function.name.lower())
+        ufunc = getattr(np, "power" if function is MathFunction.POW else function.name.lower())
         with np.errstate(all="ignore"):
             return from_float(type, float(ufunc(*(to_float(known(each, "the argument")) for each in operands))))
     first, second = word(cx, operands[0]), word(cx, operands[-1])
