@@ -1,1 +1,1 @@
-"""The design model, its file, and edits with undo."""
+"""The design: its model, its file, and edits to it with undo."""

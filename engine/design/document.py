@@ -1,0 +1,261 @@
+"""A design file that is open for editing: its text and lock, their history, and what is on disk."""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+import json
+import os
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import platformdirs
+
+from meshwright.engine.design.fields import Keys
+from meshwright.engine.design.file import design_of, parse_toml, read_text
+from meshwright.engine.design.lock import Lock, Move, load_lock, lock_of, lock_path, moves, parse_lock
+from meshwright.engine.design.model import FORMAT, Design
+from meshwright.engine.design.saving import write_atomically
+from meshwright.engine.design.toml_text import TomlText, spell, spell_keys
+from meshwright.engine.diagnostics import DiagnosticError, error
+from meshwright.engine.wafer.image import Image
+
+MAX_UNDO = 1000
+_BOM = "\ufeff"
+
+
+class _State(NamedTuple):
+    text: str
+    lock: Lock
+
+
+class _Entry(NamedTuple):
+    label: str
+    state: _State
+    merge: str | None = None
+
+
+class Document:
+    """The text is the truth. An edit changes the lines that it must, and the design is read from the result."""
+
+    def __init__(self, path: Path | str, text: str, lock: Lock | None = None, saved: str | None = None) -> None:
+        self.path = Path(path).absolute()
+        self.revision = 0
+        self._saved = saved
+        self._unchanged = text
+        self._undo: list[_Entry] = []
+        self._redo: list[_Entry] = []
+        self._editing = False
+        self._show(_State(text, lock or Lock()))
+
+    @classmethod
+    def open(cls, path: Path | str) -> Document:
+        text = read_text(Path(path).absolute())
+        return cls(path, text, load_lock(path), saved=text)
+
+    @classmethod
+    def new(cls, path: Path | str, target: str = "wse3") -> Document:
+        return cls(path, f"format = {FORMAT}\ntarget = {spell(target)}\n")
+
+    @property
+    def text(self) -> str:
+        return self._state.text
+
+    @property
+    def lock(self) -> Lock:
+        return self._state.lock
+
+    @property
+    def design(self) -> Design:
+        if self._design is None:
+            self._design = design_of(self._toml, self.path)
+        return self._design
+
+    @property
+    def dirty(self) -> bool:
+        return self.text != self._unchanged
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._undo)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._redo)
+
+    def get(self, keys: Keys) -> Any:
+        """An entry as plain data, or None."""
+        return copy.deepcopy(self._toml.get(keys))
+
+    def set(self, keys: Keys, value: Any) -> None:
+        """None removes the entry. Raises DiagnosticError, and changes nothing, if the format refuses the value."""
+        if value is None:
+            self.remove(keys)
+        else:
+            self.change(f"Set {spell_keys(keys)}", lambda toml: toml.set(keys, _plain(value)))
+
+    def remove(self, keys: Keys) -> None:
+        self.change(f"Remove {spell_keys(keys)}", lambda toml: toml.remove(keys))
+
+    def refusal(self, keys: Keys, value: Any) -> str | None:
+        """Why `set` would refuse the value, if it would."""
+        trial = Document(self.path, self.text)
+        try:
+            trial.set(keys, value)
+        except DiagnosticError as problem:
+            return problem.diagnostics[0].message.removeprefix(f"{spell_keys(keys)}: ")
+        return None
+
+    def change(self, label: str, edit: Callable[[TomlText], TomlText], lock: Lock | None = None) -> None:
+        with self.edit(label):
+            try:
+                toml = edit(self._toml)
+                toml.text.encode()
+            except (tomllib.TOMLDecodeError, UnicodeEncodeError) as problem:
+                raise DiagnosticError(error("bad-edit", f"the file cannot take this edit: {problem}")) from None
+            mark = _BOM if self.text.startswith(_BOM) else ""
+            self._state, self._toml, self._design = _State(mark + toml.text, lock or self.lock), toml, None
+
+    @contextmanager
+    def edit(self, label: str, merge: str | None = None) -> Iterator[None]:
+        """Makes the changes inside it one step of undo, and takes them all back if one fails."""
+        if self._editing:
+            yield
+            return
+        before, toml, design = self._state, self._toml, self.design
+        self._editing = True
+        try:
+            yield
+            if len(self.design.problems) > len(design.problems):
+                known = {each.message for each in design.problems}
+                raise DiagnosticError(*(each for each in self.design.problems if each.message not in known))
+        except BaseException:
+            self._state, self._toml, self._design = before, toml, design
+            raise
+        finally:
+            self._editing = False
+        if self.text != before.text:
+            self._record(_Entry(label, before, merge))
+
+    def replace_text(self, text: str, label: str = "Edit the text", lock: Lock | None = None) -> None:
+        """Raises DiagnosticError if the text is not TOML. Other faults are kept, as `design.problems`."""
+        before = self._state
+        self._show(_State(text, lock or self.lock))
+        if self._state != before:
+            self._record(_Entry(label, before))
+
+    def undo(self) -> str | None:
+        return self._travel(self._undo, self._redo)
+
+    def redo(self) -> str | None:
+        return self._travel(self._redo, self._undo)
+
+    def adopt(self, image: Image, revision: int) -> list[Move]:
+        """Locks the choices of an image that was compiled from this revision."""
+        if revision != self.revision:
+            return []
+        before = self.lock
+        self._state = _State(self.text, lock_of(image, before))
+        return moves(self.design, before, self.lock)
+
+    def save(self, path: Path | str | None = None) -> None:
+        """Under a path in another folder, the kernels are still found where they are."""
+        target = Path(path).absolute() if path else self.path
+        moved = Document(target, self.text)
+        if target.parent != self.path.parent:
+            from meshwright.engine.design.references import rebase
+
+            rebase(moved, self.path.parent)
+        write_atomically(target, moved.text.encode())
+        self.discard_recovery()
+        if target != self.path:
+            self.path = target
+            self._design = None
+            self.revision += 1
+            self.replace_text(moved.text, "Save in another folder")
+        self._saved = self._unchanged = self.text
+        if self.lock != load_lock(target):
+            write_atomically(lock_path(target), self.lock.text().encode())
+
+    def changed_on_disk(self) -> bool:
+        """False while the file is missing or unreadable, as it is for a moment when some editors save."""
+        try:
+            return read_text(self.path) != self._saved
+        except DiagnosticError:
+            return False
+
+    def reload(self) -> None:
+        """Takes the file as it is on disk; undo brings back what was here."""
+        self._saved = text = read_text(self.path)
+        self.replace_text(text, "Reload")
+        self._unchanged = text
+
+    def keep_mine(self) -> None:
+        """Stops `changed_on_disk` from reporting the present change, which the next save overwrites."""
+        self._saved = self._unchanged = read_text(self.path)
+
+    @property
+    def recovery_path(self) -> Path:
+        digest = hashlib.sha256(os.fsencode(os.path.realpath(self.path))).hexdigest()[:16]
+        return platformdirs.user_state_path("meshwright") / "recovery" / f"{self.path.name[:80]}.{digest}.json"
+
+    def write_recovery(self) -> None:
+        if not self.dirty:
+            if self.revision:  # before any edit, the file may hold work that the user has yet to be asked about
+                self.discard_recovery()
+            return
+        record = {"format": 1, "path": str(self.path), "text": self.text, "lock": self.lock.text()}
+        write_atomically(self.recovery_path, json.dumps(record).encode())
+
+    def has_recovery(self) -> bool:
+        state = self._recovered()
+        return state is not None and state.text != self.text
+
+    def recover(self) -> None:
+        if state := self._recovered():
+            self.replace_text(state.text, "Recover unsaved work", state.lock)
+
+    def discard_recovery(self) -> None:
+        if self.recovery_path.is_file():
+            self.recovery_path.unlink(missing_ok=True)
+
+    def _recovered(self) -> _State | None:
+        try:
+            record = json.loads(self.recovery_path.read_bytes())
+            return _State(record["text"], parse_lock(record["lock"]))
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+    def _show(self, state: _State) -> None:
+        toml = parse_toml(state.text, self.path)
+        design = design_of(toml, self.path)
+        self._state, self._toml = state, toml
+        self._design: Design | None = design
+
+    def _record(self, entry: _Entry) -> None:
+        continues = entry.merge is not None and self._undo and self._undo[-1].merge == entry.merge and not self._redo
+        if not continues:
+            self._undo = [*self._undo[1 - MAX_UNDO :], entry]
+        self._redo.clear()
+        self.revision += 1
+
+    def _travel(self, source: list[_Entry], other: list[_Entry]) -> str | None:
+        if not source:
+            return None
+        entry = source.pop()
+        other.append(_Entry(entry.label, self._state))
+        self._show(entry.state)
+        self.revision += 1
+        return entry.label
+
+
+def _plain(value: Any) -> Any:
+    """As TOML has it: no tuples, no enumerations, and no None in a table."""
+    if isinstance(value, dict):
+        return {str(key): _plain(each) for key, each in value.items() if each is not None}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return str(value) if isinstance(value, str) else value

@@ -1,0 +1,171 @@
+"""Reads a design file. What the format refuses is reported and left out, so that the rest can still be shown."""
+
+from __future__ import annotations
+
+import copy
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from meshwright.engine.design.fields import Keys
+from meshwright.engine.design.model import FORMAT, Design, Origin, step_model
+from meshwright.engine.design.toml_text import TomlText, spell_keys
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Span, error, suggest
+
+MAX_BYTES = 4 << 20
+MAX_PROBLEMS = 50
+
+_EXPECTED = {
+    "dict_type": "expected a table",
+    "model_type": "expected a table",
+    "string_type": "expected text in quotes",
+    "bool_type": "expected true or false",
+    "string_pattern_mismatch": "expected a file's name",
+}
+
+
+class UnusableFile(DiagnosticError):
+    """The file cannot be used at all, whatever design it may hold."""
+
+
+def load_design(path: Path | str, target: str | None = None, overrides: Mapping[str, Any] | None = None) -> Design:
+    path = Path(path).absolute()
+    return parse_design(read_text(path), path).with_overrides(target, overrides)
+
+
+def read_text(path: Path) -> str:
+    """With its line endings, and its byte order mark if it has one."""
+    try:
+        if path.exists() and not path.is_file():
+            raise _unusable("unreadable-file", "this is not a file", path)
+        if path.stat().st_size > MAX_BYTES:
+            raise _unusable("file-too-large", f"a design file has at most {MAX_BYTES >> 20} MiB", path)
+        return path.read_bytes().decode("utf-8")
+    except OSError as problem:
+        raise _unusable("unreadable-file", f"cannot read the design: {problem.strerror}", path) from None
+    except UnicodeDecodeError as problem:
+        line = problem.object.count(b"\n", 0, problem.start) + 1
+        message = f"the design is not UTF-8 text (see line {line}); save it as UTF-8"
+        raise _unusable("unreadable-file", message, path) from None
+
+
+def parse_design(text: str, path: Path) -> Design:
+    return design_of(parse_toml(text, path), path)
+
+
+def parse_toml(text: str, path: Path) -> TomlText:
+    try:
+        return TomlText(text.removeprefix("\ufeff"))
+    except tomllib.TOMLDecodeError as problem:
+        found = re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", str(problem), re.DOTALL)
+        span = Span(str(path), int(found[2]), int(found[3])) if found else Span(str(path), text.count("\n") + 1)
+        message = found[1] if found else str(problem)
+        hint = "; text and expressions go in straight quotes" if message == "Invalid value" else ""
+        raise DiagnosticError(error("toml-syntax", f"this is not TOML: {message}{hint}", span)) from None
+    except (RecursionError, ValueError):
+        message = "a value is nested too deeply or has too many digits"
+        raise DiagnosticError(error("toml-syntax", message, Span(str(path)))) from None
+
+
+def design_of(toml: TomlText, path: Path) -> Design:
+    spans = _spans(toml, str(path))
+    version = toml.data.get("format")
+    if type(version) is int and version > FORMAT:
+        message = f"the design has format {version}, and this meshwright reads format {FORMAT}: upgrade meshwright"
+        raise UnusableFile(error("newer-format", message, spans[("format",)]))
+    located = Design().with_origin(Origin(str(path), path.parent, spans))
+    design, faults = validate(toml.data)
+    problems = [error(code, message, located.span(*keys)) for code, message, keys in faults]
+    if version is None:
+        problems.append(error("missing-key", f"a design begins with format = {FORMAT}", Span(str(path), 1)))
+    return design.with_origin(Origin(str(path), path.parent, spans, tuple(_in_line_order(problems))))
+
+
+def validate(data: dict[str, Any]) -> tuple[Design, list[tuple[str, str, Keys]]]:
+    """The design without its faulty entries, and the code, message and place of each fault."""
+    faults: list[tuple[str, str, Keys]] = []
+    while True:
+        try:
+            return Design.model_validate(data), faults
+        except ValidationError as refusal:
+            found = [(each, _keys_of(each, data)) for each in refusal.errors(include_url=False)]
+        if not faults:  # later rounds find only what the removals have caused
+            misspelled = {keys[:-1] for each, keys in found if each["type"] == "extra_forbidden"}
+            causes = [(each, keys) for each, keys in found if each["type"] != "missing" or keys not in misspelled]
+            faults = list(dict.fromkeys(_describe(each, keys, data) for each, keys in causes[:MAX_PROBLEMS]))
+            data = copy.deepcopy(data)
+        for _, keys in found:
+            _prune(data, keys)
+
+
+def _unusable(code: str, message: str, path: Path) -> UnusableFile:
+    return UnusableFile(error(code, message, Span(str(path))))
+
+
+def _in_line_order(problems: list[Diagnostic]) -> list[Diagnostic]:
+    return sorted(problems, key=lambda each: each.span.line if each.span else 0)
+
+
+def _spans(toml: TomlText, file: str) -> dict[Keys, Span]:
+    spans: dict[Keys, Span] = {}
+    number, counted = 1, 0
+    for line in toml.lines:
+        number, counted = number + toml.text.count("\n", counted, line.start), line.start
+        for end in range(1, len(line.keys) + 1):
+            spans.setdefault(line.keys[:end], Span(file, number))
+    return spans
+
+
+def _keys_of(details: ErrorDetails, data: Any) -> Keys:
+    """The part of pydantic's location that the file really has."""
+    keys: list[str] = []
+    for key in details["loc"]:
+        if not isinstance(data, dict) or key not in data:
+            break
+        keys.append(str(key))
+        data = data[key]
+    return tuple(keys)
+
+
+def _prune(data: Any, keys: Keys) -> None:
+    for key in keys[:-1]:
+        data = data.get(key, {})
+    if keys:
+        data.pop(keys[-1], None)
+    else:
+        data.clear()
+
+
+def _describe(details: ErrorDetails, keys: Keys, data: dict[str, Any]) -> tuple[str, str, Keys]:
+    if details["type"] == "extra_forbidden":
+        known = _known_keys(keys[:-1], data)
+        hint = suggest(keys[-1], known) or f"; it takes {', '.join(known)}"
+        return "unknown-key", f"{spell_keys(keys[:-1]) or 'a design'} has no key {keys[-1]!r}{hint}", keys
+    if details["type"] == "missing":
+        return "missing-key", f"{spell_keys(keys)} needs the key {details['loc'][-1]!r}", keys
+    message = _EXPECTED.get(details["type"]) or details["msg"].removeprefix("Value error, ")
+    return "bad-value", f"{spell_keys(keys)}: {message[:1].lower()}{message[1:]}", keys
+
+
+def _known_keys(keys: Keys, data: dict[str, Any]) -> list[str]:
+    model: type[BaseModel] | None = Design
+    if keys[:1] == ("steps",):
+        model, keys = step_model(data["steps"][keys[1]]), keys[2:]
+    rest = list(keys)
+    while rest and model and rest[0] in model.model_fields:
+        annotation = model.model_fields[rest[0]].annotation
+        del rest[: 2 if getattr(annotation, "__origin__", None) is dict else 1]
+        model = next(_models_in(annotation), None)
+    return [field.alias or name for name, field in model.model_fields.items()] if model else []
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)

@@ -1,0 +1,142 @@
+"""The compiler's choices of places, paths and colors, kept so that they stay put."""
+
+# ruff: noqa: RUF012  (pydantic copies a default for each instance)
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from meshwright.engine.design.fields import Keys, PathText, Table
+from meshwright.engine.design.model import Design
+from meshwright.engine.design.notation import format_path
+from meshwright.engine.design.toml_text import spell, spell_keys
+from meshwright.engine.geometry import Point
+from meshwright.engine.wafer.image import Image
+
+MAX_BYTES = 16 << 20
+_HEADING = "# Written by meshwright: the places, paths and colors that it chose. If this is deleted, it chooses again."
+
+
+class LockedRoute(Table):
+    start: tuple[int, int]
+    lanes: tuple[tuple[int, PathText], ...]
+    """Runs of lanes that make the same moves: how many, and the moves."""
+
+    def paths(self, count: int) -> list[str] | None:
+        if sum(abs(repeats) for repeats, _ in self.lanes) != count:
+            return None
+        return [moves for repeats, moves in self.lanes for _ in range(repeats)]
+
+
+class Lock(Table):
+    format: Literal[1] = 1
+    regions: dict[str, tuple[int, int]] = {}
+    colors: dict[str, int] = {}
+    connections: dict[str, LockedRoute] = {}
+    streams: dict[str, LockedRoute] = {}
+
+    def text(self) -> str:
+        rows = [_HEADING, f"format = {self.format}"]
+        for section, entries in self.model_dump(exclude={"format"}).items():
+            if entries:
+                rows += [
+                    "",
+                    f"[{section}]",
+                    *(f"{spell_keys((key,))} = {spell(each)}" for key, each in entries.items()),
+                ]
+        return "\n".join(rows) + "\n"
+
+    def renamed(self, keys: Keys, new: str) -> Lock:
+        """Follows a rename in the design."""
+        update: dict[str, dict[str, Any]] = {}
+        if len(keys) == 2 and keys[0] in ("regions", "colors", "connections", "streams"):
+            update[keys[0]] = {new if key == keys[1] else key: each for key, each in getattr(self, keys[0]).items()}
+        if keys[0] == "regions" and len(keys) == 2:
+            prefix = f"{keys[1]}."
+            update["colors"] = {
+                f"{new}.{key.removeprefix(prefix)}" if key.startswith(prefix) else key: each
+                for key, each in self.colors.items()
+            }
+        elif keys[0] == "regions" and keys[2] == "colors":
+            old = f"{keys[1]}.{keys[3]}"
+            update["colors"] = {f"{keys[1]}.{new}" if key == old else key: each for key, each in self.colors.items()}
+        return self.model_copy(update=update)
+
+
+class Move(NamedTuple):
+    """An automatic choice that an edit has changed."""
+
+    kind: Literal["region", "stream", "route", "color"]
+    name: str
+    before: str
+    after: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}: {self.before} → {self.after}"
+
+
+def lock_path(design_path: Path) -> Path:
+    return design_path.with_suffix(".lock") if design_path.suffix == ".toml" else Path(f"{design_path}.lock")
+
+
+def parse_lock(text: str) -> Lock:
+    """A lock can always be made again, so a damaged one is as good as none."""
+    try:
+        return Lock.model_validate(tomllib.loads(text))
+    except (ValueError, RecursionError):
+        return Lock()
+
+
+def load_lock(design_path: Path | str) -> Lock:
+    path = lock_path(Path(design_path))
+    try:
+        usable = path.is_file() and path.stat().st_size <= MAX_BYTES
+        return parse_lock(path.read_text(encoding="utf-8-sig")) if usable else Lock()
+    except (OSError, UnicodeDecodeError):
+        return Lock()
+
+
+def lock_of(image: Image, earlier: Lock | None = None) -> Lock:
+    """What an image with errors lacks is kept from the earlier lock, for when the design is mended."""
+    kept = earlier if earlier and not image.ok else Lock()
+    routed = [each for each in image.connections if each.paths and all(each.paths)]
+    return Lock(
+        regions=kept.regions | {region.name: region.rect[:2] for region in image.regions},
+        colors=kept.colors | dict(image.colors),
+        connections=kept.connections | {each.name: _locked(each.paths) for each in routed},
+        streams=kept.streams | {each.name: _locked([each.path]) for each in image.streams if len(each.path) > 1},
+    )
+
+
+def moves(design: Design, before: Lock, after: Lock) -> list[Move]:
+    """The choices that differ, apart from those that the design itself dictates."""
+    fixed = {name for name, value in design.colors.items() if value != "auto"}
+    for name, region in design.regions.items():
+        fixed |= {f"{name}.{color}" for color, value in region.colors.items() if value != "auto"}
+    found = [
+        Move("region", name, str(Point(*old)), str(Point(*new)))
+        for name, old, new in _changed(before.regions, after.regions)
+        if name in design.regions and design.regions[name].at is None
+    ]
+    kinds: dict[Literal["route", "stream"], str] = {"route": "connections", "stream": "streams"}
+    for kind, section in kinds.items():
+        changed = _changed(getattr(before, section), getattr(after, section))
+        found += [Move(kind, name, _describe(old), _describe(new)) for name, old, new in changed]
+    colors = _changed(before.colors, after.colors)
+    return found + [Move("color", name, str(old), str(new)) for name, old, new in colors if name not in fixed]
+
+
+def _locked(paths: Any) -> LockedRoute:
+    runs = tuple((len(list(run)), PathText(text)) for text, run in groupby(map(format_path, paths)))
+    return LockedRoute.model_construct(start=tuple(paths[0][0]), lanes=runs)
+
+
+def _changed(before: dict[str, Any], after: dict[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+    return ((name, before[name], new) for name, new in after.items() if before.get(name, new) != new)
+
+
+def _describe(route: LockedRoute) -> str:
+    return f"{Point(*route.start)} {route.lanes[0][1] if route.lanes else ''}"

@@ -1,0 +1,310 @@
+"""A design, table for table as its file has it. The SdkLayout API builds the same model."""
+
+# ruff: noqa: RUF012  (pydantic copies a default for each instance)
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, StrictBool, TypeAdapter, model_validator
+
+from meshwright.engine.design import card
+from meshwright.engine.design.fields import (
+    Array,
+    ColorChoice,
+    ColorNumber,
+    EdgeName,
+    Expression,
+    Identifier,
+    Integer,
+    Keys,
+    Name,
+    Number,
+    Pair,
+    ParamValue,
+    PathText,
+    Pes,
+    PortName,
+    RegionName,
+    RouteText,
+    Step,
+    StreamName,
+    SymbolName,
+    Table,
+    TypeName,
+)
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Span, error, suggest
+from meshwright.engine.targets import Target
+
+FORMAT = 1
+SUFFIX = ".mesh.toml"
+DEFAULT_BUFFER = 1024
+
+
+def _by_pes(value: Any) -> Any:
+    return value if isinstance(value, dict) else {"all": value}
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+ParamTable = Annotated[
+    dict[Pes, ParamValue], BeforeValidator(_by_pes, json_schema_input_type=ParamValue | dict[str, ParamValue])
+]
+PaintTable = Annotated[dict[Pes, RouteText], BeforeValidator(_by_pes, json_schema_input_type=str | dict[str, str])]
+Paths = Annotated[tuple[PathText, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+
+
+def _exactly_one(table: Table, *keys: str) -> None:
+    if sum(getattr(table, key) is not None for key in keys) != 1:
+        raise ValueError(f"give exactly one of {', '.join(keys[:-1])} and {keys[-1]}")
+
+
+class Beside(Table):
+    """A place next to another region, level with its top or its left side."""
+
+    right_of: RegionName | None = None
+    below: RegionName | None = None
+    gap: Integer = 0
+
+    @property
+    def anchor(self) -> str:
+        return self.right_of or self.below or ""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _exactly_one(self, "right_of", "below")
+        return self
+
+
+_PAIR: TypeAdapter[Any] = TypeAdapter(Pair)
+
+
+def _place(value: Any) -> Any:
+    return Beside.model_validate(value) if isinstance(value, dict | Beside) else _PAIR.validate_python(value)
+
+
+class Port(Table):
+    """The PEs of one edge, where a color enters or leaves a region."""
+
+    input: ColorChoice | None = None
+    output: ColorChoice | None = None
+    edge: EdgeName
+    route: RouteText | None = None
+    size: Integer | None = None
+
+    @property
+    def is_input(self) -> bool:
+        return self.input is not None
+
+    @property
+    def color(self) -> str:
+        return self.input or self.output or ""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _exactly_one(self, "input", "output")
+        return self
+
+
+class Region(Table):
+    """A rectangle of PEs that run one kernel."""
+
+    kernel: Annotated[str, Field(pattern=r"^[^\x00]+$")]
+    size: Pair = (1, 1)
+    at: Annotated[tuple[int | str, int | str] | Beside, PlainValidator(_place, Pair | Beside)] | None = None
+    let: dict[Identifier, Number] = {}
+    requires: Expression | None = None
+    colors: dict[Name, ColorNumber] = {}
+    params: dict[Name, ParamTable] = {}
+    paint: dict[Name, PaintTable] = {}
+    ports: dict[Name, Port] = {}
+    symbols: dict[Name, Array] = {}
+
+
+class Connection(Table):
+    """Joins an output port to an input port, lane by lane."""
+
+    source: PortName = Field(alias="from")
+    destination: PortName = Field(alias="to")
+    path: Paths = ()
+
+
+class Stream(Table):
+    """Joins the host to a port, or to a color at a PE."""
+
+    port: PortName | None = None
+    input: ColorChoice | None = None
+    output: ColorChoice | None = None
+    at: Pair | None = None
+    buffer: Integer = DEFAULT_BUFFER
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _exactly_one(self, "port", "input", "output")
+        if self.port is None and self.at is None:
+            raise ValueError("a stream with no port needs at = [X, Y]")
+        return self
+
+
+class SendStep(Step):
+    """Sends an array into a stream."""
+
+    send: StreamName
+    data: Array
+    type: TypeName | None = None
+    wait: StrictBool = False
+
+
+class ReceiveStep(Step):
+    """Receives an array from a stream."""
+
+    receive: StreamName
+    count: Integer | None = None
+    type: TypeName = "f32"
+    expect: Array | None = None
+    tolerance: Number | None = None
+    wait: StrictBool = False
+
+
+class ReadStep(Step):
+    """Reads a symbol once the run has ended."""
+
+    read: SymbolName
+    pes: Pes = Pes("all")
+    type: TypeName | None = None
+    expect: Array | None = None
+    tolerance: Number | None = None
+
+
+class CheckStep(Step):
+    """Something that must be true once the run has ended."""
+
+    check: Expression
+
+
+STEPS: dict[str, type[Step]] = {
+    **card.STEPS,
+    "send": SendStep,
+    "receive": ReceiveStep,
+    "read": ReadStep,
+    "check": CheckStep,
+}
+
+
+def step_model(table: Mapping[str, Any]) -> type[Step] | None:
+    return next((model for verb, model in STEPS.items() if verb in table), None)
+
+
+def _step(value: Any) -> Step:
+    if isinstance(value, Step):
+        return value
+    if isinstance(value, dict) and (model := step_model(value)):
+        return model.model_validate(value)
+    hints = [suggest(key, STEPS) for key in value] if isinstance(value, dict) else []
+    raise ValueError(f"a step is a table with one of the keys {', '.join(STEPS)}{next(filter(None, hints), '')}")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a design came from. It plays no part in comparing designs."""
+
+    file: str = field(default="", compare=False)
+    folder: Path = field(default_factory=Path.cwd, compare=False)
+    spans: Mapping[Keys, Span] = field(default_factory=dict, compare=False)
+    problems: tuple[Diagnostic, ...] = field(default=(), compare=False)
+    arrays: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """A script's arrays, by the file name that `load()` finds each under."""
+
+
+class Design(card.Sections):
+    """What runs where, how it is wired, and what the host does."""
+
+    format: Literal[1] = 1
+    target: str = "wse3"
+    parameters: dict[Identifier, Number] = {}
+    data: dict[Identifier, Array] = {}
+    colors: dict[Name, ColorNumber] = {}
+    regions: dict[Name, Region] = {}
+    connections: dict[Name, Connection] = {}
+    streams: dict[Name, Stream] = {}
+    steps: dict[Name, Annotated[Step, PlainValidator(_step)]] = {}
+
+    _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    @property
+    def origin(self) -> Origin:
+        return self._origin
+
+    @property
+    def folder(self) -> Path:
+        """What the paths of kernels and data are relative to."""
+        return self._origin.folder
+
+    @property
+    def problems(self) -> tuple[Diagnostic, ...]:
+        """What the file has that the format refuses. Those entries are left out."""
+        return self._origin.problems
+
+    def span(self, *keys: str) -> Span | None:
+        """The line of an entry, or else of the nearest table that holds it."""
+        spans = self._origin.spans
+        found = next((spans[keys[:end]] for end in range(len(keys), 0, -1) if keys[:end] in spans), None)
+        return found or (Span(self._origin.file) if self._origin.file else None)
+
+    def kernel_path(self, region: str) -> Path:
+        return self.folder / self.regions[region].kernel
+
+    def find_target(self) -> Target:
+        try:
+            return self.target_named(self.target, self.folder)
+        except DiagnosticError as problem:
+            here = self.span("target")
+            raise DiagnosticError(*(replace(each, span=each.span or here) for each in problem.diagnostics)) from None
+
+    def find_port(self, name: str) -> tuple[str, str] | None:
+        """The region and the port that `region.port` names; either may have dots of its own."""
+        pairs = ((region, name[len(region) + 1 :]) for region in self.regions if name.startswith(f"{region}."))
+        return next(((region, port) for region, port in pairs if port in self.regions[region].ports), None)
+
+    def find_symbol(self, name: str) -> tuple[str, str] | None:
+        region = max((each for each in self.regions if name.startswith(f"{each}.")), key=len, default=None)
+        return None if region is None else (region, name[len(region) + 1 :])
+
+    def find_color(self, name: str, region: str | None) -> Keys | None:
+        """Where a color is declared: in the region, for the whole design, or as `other_region.name`."""
+        if region in self.regions and name in self.regions[region].colors:
+            return ("regions", region, "colors", name)
+        if name in self.colors:
+            return ("colors", name)
+        owners = (each for each in self.regions if name.startswith(f"{each}."))
+        found = (("regions", each, "colors", name[len(each) + 1 :]) for each in owners)
+        return next((keys for keys in found if keys[3] in self.regions[keys[1]].colors), None)
+
+    def with_origin(self, origin: Origin) -> Self:
+        design = self.model_copy()
+        design._origin = origin
+        return design
+
+    def with_overrides(self, target: str | None = None, parameters: Mapping[str, Any] | None = None) -> Self:
+        """The design under `--target` and `--set`."""
+        values = dict(self.parameters)
+        for name, value in (parameters or {}).items():
+            if name not in values:
+                hint = suggest(name, values) or f"; it has {', '.join(values) or 'none'}"
+                raise DiagnosticError(error("unknown-parameter", f"the design has no parameter {name!r}{hint}"))
+            try:
+                values[name] = Expression.checked({"true": "True", "false": "False"}.get(str(value), str(value)))
+            except ValueError as problem:
+                raise DiagnosticError(error("bad-value", f"{name}: {problem}")) from None
+        if target is not None:
+            self.target_named(target, self.folder)
+        return self.model_copy(update={"target": target or self.target, "parameters": values})
+
+
+def color_label(keys: Keys) -> str:
+    """`bus` or `gemv.x`: how an image and a lock name the color declared at `keys`."""
+    return ".".join(keys[1::2])
