@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshwright.engine.wafer.bytecode import Instruction, Op, Register
-from meshwright.engine.wafer.costs import instruction_cost, vector_table
+from meshwright.engine.wafer.costs import instruction_costs, vector_table
 from meshwright.engine.wafer.image import Image
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.program import Program, TaskKind
@@ -62,7 +62,7 @@ def _header(image: Image, spec: WaferSpec) -> list[int]:
     header[F.RAMP_COST] = spec.costs.ramp
     header[F.DISPATCH_COST] = max(spec.costs.dispatch, 1)
     header[F.DESCRIPTOR_COST] = spec.costs.descriptor
-    header[F.BUILT_DESCRIPTOR_COST] = spec.costs.built_descriptor
+    header[F.RETURN_COST] = max(spec.costs.integer, 1)
     header[F.BRANCH_COST] = max(spec.costs.branch, 1)
     header[F.INPUT_DEPTH : F.INPUT_DEPTH + F.QUEUES] = spec.input_queue_depths
     return header + vector_table(spec)
@@ -87,9 +87,11 @@ def _program(program: Program, start: int, spec: WaferSpec) -> list[int]:
         entry = first + function.start * F.INSTRUCTION_SIZE if function.end > function.start else 0
         words += entry, function.registers, function.frame_bytes, 0, 0
     setup = None if program.setup is None else program.functions[program.setup]
-    for number, instruction in enumerate(program.code):
-        in_setup = setup is not None and setup.start <= number < setup.end
-        words += _instruction(instruction._replace(free=True) if in_setup else instruction, first, spec)
+    for number, (instruction, cost) in enumerate(
+        zip(program.code, instruction_costs(program, spec.costs), strict=True)
+    ):
+        in_setup = setup is not None and setup.start <= number < setup.end and instruction.op is not Op.PRINT
+        words += _instruction(instruction, 0 if in_setup else cost, first)
     return words
 
 
@@ -97,9 +99,9 @@ def register_count(program: Program) -> int:
     return max(program.registers, 1, *(function.registers for function in program.functions))
 
 
-def _instruction(instruction: Instruction, first: int, spec: WaferSpec) -> list[int]:
+def _instruction(instruction: Instruction, cost: int, first: int) -> list[int]:
     result = -1 if instruction.result is None else instruction.result.number
-    row = [instruction.op, instruction.kind, result, 0, instruction_cost(instruction, spec.costs)]
+    row = [Op.MOVE if instruction.op is Op.REBUILT else instruction.op, instruction.kind, result, 0, cost]
     row += [0] * (F.INSTRUCTION_SIZE - len(row))
     for number, argument in enumerate(instruction.arguments):
         if isinstance(argument, Register):

@@ -107,6 +107,8 @@ class Op(IntEnum):
     """= the next 16 bits of the active generator."""
     PRINT = 37
     """Logs `Program.strings[a]` followed by the value b, of `kind`, in PrintStyle c. A newline ends a log line."""
+    REBUILT = 38
+    """Does nothing but take the time that the hardware needs to make or change a descriptor at run time."""
 
 
 class MathFunction(IntEnum):

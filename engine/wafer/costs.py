@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from meshwright.engine.wafer.bytecode import Instruction, Kind, Op, Register, VectorOp
+from collections.abc import Iterator
+
+from meshwright.engine.wafer.bytecode import Argument, Instruction, Kind, Op, Register, VectorOp
+from meshwright.engine.wafer.program import Program
 from meshwright.engine.wafer.spec import Costs, WaferSpec
 
 V = VectorOp
@@ -17,7 +20,7 @@ _MIXED_WIDTHS = {
     V.FS2XP16: (2, 4, 4),
     V.DFILT: (0, 4, 4),
 }
-_ALWAYS_TIMED = (Op.RETURN, Op.PRINT)  # the loop counts on time passing in each
+_FREE = (Op.BOUND, Op.FRAME, Op.RETURN, Op.JUMP)  # the loop adds the cost of ending a task, and of taking a jump
 
 
 def operand_widths(op: VectorOp) -> tuple[int, int, int]:
@@ -34,30 +37,55 @@ def vector_table(spec: WaferSpec) -> list[int]:
     return table
 
 
-def instruction_cost(instruction: Instruction, costs: Costs) -> int:
-    op = instruction.op
-    if instruction.free or op in (Op.BOUND, Op.FRAME):
-        return 1 if op in _ALWAYS_TIMED else 0
-    if op is Op.VECTOR:
-        return costs.vector  # the loop adds its descriptors and its elements
-    if op is Op.LOAD_DSR:
-        return costs.built_descriptor if isinstance(instruction.arguments[1], Register) else costs.descriptor
-    if op in (Op.CALL, Op.RETURN):
-        return max(costs.call, 1)
-    if op in (Op.JUMP_IF, Op.JUMP_UNLESS):
-        return costs.branch
-    if op is Op.JUMP:
-        return 0  # the loop adds the cost of taking it
-    if op in (Op.LOAD, Op.STORE):
-        return costs.memory
-    if op is Op.COPY:
-        size = instruction.arguments[2]
-        setup = costs.vector + 2 * costs.descriptor
-        return setup if isinstance(size, Register) else min(size, setup + size // 8)
-    if op in (Op.DIVIDE, Op.REMAINDER):
-        return costs.divide
-    if op is Op.MATH:
-        return costs.math
-    if op <= Op.CONVERT and op is not Op.MOVE and instruction.kind >= Kind.F16:
+def instruction_costs(program: Program, costs: Costs) -> Iterator[int]:
+    for number, instruction in enumerate(program.code):
+        yield _cost(instruction, costs) + costs.loop * _jumps_back(instruction, number)
+
+
+def _jumps_back(instruction: Instruction, number: int) -> bool:
+    return Op.JUMP <= instruction.op <= Op.JUMP_UNLESS and instruction.arguments[0] in range(number + 1)
+
+
+def _cost(instruction: Instruction, costs: Costs) -> int:
+    op, arguments = instruction.op, instruction.arguments
+    if op is Op.PRINT:
+        return 1  # the log has room for one line a PE in each cycle
+    if instruction.free or op in _FREE:
+        return 0
+    match op:
+        case Op.MOVE | Op.CONVERT if isinstance(arguments[0], Register) and not _converts_floats(instruction):
+            return 0  # an optimizing compiler keeps the value where it is
+        case Op.CALL:
+            return costs.call if isinstance(arguments[0], Register) else 0  # and inlines direct calls
+        case Op.VECTOR:
+            return costs.vector  # the loop adds its descriptors and its elements
+        case Op.LOAD_DSR:
+            return costs.descriptor
+        case Op.REBUILT:
+            return costs.built_descriptor
+        case Op.JUMP_IF | Op.JUMP_UNLESS:
+            return costs.branch
+        case Op.LOAD | Op.STORE:
+            return costs.memory
+        case Op.COPY:
+            size, setup = arguments[2], costs.vector + 2 * costs.descriptor
+            return setup if isinstance(size, Register) else min(size, setup + size // 8)
+        case Op.MATH:
+            return costs.math
+        case Op.MULTIPLY | Op.DIVIDE | Op.REMAINDER if instruction.kind < Kind.F16 and _is_shift(arguments[1]):
+            return costs.integer
+        case Op.DIVIDE | Op.REMAINDER:
+            return costs.divide
+    if op is Op.CONVERT or (Op.MOVE < op < Op.CONVERT and instruction.kind >= Kind.F16):
         return costs.floating
-    return costs.multiply if op is Op.MULTIPLY else max(costs.integer, 1)
+    return costs.multiply if op is Op.MULTIPLY else costs.integer
+
+
+def _converts_floats(instruction: Instruction) -> bool:
+    return instruction.op is Op.CONVERT and any(
+        k in range(Kind.F16, len(Kind)) for k in (instruction.kind, instruction.arguments[1])
+    )
+
+
+def _is_shift(factor: Argument) -> bool:
+    return isinstance(factor, int) and factor.bit_count() == 1

@@ -30,6 +30,8 @@ from meshwright.engine.wafer.loop.schedule import touch, wake_router
 from meshwright.engine.wafer.loop.step import is_idle
 
 Memcpy = Launch | CopyIn | CopyOut | StreamIn | StreamOut
+_SETTLING_CYCLES = 2000
+"""How long a busy wafer has before its next command. Programs that pass with the vendor's slow host count on some."""
 _KINDS = {Launch: F.LAUNCH, CopyIn: F.COPY_IN, CopyOut: F.COPY_OUT, StreamIn: F.STREAM_IN, StreamOut: F.STREAM_OUT}
 
 
@@ -135,13 +137,20 @@ class HostLink:
         self.release()
 
     def _schedule(self) -> None:
-        latency = self._arena.image.target.wafer.costs.command
-        self.release_at = self._arena.cycle + latency if self.memcpy else None
+        self.release_at = self._arena.cycle + _SETTLING_CYCLES if self.memcpy else None
+
+    def idle_until(self) -> int | None:
+        """The cycle at which an idle wafer gets its next command. Only a PE's counter can tell that time passed."""
+        if self.release_at is None:
+            return None
+        latency = self._arena.image.target.wafer.costs.command if self._arena.state.w[F.TIMED] else 0
+        return self.release_at - _SETTLING_CYCLES + latency
 
     def release(self) -> None:
-        """Starts the next memcpy command if it is due. Waiting out its latency on an idle wafer would show nothing."""
+        """Starts the next memcpy command if it is due."""
         arena = self._arena
-        if self.release_at is None or not (self.release_at <= arena.cycle or is_idle(arena.state, arena.cycle)):
+        due = self.idle_until() if is_idle(arena.state, arena.cycle) else self.release_at
+        if due is None or due > arena.cycle:
             return
         command, w = self.current, arena.state.w
         self.release_at = None

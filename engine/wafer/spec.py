@@ -27,6 +27,7 @@ class Costs:
     math: int
     memory: int
     branch: int
+    loop: int
     call: int
     vector: int
     descriptor: int

@@ -113,6 +113,7 @@ def set_config(s: State, pe: int, address: int, value: int, now: int) -> None:
         if value or w[pe + F.TIMER_ON]:
             w[pe + F.TIMER] = now if value else now - w[pe + F.TIMER]
         w[pe + F.TIMER_ON] = 1 if value else 0
+        w[F.TIMED] = 1
     elif address == R.FLUSH_REQUEST and 0 <= value < 2 * F.QUEUES:
         w[pe + F.FLUSH_WANTED] |= 1 << value
     else:
@@ -126,17 +127,18 @@ def get_routing(s: State, slot: int, address: int) -> int:
     if R.SWITCH <= address < R.POSITION:
         value = w[slot + F.CURRENT] << 13 | (1 << 12 if w[slot + F.MODE] & F.RING_MODE else 0)
         for position in range(3):
-            value |= nibble_of(w[slot + F.POSITION + 1 + position]) << 4 * position
+            value |= nibble_of(s, slot, position) << 4 * position
         return value
     sides = w[slot + F.POSITION + (address & 3 if address >= R.POSITION else 0)]
     value = sides & 31 | (sides >> 6 & 31) << 5
     return value if address >= R.POSITION else value | w[slot + F.MODE] & _MODE_BITS
 
 
-def nibble_of(sides: int) -> int:
+def nibble_of(s: State, slot: int, position: int) -> int:
+    sides = s.w[slot + F.POSITION + 1 + position]
     if sides >> 6:
         return _INPUT | lowest_bit(sides >> 6)
-    return lowest_bit(sides) if sides else _INVALID
+    return lowest_bit(sides) if sides else _INVALID | _INPUT * (s.w[slot + F.MODE] >> F.INPUT_FLAG + position & 1)
 
 
 def set_routing(s: State, pe: int, slot: int, address: int, value: int, now: int) -> None:
@@ -145,12 +147,14 @@ def set_routing(s: State, pe: int, slot: int, address: int, value: int, now: int
         s.u32[w[slot + F.FILTER] + (address & 7)] = value & 0xFFFFFFFF
         return
     if R.SWITCH <= address < R.POSITION:
+        mode = w[slot + F.MODE] & _MODE_BITS | (F.RING_MODE if value >> 12 & 1 else 0)
         for position in range(3):
             nibble, at = (value >> 4 * position) & 15, slot + F.POSITION + 1 + position
             # A nibble cannot say all that a position can, so one that is written back as read changes nothing.
-            if nibble != nibble_of(w[at]):
+            if nibble != nibble_of(s, slot, position):
                 w[at] = 0 if nibble & 7 >= _INVALID else 1 << (nibble & 7) + (6 if nibble & _INPUT else 0)
-        w[slot + F.MODE] = w[slot + F.MODE] & _MODE_BITS | (F.RING_MODE if value >> 12 & 1 else 0)
+            mode |= nibble >> 3 << F.INPUT_FLAG + position
+        w[slot + F.MODE] = mode
         w[slot + F.CURRENT] = (value >> 13) & 3
     else:
         at = slot + F.POSITION + (address & 3 if address >= R.POSITION else 0)
@@ -163,7 +167,7 @@ def set_routing(s: State, pe: int, slot: int, address: int, value: int, now: int
 def set_mode(s: State, pe: int, slot: int, value: int, now: int) -> None:
     w = s.w
     color = w[slot + F.COLOR]
-    w[slot + F.MODE] = w[slot + F.MODE] & F.RING_MODE | value & _MODE_BITS
+    w[slot + F.MODE] = w[slot + F.MODE] & ~_MODE_BITS | value & _MODE_BITS
     if not value & F.FROZEN:
         w[pe + F.TEARDOWN_PENDING] &= ~(1 << color)
     partner = w[pe + F.SLOT + (color ^ 1)]

@@ -93,7 +93,8 @@ def interpret(s: State, pe: int, now: int, horizon: int) -> None:
             following, result = call(s, pe, pc, a, b), -1
             window = w[pe + F.WINDOW]
         elif op == Op.RETURN:
-            caller = leave(s, pe, pc, cycle + cost)
+            caller = leave(s, pe, pc, cycle)
+            cost = 0 if caller else code[F.RETURN_COST]
             window, value = w[pe + F.WINDOW], a
             following, result = (caller + F.INSTRUCTION_SIZE, code[caller + F.RESULT]) if caller else (0, -1)
         elif op == Op.VECTOR:
@@ -181,15 +182,16 @@ def call(s: State, pe: int, pc: int, function: int, links: int) -> int:
     return s.code[row + F.FUNCTION_START]
 
 
-def leave(s: State, pe: int, pc: int, cycle: int) -> int:
+def leave(s: State, pe: int, pc: int, now: int) -> int:
     """Pops a call, and returns the instruction that made it; 0 at the end of a task."""
     w = s.w
     window = w[pe + F.WINDOW]
     if window == w[pe + F.REGISTERS] >> 1:
+        cycle = now + s.code[F.RETURN_COST]
         if w[pe + F.TASK] == F.LAUNCHED:
             w[pe + F.LAST_RETURN] = pc
         trace(s, pe, F.TASK_ENDED, cycle, pc, F.MAIN_THREAD)
-        if w[pe + F.TASK_ROW] and cycle - s.code[pc + F.COST] >= s.probe[F.PROFILE_FROM]:
+        if w[pe + F.TASK_ROW] and now >= s.probe[F.PROFILE_FROM]:
             s.code[w[pe + F.TASK_ROW] + F.FUNCTION_RUNS] += 1
             s.code[w[pe + F.TASK_ROW] + F.FUNCTION_SPENT] += cycle - w[pe + F.TASK_BEGAN_AT]
         return 0

@@ -26,6 +26,7 @@ COMMAND_WIDTH = 9
 COMMAND_HEIGHT = 10
 COMMAND_LENGTH = 11
 COMMAND_DETAIL = 12  # the bytes of an element, or a color
+TIMED = 13  # some PE has started its counter
 SETS = 16  # sets of PEs: the wheel's buckets, then the routers to visit in even and in odd cycles
 BUCKETS = 32
 
@@ -123,11 +124,12 @@ FILTER = NEXT + PORTS
 SWAPPED = FILTER + 1  # it or its partner swaps colors
 STALLED_ON = FILTER + 2
 HOST_INPUT = FILTER + 3
-MODE = FILTER + 4  # bits 10 to 14 of the route register, and RING_MODE
+MODE = FILTER + 4  # bits 10 to 14 of the route register, RING_MODE, and each position's INPUT_FLAG
 CURRENT = FILTER + 5
 POSITION = FILTER + 6  # four: each its outputs, and its inputs 6 bits up
 SLOT_SIZE = POSITION + 4
 SWAP_Y, SWAP_X, POP_SHIFT, FROZEN, RING_MODE = 1 << 10, 1 << 11, 12, 1 << 14, 1 << 15
+INPUT_FLAG = 16  # + 0 to 2: the top bit of a nibble of the switch register, which outlasts an invalid position
 
 FILTER_KIND, COUNTER, LIMIT1, LIMIT2, LOWEST, HIGHEST, COUNTED, FILTER_CONTROL, FILTER_SIZE = range(9)
 
@@ -172,7 +174,7 @@ ON_PUSH, ON_POP, WANTS_DATA, WANTS_ROOM, FIFO_SIZE = range(6, 11)
 
 # ---- The header of `code`.
 GRID_WIDTH, SET_SIZE, SUMMARY_SIZE, PES, OWNS_COLORS = range(5)
-HOP_COST, RAMP_COST, DISPATCH_COST, BRANCH_COST, DESCRIPTOR_COST, BUILT_DESCRIPTOR_COST = range(5, 11)
+HOP_COST, RAMP_COST, DISPATCH_COST, BRANCH_COST, DESCRIPTOR_COST, RETURN_COST = range(5, 11)
 INPUT_DEPTH = 11
 VECTOR_OPS = INPUT_DEPTH + QUEUES  # for each: the bytes of its three operands, and its elements a cycle
 VECTOR_LANES, VECTOR_PAIRED_LANES, VECTOR_OP_SIZE = 3, 4, 5

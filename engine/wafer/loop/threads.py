@@ -83,10 +83,10 @@ def prepare(s: State, pe: int, pc: int, words: tuple[int, int, int], third: int,
         word = word_of(s, operand)
         form = form_of(word)
         if form >= D.MEM1D:
-            length = min(length, extent_of(s, operand, number == 0))
+            if form != D.FABRIC_OUT:
+                length = min(length, extent_of(s, operand, number == 0))
             if form != D.FIFO and not w[operand + F.SOURCE_DSR]:
-                built = s.code[pc + F.IN_REGISTER] >> number & 1
-                w[thread + F.SETUP] += s.code[F.BUILT_DESCRIPTOR_COST if built else F.DESCRIPTOR_COST]
+                w[thread + F.SETUP] += s.code[F.DESCRIPTOR_COST]
         if form in (D.MEM1D, D.MEM4D):
             if word >> D.INDEX_OFFSET & 1:
                 s.u16[2 * (operand + F.WORD)] = (word + 2 * (given & 0xFFFF)) & 0xFFFF
@@ -99,6 +99,8 @@ def prepare(s: State, pe: int, pc: int, words: tuple[int, int, int], third: int,
         elif number == 0 and form <= D.SCALAR and width:
             fault(s, pe, F.BAD_DESCRIPTOR, 0, 0)
     options = merge_options(options, given)
+    if length == NO_LENGTH:  # a fabric output's own extent counts only when no source has one
+        length = extent_of(s, operand_at(thread, 0), True)
     if options >> D.SINGLE_STEP & 1:
         w[thread + F.SETUP] = 0
     if inputs > 1 and s.code[F.OWNS_COLORS]:

@@ -107,6 +107,20 @@ def test_sixteen_bit_elements_share_a_wavelet_only_in_simd_mode(sketch):
     assert receive(Run(Wafer(layout.image())), "out", 6) == [1, 2, 3, 4, 0x20001, 0x40003]
 
 
+def test_a_source_vector_decides_how_much_a_fabric_output_sends(sketch):
+    body = "@mov32(fabout(0, 1), @get_dsd(mem1d_dsd, .{ .base_address = &values, .extent = 3 }));"
+    layout = sketch(1).route(0, 0, 0, "R>H").stream("out", 0, 0, 0)
+    layout.kernel(0, 0, kernel(body, "var values = [3]u32{ 4, 5, 6 };", outputs=[0]))
+    assert receive(Run(Wafer(layout.image())), "out", 3) == [4, 5, 6]
+
+
+def test_the_switch_register_keeps_the_input_bit_of_an_invalid_position(tmp_path):
+    body = "@set_config(0x7F40, 0x55D); @set_config(0x7F40, @get_config(0x7F40) & 0xFFF8 | 0x2004);"
+    layout = Sketch(1, 1, "wse2", tmp_path).route(0, 0, 0, "W>H").stream("out", 0, 0, 0)
+    layout.kernel(0, 0, kernel(f"{body} @mov32(fabout(0, 1), @as(u32, 7));", outputs=[0]))
+    assert receive(Run(Wafer(layout.image())), "out", 1) == [7]
+
+
 @pytest.mark.parametrize(
     ("statement", "code", "words_used"),
     [
