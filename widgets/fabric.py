@@ -37,6 +37,8 @@ class Fabric(Widget, can_focus=True):
     @dataclass
     class Clicked(Message):
         pe: Point
+        spot: tuple[int, int]
+        """The character, as the camera counts them."""
         adding: bool
         twice: bool
 
@@ -44,8 +46,11 @@ class Fabric(Widget, can_focus=True):
     class Dragged(Message):
         start: Point
         end: Point
-        on_corner: bool
-        """It began at the south-east corner of its PE's cell."""
+        camera: Camera
+        grip: tuple[int, int]
+        """The character where it began, as that camera counts them."""
+        spot: tuple[int, int]
+        """Where it is now, as the present camera counts them."""
         adding: bool
         done: bool
 
@@ -58,7 +63,7 @@ class Fabric(Widget, can_focus=True):
         self.placeholder = ""
         self._strips: list[Strip] | None = None
         self._fitted = True
-        """The view keeps fitting the layout until the user moves it."""
+        """A resize fits the layout again, until the user moves the view."""
         self._drag: Fabric.Dragged | None = None
         self._grip: Offset | None = None
         self._dragged = False
@@ -66,10 +71,11 @@ class Fabric(Widget, can_focus=True):
     def show(self, painter: Painter | None) -> None:
         """Changes the layout and keeps the view. The first layout, or one for another machine, is fitted."""
         before, self.painter = self.painter, painter
-        if painter and (type(before) is not type(painter) or self.camera.zoom not in painter.zooms):
+        first = painter is not None and (type(before) is not type(painter) or self.camera.zoom not in painter.zooms)
+        if painter and first:
             self.cursor = Point(painter.bounds.x, painter.bounds.y)
             self._fitted = True
-        self._resize()
+        self._resize(refit=first)
 
     def amend(self, **changes: Any) -> None:
         """Changes fields of the scene."""
@@ -79,6 +85,13 @@ class Fabric(Widget, can_focus=True):
     @property
     def window(self) -> Rect:
         return self.camera.window(self.painter.extent) if self.painter else Rect(0, 0, 0, 0)
+
+    @property
+    def shows_all(self) -> bool:
+        if self.painter is None:
+            return True
+        box = self.camera.box(self.painter.bounds)
+        return box.intersect(Rect(0, 0, self.camera.columns, self.camera.rows)) == box
 
     def canvas(self) -> Canvas:
         if self.painter is None:
@@ -111,18 +124,20 @@ class Fabric(Widget, can_focus=True):
         self.amend(cursor=self.cursor)
         self.post_message(self.Moved())
 
-    def _resize(self) -> None:
+    def _resize(self, refit: bool) -> None:
         margin = gutter(self.painter) if self.painter else 0
         self.camera = replace(self.camera, columns=max(self.size.width - margin, 0), rows=max(self.size.height - 1, 0))
         if self.painter:
             self.cursor = self._within(self.cursor)
-        if self._fitted:
+        if self._fitted and refit:
             self.fit()
         else:
             self._look(self.camera)
 
     def on_resize(self) -> None:
-        self._resize()
+        self._resize(refit=True)
+        if not self._fitted:
+            self.reveal(Rect(*self.cursor, 1, 1))
 
     def _within(self, pe: Point) -> Point:
         extent = self.painter.extent if self.painter else Rect(0, 0, 1, 1)
@@ -187,9 +202,8 @@ class Fabric(Widget, can_focus=True):
             self._grip = event.screen_offset
             return
         pe = self._pe_under(event)
-        (column, row), (middle, level) = self._spot(event), self.camera.center(*pe)
-        on_corner = column > middle + 1 and (row > level or self.camera.zoom.height < ROUTES.height)
-        self._drag = self.Dragged(pe, pe, on_corner, event.ctrl or event.shift, done=False)
+        spot = self._spot(event)
+        self._drag = self.Dragged(pe, pe, self.camera, spot, spot, event.ctrl or event.shift, done=False)
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if self._grip is not None:
@@ -198,7 +212,8 @@ class Fabric(Widget, can_focus=True):
             self._grip = event.screen_offset
         elif self._drag and (pe := self._pe_under(event)) != self._drag.end:
             self._dragged = True
-            self._drag = replace(self._drag, end=pe)
+            self._drag = replace(self._drag, end=pe, spot=self._spot(event))
+            self._fitted = False
             self.go_to(pe)
             self.post_message(replace(self._drag))
 
@@ -206,13 +221,14 @@ class Fabric(Widget, can_focus=True):
         self.release_mouse()
         if self._drag and (self._dragged or self._pe_under(event) != self._drag.start):
             self._dragged = True
-            self.post_message(replace(self._drag, end=self._pe_under(event), done=True))
+            self.post_message(replace(self._drag, end=self._pe_under(event), spot=self._spot(event), done=True))
         self._drag = self._grip = None
 
     def on_click(self, event: events.Click) -> None:
         if not self._dragged and event.button in (0, _LEFT_BUTTON):
-            self.go_to(self._pe_under(event))
-            self.post_message(self.Clicked(self.cursor, event.ctrl or event.shift, event.chain > 1))
+            self.cursor = self._pe_under(event)
+            self._look(self.camera)
+            self.post_message(self.Clicked(self.cursor, self._spot(event), event.ctrl or event.shift, event.chain > 1))
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self._wheel(event, 1)

@@ -24,7 +24,7 @@ def draw(painter: Painter, camera: Camera, scene: Scene) -> Canvas:
     canvas = Canvas(camera.columns, camera.rows)
     painter.paint(canvas, camera, scene)
     if scene.frame and scene.frame.heat is not None and scene.frame.scale == camera.zoom.scale:
-        _heat(canvas, camera, scene.frame, scene.frame.heat)
+        _heat(canvas, camera, scene.frame, scene.frame.heat, painter.face(camera))
     _marks(canvas, camera, scene.warnings, inks.WARNING)
     _marks(canvas, camera, scene.errors, inks.ERROR)
     _selection(canvas, camera, scene)
@@ -32,7 +32,7 @@ def draw(painter: Painter, camera: Camera, scene: Scene) -> Canvas:
         column, row = camera.center(*pe)
         canvas.text(column, row, text, inks.ACCENT, inks.BOLD | inks.REVERSE)
     if scene.cursor:
-        _cursor(canvas, camera, scene.cursor)
+        _cursor(canvas, camera, scene.cursor, painter.face(camera))
     whole = Canvas(camera.columns + gutter(painter), camera.rows + 1)
     whole.paste(canvas, gutter(painter), 1)
     _rulers(whole, camera, painter, scene.cursor)
@@ -63,7 +63,7 @@ def heat_legend(canvas: Canvas, name: str, frame: Frame | None) -> None:
         canvas.text(x + len(name) + len(low) + 4 + step, y, _SHADES[step], shade, ground=shade)
 
 
-def _heat(canvas: Canvas, camera: Camera, frame: Frame, heat: NDArray[np.float64]) -> None:
+def _heat(canvas: Canvas, camera: Camera, frame: Frame, heat: NDArray[np.float64], face: Rect) -> None:
     if (limits := heat_range(frame)) is None:
         return
     low, high = limits
@@ -79,10 +79,10 @@ def _heat(canvas: Canvas, camera: Camera, frame: Frame, heat: NDArray[np.float64
             canvas.ground[rows[seen], column[seen]] = steps[seen] + inks.heat(0)
         return
     room = min(camera.zoom.width - 3, 7)
+    left = max(face.right - room, -(room // 2))
     for column, row, step, value in zip(columns.tolist(), rows.tolist(), steps.tolist(), heat[ys, xs], strict=True):
         ink = inks.HEAT_DARK if step > 6 else inks.HEAT_LIGHT
-        row -= 4 * (camera.zoom.height > ROUTES.height)
-        canvas.text(column - room // 2, row, _brief(value, room).center(room), ink, ground=inks.heat(step))
+        canvas.text(left + column, row + face.y, _brief(value, room).center(room), ink, ground=inks.heat(step))
 
 
 def _brief(value: float, room: int) -> str:
@@ -140,7 +140,7 @@ def _highlight(canvas: Canvas, camera: Camera, path: Sequence[Point]) -> None:
         canvas.ground[where], canvas.flags[where] = inks.SELECTED, inks.BOLD
 
 
-def _cursor(canvas: Canvas, camera: Camera, cursor: Point) -> None:
+def _cursor(canvas: Canvas, camera: Camera, cursor: Point, face: Rect) -> None:
     column, row = camera.center(*cursor)
     zoom = camera.zoom
     if zoom.height >= ROUTES.height:
@@ -152,11 +152,7 @@ def _cursor(canvas: Canvas, camera: Camera, cursor: Point) -> None:
             (width - 2, height - 1, "┘"),
         ):
             canvas.label(x + right, y + down, corner, inks.ACCENT, inks.BOLD)
-    if zoom.height > ROUTES.height:
-        spot = Rect(column - 9, row - 3, 19, 1)
-    else:
-        spot = Rect(column - 1, row, 3, 1) if zoom.boxed else Rect(column, row, 2, 1)
-    where = canvas.clip(spot)
+    where = canvas.clip(face._replace(x=column + face.x, y=row + face.y))
     canvas.ink[where], canvas.ground[where], canvas.flags[where] = inks.ACCENT, inks.GROUND, inks.REVERSE | inks.BOLD
 
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +13,9 @@ from numpy.typing import NDArray
 from meshwright.engine.diagnostics import Span
 from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.runs.views import Frame
+from meshwright.engine.wafer.image import Image
 from meshwright.widgets.camera import Camera, Zoom
 from meshwright.widgets.canvas import Canvas
-
-_PAINTERS = {
-    "meshwright.engine.wafer": "meshwright.widgets.wafer:WaferPainter",
-    "meshwright.engine.card": "meshwright.widgets.card:CardPainter",
-}
-"""By the package that defines the image's class."""
 
 
 class Item(NamedTuple):
@@ -39,6 +33,8 @@ class Item(NamedTuple):
     children: tuple[Item, ...] = ()
     ink: int | None = None
     paths: tuple[tuple[Point, ...], ...] = ()
+    keys: tuple[str, ...] = ()
+    """Its place in a design, such as `("regions", "gemv")`."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -89,7 +85,7 @@ class Scene:
 class Painter(ABC):
     """Draws one image. It is made once for each, so it may keep what it works out."""
 
-    image: Any
+    image: Image
     bounds: Rect
     """The PEs that the layout uses."""
     extent: Rect
@@ -114,19 +110,20 @@ class Painter(ABC):
     @abstractmethod
     def legend(self) -> list[Meaning]: ...
 
+    def face(self, camera: Camera) -> Rect:
+        """The characters that the cursor and a heat value take up, counted from the middle of a cell."""
+        if camera.zoom.height > 2:
+            return Rect(0, 0, 1, 1)
+        return Rect(-1, 0, 3, 1) if camera.zoom.boxed else Rect(0, 0, 2, 1)
+
+    def port_at(self, camera: Camera, column: int, row: int) -> Item | None:
+        """The port whose mark is at a character, or beside it."""
+        return None
+
     @property
     def colors(self) -> Sequence[int]:
         """The values that `Scene.color` may take."""
         return ()
-
-
-def painter_for(image: object) -> Painter:
-    for package, place in _PAINTERS.items():
-        if type(image).__module__.startswith(package):
-            module, name = place.split(":")
-            painter: Painter = getattr(importlib.import_module(module), name)(image)
-            return painter
-    raise TypeError(f"no painter draws a {type(image).__name__}")
 
 
 def enclosing(rects: Sequence[Rect]) -> Rect:

@@ -12,11 +12,13 @@ from rich.segment import Segment, Segments
 from rich.terminal_theme import TerminalTheme
 
 from meshwright.engine.diagnostics import Diagnostic, Severity
+from meshwright.engine.wafer.image import Image
 from meshwright.widgets import inks
 from meshwright.widgets.camera import Camera
 from meshwright.widgets.canvas import Canvas
 from meshwright.widgets.overlays import draw
-from meshwright.widgets.painter import Painter, Scene, painter_for
+from meshwright.widgets.painter import Painter, Scene
+from meshwright.widgets.painters import painter_for
 
 _LARGEST = 240, 120
 _SMALLEST = 36, 5
@@ -34,12 +36,12 @@ def draw_whole(painter: Painter) -> Canvas:
     zoom = next((each for each in zooms if Camera(each, *_LARGEST).fits(painter.bounds)), zooms[-1])
     box = Camera(zoom, 0, 0).box(painter.bounds)
     camera = Camera(zoom, max(box.width + 4, _SMALLEST[0]), max(box.height + 2, _SMALLEST[1]))
-    problems = getattr(painter.image, "diagnostics", ())
+    problems = painter.image.diagnostics
     scene = Scene(errors=marked(problems, Severity.ERROR), warnings=marked(problems, Severity.WARNING))
     return draw(painter, camera.centered(painter.bounds), scene)
 
 
-def render_svg(image: object, title: str = "") -> str:
+def render_svg(image: Image, title: str = "") -> str:
     canvas, palette = draw_whole(painter_for(image)), inks.palette()
     console = Console(width=canvas.width, file=io.StringIO(), record=True, color_system="truecolor", no_color=False)
     console.print(Segments(each for strip in canvas.strips(palette) for each in (*strip, Segment.line())), end="")

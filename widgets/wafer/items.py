@@ -16,14 +16,25 @@ def region_items(image: Image) -> list[Item]:
     for port in image.ports:
         ports[port.region].append(port_item(port))
     return [
-        Item("region", name, "", f"{rect.width}x{rect.height}", rect, span, tuple(ports[name]), inks.region(index))
+        Item(
+            "region",
+            name,
+            "",
+            f"{rect.width}x{rect.height}",
+            rect,
+            span,
+            tuple(ports[name]),
+            inks.region(index),
+            keys=("regions", name),
+        )
         for index, (name, rect, _, span) in enumerate(image.regions)
     ]
 
 
 def port_item(port: PlacedPort) -> Item:
     label = f"{'◇' if port.is_input else '◆'} {port.name}"
-    return Item("port", f"{port.region}.{port.name}", label, port.edge, port.rect, port.span, ink=_ink(port.color))
+    name, keys = f"{port.region}.{port.name}", ("regions", port.region, "ports", port.name)
+    return Item("port", name, label, port.edge, port.rect, port.span, ink=_ink(port.color), keys=keys)
 
 
 def connection_item(connection: PlacedConnection) -> Item:
@@ -38,6 +49,7 @@ def connection_item(connection: PlacedConnection) -> Item:
         connection.span,
         ink=_ink(source.color),
         paths=paths,
+        keys=("connections", connection.name),
     )
 
 
@@ -50,6 +62,7 @@ def stream_item(stream: PlacedStream, progress: Progress | None) -> Item:
         span=stream.span,
         ink=_ink(stream.color),
         paths=(stream.path,) if len(stream.path) > 1 else (),
+        keys=("streams", stream.name),
     )
 
 

@@ -94,8 +94,9 @@ def draw_links(canvas: Canvas, camera: Camera, links: Links, window: Rect, only:
             marks = drawing(length, out, bool(out & out_taken), home, bool(home & home_taken))
             chosen = kind_of.ravel() == index
             canvas.stamp(columns[chosen], rows[chosen], marks)
-        arms |= (used > 0) * forth.value | (np.roll(used, 1, axis) > 0) * back.value
-        through |= used | np.roll(used, 1, axis)
+        near, far = sent[forth] | returned & taken[forth], np.roll(returned | sent[forth] & accepted, 1, axis)
+        arms |= (near > 0) * forth.value | (far > 0) * back.value
+        through |= near | far
     ys, xs = np.nonzero(arms[:-1, :-1])
     ink = np.array([_ink(colors) for colors in through[ys, xs].tolist()], np.uint32)
     canvas.scatter(*camera.centers(window, ys, xs), codes(HEAVY)[arms[ys, xs]], ink)

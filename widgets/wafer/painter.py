@@ -27,7 +27,6 @@ _PLAIN = LIGHT + HEAVY + DASHED + BLANK
 
 
 class WaferPainter(Painter):
-    image: Image
     home = ROUTES
 
     def __init__(self, image: Image) -> None:
@@ -67,6 +66,18 @@ class WaferPainter(Painter):
                     return item
                 if any(near.contains(point) for path in item.paths for point in path):
                     return item
+        return None
+
+    def face(self, camera: Camera) -> Rect:
+        return Rect(-9, GLYPH_OFFSET[1], 19, 1) if camera.zoom is ROUTERS else super().face(camera)
+
+    def port_at(self, camera: Camera, column: int, row: int) -> Item | None:
+        for port in self._ports_in(camera.window(self.extent)) if camera.zoom.boxed else ():
+            right, down = self._to_edge(camera, port)
+            pe = camera.pe_at(column - right, row - down)
+            x, y = camera.center(*pe)
+            if port.rect.contains(pe) and abs(x + right - column) <= 1 and y + down == row:
+                return items.port_item(port)
         return None
 
     def legend(self) -> list[Meaning]:

@@ -17,8 +17,8 @@ from meshwright.widgets.wafer.links import ARROWS, DEAD_END, Links, members
 
 _HALF_WIDTH, _HALF_HEIGHT = 10, 4
 _ROWS = 5
-_LEVEL_LANES = (0, 2, -1, 3, -2, -3)
-_UPRIGHT_LANES = (2, -4, 5, -7, 8)
+_LEVEL_LANES = (1, 0, 2, -1, 3, -2, -3)
+_UPRIGHT_LANES = (0, 4, -4, 8, -8)
 GLYPH_OFFSET = (-8, -3)
 """From the middle of the cell to the core's activity glyph."""
 

@@ -1,0 +1,120 @@
+"""An image's groups and tensors, as things to list, select and outline."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from meshwright.engine.card.groups import Group
+from meshwright.engine.card.placed import PlacedTensor
+from meshwright.engine.diagnostics import plural
+from meshwright.engine.geometry import Point, Rect
+from meshwright.engine.tensors.parts import shape_text
+from meshwright.engine.wafer.image import Image
+from meshwright.widgets import inks
+from meshwright.widgets.camera import Camera
+from meshwright.widgets.canvas import BLANK, DASHED, HEAVY, LIGHT, Canvas
+from meshwright.widgets.painter import Item, Meaning, Scene, section
+
+LEADER, PADDED, EMPTY = "L", "░", "∅"
+LINES = LIGHT + HEAVY + DASHED + BLANK
+LEGEND = [
+    Meaning(LEADER, inks.ACCENT, "a leader: rank 0, or on a card the first core of each run"),
+    Meaning("A3", inks.PRIMARY, "shard 3 of tensor A; the closest zoom gives its slice"),
+    Meaning(f"{PADDED} {EMPTY}", inks.WARNING, "a shard with padding, a shard that holds nothing"),
+]
+
+
+class Shape(NamedTuple):
+    """A group, or the cores of a tensor that is on none."""
+
+    item: Item
+    group: Group
+    hue: int
+    leaders: frozenset[Point]
+
+
+class Placements:
+    def __init__(self, image: Image) -> None:
+        self.image = image
+        self.shapes: list[Shape] = []
+        hues = iter(range(len(image.regions), len(image.regions) + len(image.groups) + len(image.tensors)))
+        for name, group, span in image.groups:
+            hue, runs = next(hues), group.runs if image.target.is_card else ()
+            detail = (
+                plural(len(group), "PE") if not runs else str(runs[0]) if len(runs) == 1 else plural(len(runs), "run")
+            )
+            item = Item("group", name, "", detail, group.bounds, span, ink=inks.region(hue), keys=("groups", name))
+            leaders = [Point(run.first % image.width, run.first // image.width) for run in runs] or [group.leader]
+            self.shapes.append(Shape(item, group, hue, frozenset(leaders)))
+        self._groups = [shape.item for shape in self.shapes]
+        self._tensors = [self._tensor_item(tensor, next(hues)) for tensor in image.tensors]
+
+    def _tensor_item(self, tensor: PlacedTensor, hue: int) -> Item:
+        name, sharding, group, span = tensor
+        owner = next((shape for shape in self.shapes if shape.group == group), None)
+        detail = f"{shape_text(sharding.shape)} {sharding.layout.data_type}" + ("" if group else " dram")
+        ink = inks.region(owner.hue if owner else hue)
+        item = Item("tensor", name, "", detail, group.bounds if group else None, span, ink=ink, keys=("tensors", name))
+        if group and not owner and all(group.blocks != (region.rect,) for region in self.image.regions):
+            self.shapes.append(Shape(item, group, hue, frozenset()))
+        return item
+
+    def sections(self) -> list[Item]:
+        return [section("Groups", self._groups), section("Tensors", self._tensors)]
+
+    def stacked(self, scene: Scene | None = None) -> list[Shape]:
+        """From the bottom up: large under small, and the selected on top."""
+        selected = {item.key for item in scene.selection} if scene else set()
+        return sorted(self.shapes, key=lambda shape: (shape.item.key in selected, -len(shape.group)))
+
+    def item_at(self, pe: Point) -> Item | None:
+        return shape.item if (shape := topmost(self.stacked(), pe)) else None
+
+    def shards_at(self, pe: Point, scene: Scene) -> list[tuple[PlacedTensor, int]]:
+        """That of the selected tensor first."""
+        selected = {item.name for item in scene.selection if item.kind == "tensor"}
+        shards = [(tensor, index) for tensor in self.image.tensors if (index := tensor.shard_at(pe)) is not None]
+        return sorted(shards, key=lambda shard: shard[0].name not in selected)
+
+
+def topmost(stacked: list[Shape], pe: Point) -> Shape | None:
+    return next((shape for shape in reversed(stacked) if shape.group.rank(pe) is not None), None)
+
+
+def shard_mark(tensor: PlacedTensor, index: int) -> str:
+    sharding = tensor.sharding
+    return EMPTY if sharding.is_empty(index) else PADDED * (sharding.elements(index) < math.prod(sharding.shard_shape))
+
+
+def shard_text(tensor: PlacedTensor, index: int, room: int) -> str:
+    """The slice if it fits, and else the tensor's name and the shard's number."""
+    mark, whole = shard_mark(tensor, index), tensor.sharding.describe(index, tensor.name)
+    spellings = (
+        [whole, whole.replace(", ", ","), whole.replace(", ", ",").removeprefix(tensor.name)] if room > 12 else []
+    )
+    number = "" if mark == EMPTY else f"{'.' * tensor.name[-1].isdigit()}{index}"
+    brief = tensor.name[: max(room - len(number + mark), 1)] + number
+    return next((each for each in spellings if len(each + mark) <= room), brief)[: room - len(mark)] + mark
+
+
+def draw_shard(canvas: Canvas, column: int, row: int, text: str, over: str | None = None) -> bool:
+    ink = inks.WARNING if text.endswith(EMPTY) else inks.PRIMARY
+    if over is not None:
+        return canvas.label(column, row, text, ink, over=over)
+    canvas.text(column, row, text, ink)
+    return True
+
+
+def name_shape(canvas: Canvas, camera: Camera, shape: Shape) -> None:
+    """On its top edge or its bottom one, wherever no other name is."""
+    name, ink = shape.item.name[: max(camera.box(shape.group.bounds).width - 2, 4)], inks.region(shape.hue)
+    any(canvas.label(x, y, name, ink, inks.BOLD, LINES) for x, y in _edge_places(camera, shape.group.blocks, len(name)))
+
+
+def _edge_places(camera: Camera, blocks: tuple[Rect, ...], length: int) -> Iterator[tuple[int, int]]:
+    for box in map(camera.box, blocks):
+        for y in (box.y, box.bottom - 1):
+            first = max(box.x, 0) + 1
+            yield from ((x, y) for x in range(first, min(max(box.right - length, first + 1), camera.columns), 3))

@@ -1,0 +1,103 @@
+"""A source file with CSL colors, its problems at the ends of their lines, and the line that a PE is on."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from rich.cells import cell_len
+from rich.style import Style
+from rich.text import Text
+from textual.strip import Strip
+from textual.widgets import TextArea
+
+from meshwright.engine.csl.lexer import TokenKind, tokenize_line
+from meshwright.engine.diagnostics import Diagnostic, Severity
+from meshwright.widgets import inks
+from meshwright.widgets.problems import SEVERITY_INKS
+from meshwright.widgets.rows import styled
+
+_TOKEN_INKS = {
+    TokenKind.KEYWORD: inks.route(4),
+    TokenKind.TYPE: inks.route(6),
+    TokenKind.BUILTIN: inks.route(0),
+    TokenKind.CONSTANT: inks.route(1),
+    TokenKind.NUMBER: inks.route(1),
+    TokenKind.STRING: inks.route(2),
+    TokenKind.COMMENT: inks.MUTED,
+    TokenKind.INVALID: inks.ERROR,
+}
+_STRING_OR_COMMENT = re.compile(r""""[^"]*"|'[^']*'|#.*""")
+"""Enough for Python, shell and TOML."""
+
+
+class SourceView(TextArea):
+    DEFAULT_CSS = """
+    SourceView, SourceView:focus { border: none; padding: 0; background: $background; scrollbar-size: 1 1; }
+    """
+
+    def __init__(self, id: str | None = None) -> None:
+        self.file = ""
+        self.current_line = 0
+        self._problems: dict[int, Diagnostic] = {}
+        super().__init__(soft_wrap=False, show_line_numbers=True, tab_behavior="indent", read_only=True, id=id)
+        self.indent_width = 2
+        self.cursor_blink = False
+
+    def show(self, file: str, text: str, editable: bool = True) -> None:
+        """The same file keeps its cursor and scroll position."""
+        same, cursor, offset = file == self.file, self.cursor_location, self.scroll_offset
+        self.file, self.read_only = file, not editable
+        if not same or text != self.text:
+            with self.prevent(TextArea.Changed):
+                self.load_text(text)
+        if same:
+            self.move_cursor(self.clamp_visitable(cursor))
+            self.scroll_to(*offset, animate=False)
+
+    def go_to(self, line: int, column: int = 1) -> None:
+        self.move_cursor(self.clamp_visitable((max(line - 1, 0), max(column - 1, 0))))
+        self.call_after_refresh(self._center)
+
+    def _center(self) -> None:
+        self.scroll_to(y=self.cursor_location[0] - self.size.height // 2, animate=False)
+
+    def annotate(self, diagnostics: Iterable[Diagnostic], current_line: int = 0) -> None:
+        mildest_first = sorted(diagnostics, key=lambda each: -list(Severity).index(each.severity))
+        problems = {each.span.line: each for each in mildest_first if each.span and each.span.file == self.file}
+        if (problems, current_line) != (self._problems, self.current_line):
+            self._problems, self.current_line = problems, current_line
+            self.notify_style_update()  # drops the cached lines
+            self.refresh()
+
+    def get_line(self, line_index: int) -> Text:
+        text, palette = super().get_line(line_index), inks.palette(self.app.theme)
+        if self.file.endswith(".csl"):
+            for token in tokenize_line(text.plain):
+                if token.kind in _TOKEN_INKS:
+                    start = token.column - 1
+                    text.stylize(palette.style(_TOKEN_INKS[token.kind]), start, start + len(token.text))
+        else:
+            for found in _STRING_OR_COMMENT.finditer(text.plain):
+                kind = TokenKind.COMMENT if found[0].startswith("#") else TokenKind.STRING
+                text.stylize(palette.style(_TOKEN_INKS[kind]), *found.span())
+        if (problem := self._problems.get(line_index + 1)) and problem.span:
+            start = max(problem.span.column - 1, 0)
+            text.stylize(Style(underline=True), start, start + problem.span.length if problem.span.length else None)
+        return text
+
+    def render_line(self, y: int) -> Strip:
+        strip, index = super().render_line(y), y + self.scroll_offset.y
+        if index >= self.document.line_count:
+            return strip
+        if problem := self._problems.get(index + 1):
+            note = f"◀ {problem.severity}: {problem.message}", SEVERITY_INKS[problem.severity]
+        elif index + 1 == self.current_line:
+            note = "◀ the PE is here", inks.ACCENT
+        else:
+            return strip
+        code = cell_len(self.document[index].expandtabs(self.indent_width))
+        start = min(self.gutter_width + max(code - self.scroll_offset.x, 0) + 2, strip.cell_length)
+        segments = styled([note], inks.palette(self.app.theme)).render(self.app.console)
+        joined = Strip.join([strip.crop(0, start), Strip(segments).apply_style(self.rich_style)])
+        return joined.adjust_cell_length(strip.cell_length, self.rich_style)
