@@ -61,6 +61,9 @@ def _header(image: Image, spec: WaferSpec) -> list[int]:
     header[F.HOP_COST] = spec.costs.hop
     header[F.RAMP_COST] = spec.costs.ramp
     header[F.DISPATCH_COST] = max(spec.costs.dispatch, 1)
+    header[F.LAUNCH_COST] = spec.costs.launch
+    header[F.COPY_COST] = spec.costs.copy
+    header[F.TEARDOWN_COST] = spec.costs.teardown
     header[F.DESCRIPTOR_COST] = spec.costs.descriptor
     header[F.RETURN_COST] = max(spec.costs.integer, 1)
     header[F.BRANCH_COST] = max(spec.costs.branch, 1)

@@ -139,18 +139,10 @@ class HostLink:
     def _schedule(self) -> None:
         self.release_at = self._arena.cycle + _SETTLING_CYCLES if self.memcpy else None
 
-    def idle_until(self) -> int | None:
-        """The cycle at which an idle wafer gets its next command. Only a PE's counter can tell that time passed."""
-        if self.release_at is None:
-            return None
-        latency = self._arena.image.target.wafer.costs.command if self._arena.state.w[F.TIMED] else 0
-        return self.release_at - _SETTLING_CYCLES + latency
-
     def release(self) -> None:
-        """Starts the next memcpy command if it is due."""
+        """Starts the next memcpy command if the wafer is idle, or has had its time to settle."""
         arena = self._arena
-        due = self.idle_until() if is_idle(arena.state, arena.cycle) else self.release_at
-        if due is None or due > arena.cycle:
+        if self.release_at is None or not (self.release_at <= arena.cycle or is_idle(arena.state, arena.cycle)):
             return
         command, w = self.current, arena.state.w
         self.release_at = None

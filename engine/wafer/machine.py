@@ -98,11 +98,10 @@ class Wafer:
         if probe[F.ATTENTION]:
             probe[F.ATTENTION] = 0
             host.serve()
-        elif not probe[F.HIT] and not w[F.COMMAND_UNPOSTED] and is_idle(arena.state, self.cycle):
-            if (due := host.idle_until()) is None:
+        else:
+            host.release()
+            if not probe[F.HIT] and not w[F.COMMAND_UNPOSTED] and is_idle(arena.state, self.cycle):
                 return Halt.IDLE
-            w[F.CYCLE] = max(self.cycle, min(due, until))
-        host.release()
         return Halt.BREAK if probe[F.HIT] else Halt.PAUSED
 
     def diagnostics(self) -> list[Diagnostic]:

@@ -32,7 +32,9 @@ class Costs:
     vector: int
     descriptor: int
     built_descriptor: int
-    command: int
+    teardown: int
+    launch: int
+    copy: int
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from meshwright.engine.wafer.loop.reports import arrive, fault, hit, trace, warn
 from meshwright.engine.wafer.loop.rings import first, give, has_ready, has_room, input_queue, take
 from meshwright.engine.wafer.loop.schedule import touch, wake_core
 from meshwright.engine.wafer.loop.state import State
+from meshwright.engine.wafer.spec import TEARDOWN_TASK
 
 NO_TASK = 31
 _COMMAND_PATIENCE = 64
@@ -45,6 +46,7 @@ def dispatch(s: State, pe: int, now: int) -> None:
             fault(s, pe, F.BAD_TASK, task, 1)
         else:
             enter_task(s, pe, task, s.code[program + F.TASK_FUNCTION + task], 0, now)
+            w[pe + F.BUSY_UNTIL] += s.code[F.TEARDOWN_COST] if task == TEARDOWN_TASK else 0
     else:
         take_wavelet(s, pe, task, now)
 
@@ -142,6 +144,8 @@ def take_command(s: State, pe: int, now: int) -> None:
         w[pe + F.COMMANDS_BLOCKED] = 1
     else:
         copy_symbol(s, pe, now)
+    if w[F.TIMED]:  # only a counter can see the command's latency; otherwise it would be dead time to step through
+        w[pe + F.BUSY_UNTIL] += s.code[F.LAUNCH_COST if command == F.LAUNCH else F.COPY_COST]
     finish_command(s, pe)
 
 
