@@ -28,7 +28,8 @@ def both_ways(body, top=""):
         ("return if (three & 1 == 1) 1 else 0;", 1),
         ("return ~three ^ 0b1010 + 0x10 + 0o7 + 'a' + '\\n' + '\\x01' + 1_000;", ~3 ^ 1141),
         (
-            "var x = three; x += 4; x *= 5; x -= 1; x /= 2; x %= 10; x <<= 3; x >>= 1; x |= 1; x &= 13; x ^= 2; return x;",
+            "var x = three; x += 4; x *= 5; x -= 1; x /= 2; x %= 10;"
+            " x <<= 3; x >>= 1; x |= 1; x &= 13; x ^= 2; return x;",
             15,
         ),
         (
@@ -63,7 +64,8 @@ def both_ways(body, top=""):
         ("var z: i32 = 0; return if (z != 0 and three / z > 0 or z == 0) 1 else 0;", 1),
         ("var x = three; const y = x; x += 1; const s = .{ .a = x }; x += 1; return y * 100 + s.a * 10 + x;", 345),
         (
-            "var a = @zeros([2, 4]i32); a[1, three] = 5; a[0, 1] = 2; var b = a; a[1, 3] = 0; return b[1, 3] + b[0, 1];",
+            "var a = @zeros([2, 4]i32); a[1, three] = 5; a[0, 1] = 2;"
+            " var b = a; a[1, 3] = 0; return b[1, 3] + b[0, 1];",
             7,
         ),
         ("var a = @constants([4]i32, three); const p: [*]i32 = &a; p[three] += 1; return a[3] * 10 + p[0];", 43),
