@@ -1,1 +1,1 @@
-"""The layout compiler: a design in, an image out."""
+"""The layout compiler: from a design to an image, by placement, routing and color allocation."""

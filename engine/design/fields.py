@@ -88,6 +88,14 @@ class ColorChoice(Text):
         return self if renamed == options else notation.format_color_choice(renamed)
 
 
+class FileName(Text):
+    """Relative to the design's folder."""
+
+    def check(self) -> None:
+        if not self.strip() or not self.isprintable() or max(map(len, self.encode().split(b"/"))) > 255:
+            raise ValueError("expected the name of a file")
+
+
 class Reference(Text):
     """The name of an entry of `section`."""
 

@@ -25,7 +25,7 @@ _EXPECTED = {
     "model_type": "expected a table",
     "string_type": "expected text in quotes",
     "bool_type": "expected true or false",
-    "string_pattern_mismatch": "expected a file's name",
+    "tuple_type": "expected a list",
 }
 
 

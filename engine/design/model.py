@@ -17,6 +17,7 @@ from meshwright.engine.design.fields import (
     ColorNumber,
     EdgeName,
     Expression,
+    FileName,
     Identifier,
     Integer,
     Keys,
@@ -34,6 +35,7 @@ from meshwright.engine.design.fields import (
     SymbolName,
     Table,
     TypeName,
+    one_of,
 )
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Span, error, suggest
 from meshwright.engine.targets import Target
@@ -113,7 +115,7 @@ class Port(Table):
 class Region(Table):
     """A rectangle of PEs that run one kernel."""
 
-    kernel: Annotated[str, Field(pattern=r"^[^\x00]+$")]
+    kernel: FileName
     size: Pair = (1, 1)
     at: Annotated[tuple[int | str, int | str] | Beside, PlainValidator(_place, Pair | Beside)] | None = None
     let: dict[Identifier, Number] = {}
@@ -225,6 +227,8 @@ class Design(card.Sections):
 
     format: Literal[1] = 1
     target: str = "wse3"
+    half: Annotated[Literal["f16", "bf16"], BeforeValidator(one_of("a 16-bit format", "f16", "bf16"))] = "f16"
+    libraries: tuple[FileName, ...] = ()
     parameters: dict[Identifier, Number] = {}
     data: dict[Identifier, Array] = {}
     colors: dict[Name, ColorNumber] = {}

@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from meshwright.engine.diagnostics import Note, Span, plural, suggest
 from meshwright.engine.geometry import Rect
-from meshwright.engine.hosts.calls import bad_call, caller, describe, integer
+from meshwright.engine.hosts.calls import bad_call, caller, describe, integer, warn
 from meshwright.engine.wafer.bytecode import Kind
 from meshwright.engine.wafer.image import Image
 from meshwright.engine.wafer.program import DataType, Export
+
+_VENDORS_TYPES: dict[str, tuple[type, ...]] = {
+    "i16": (np.int16,),
+    "u16": (np.uint16,),
+    "f16": (np.float16,),
+    "i32": (np.int32, np.int64, int),
+    "u32": (np.uint32, np.uint64, int),
+    "f32": (np.float32, float),
+}
 
 
 class Exports:
@@ -88,18 +96,22 @@ def _check_count(function: Export, count: int) -> None:
         raise bad_call("bad-argument", f"{function.name}({signature}) takes {expected}, not {count}")
 
 
-def _word(value: Any, declared: DataType, what: str) -> int:
-    if isinstance(value, np.generic | np.ndarray) and value.size == 1:
-        value = value.item()
-    if not isinstance(value, int | float | Real):
+def _word(given: Any, declared: DataType, what: str) -> int:
+    value = given.item() if isinstance(given, np.generic | np.ndarray) and given.size == 1 else given
+    if not isinstance(value, int | float):
         raise bad_call("bad-argument", f"{what} is {declared.name}, so it cannot be {describe(value)}")
-    if declared.kind in (Kind.F32, Kind.F16, Kind.BF16):
-        return int.from_bytes(np.array(value, float_type(declared.kind)).tobytes(), "little")
-    # Either signedness passes, as the bits are the same.
     bits = 8 * min(declared.size, 4)
-    if not float(value).is_integer() or not -(1 << bits - 1) <= int(float(value)) < 1 << bits:
+    if declared.kind in (Kind.F32, Kind.F16, Kind.BF16):
+        word = int.from_bytes(np.array(value, float_type(declared.kind)).tobytes(), "little")
+    elif value % 1 == 0 and -(1 << bits - 1) <= value < 1 << bits:  # of either signedness, as the bits are the same
+        word = int(value) % (1 << bits)
+    else:
         raise bad_call("bad-argument", f"{what} is {declared.name}, which cannot hold {value}")
-    return int(float(value)) % (1 << bits)
+    accepted = _VENDORS_TYPES.get(declared.name, ())
+    if accepted and type(given) not in accepted:
+        wanted = accepted[0].__name__
+        warn("argument-type", f"{what} was converted here, but the vendor's runtime may insist on np.{wanted}(...)")
+    return word
 
 
 def float_type(kind: Kind) -> Any:

@@ -1,0 +1,190 @@
+"""The passes of the layout compiler, in order."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from meshwright.engine.compile.card import compile_card
+from meshwright.engine.compile.card_wafer import with_filled_symbols, with_places
+from meshwright.engine.compile.colors import allocate_colors
+from meshwright.engine.compile.kernels import Kernels, add_local_routes, compile_kernels
+from meshwright.engine.compile.links import Link, check_links, find_links
+from meshwright.engine.compile.nets import Net, find_nets, paint_nets
+from meshwright.engine.compile.placement import check_places, place_regions
+from meshwright.engine.compile.problems import Problems
+from meshwright.engine.compile.regions import LaidPort, LaidRegion, lay_region, region_scope
+from meshwright.engine.compile.routing import Router
+from meshwright.engine.compile.step_values import check_steps
+from meshwright.engine.compile.streams import DirectStream, open_stream
+from meshwright.engine.compile.symbols import fill_symbol
+from meshwright.engine.csl.compiler import Compiler
+from meshwright.engine.debug.checks import check_image
+from meshwright.engine.design.fields import Keys
+from meshwright.engine.design.lock import Lock
+from meshwright.engine.design.model import Design, color_label
+from meshwright.engine.design.scope import Scope
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, fold, has_errors
+from meshwright.engine.geometry import Rect
+from meshwright.engine.targets import Target, find_target
+from meshwright.engine.wafer.bytecode import Kind
+from meshwright.engine.wafer.image import Image, PlacedConnection, PlacedPort, PlacedRegion, PlacedStream
+from meshwright.engine.wafer.routes import RouteTable
+
+_LOCK_MAY_CAUSE = ("no-free-path", "no-free-color")
+
+
+def compile_design(design: Design, lock: Lock | None = None) -> Image:
+    """Never raises for a fault in the design: the image is as complete as can be, and has the diagnostics."""
+    target = find_target("wse3")
+    try:
+        target = design.find_target()
+        if target.is_card:
+            return compile_card(design, target)
+        target.need_grid()
+        libraries = [design.folder / each for each in design.libraries]
+        scope, compiler = Scope(with_filled_symbols(design)), Compiler(target, libraries, Kind[design.half.upper()])
+    except DiagnosticError as problem:
+        return _empty_image(
+            target if target.is_wafer else find_target("wse3"), (*design.problems, *problem.diagnostics)
+        )
+    image = _Compilation(scope, target, compiler, lock or Lock()).run()
+    if lock and lock != Lock() and _dead_ends(image):
+        afresh = _Compilation(scope, target, compiler, Lock()).run()
+        image = min(image, afresh, key=_dead_ends)
+    return with_places(design, image)
+
+
+def _dead_ends(image: Image) -> int:
+    return sum(each.code in _LOCK_MAY_CAUSE for each in image.diagnostics)
+
+
+def _empty_image(target: Target, diagnostics: tuple[Diagnostic, ...]) -> Image:
+    return Image(target, RouteTable(1, 1), (), np.full((1, 1), -1, np.int32), diagnostics=diagnostics)
+
+
+class _Compilation:
+    def __init__(self, scope: Scope, target: Target, compiler: Compiler, lock: Lock) -> None:
+        self.scope, self.design, self.target, self.compiler, self.lock = scope, scope.design, target, compiler, lock
+        self.problems = Problems()
+        self.table = RouteTable(target.width, target.height)
+        self.regions: dict[str, LaidRegion] = {}
+        self.links: list[Link] = []
+        self.nets: dict[Keys, Net] = {}
+        self.direct: dict[str, DirectStream] = {}
+
+    def run(self) -> Image:
+        self._place()
+        self._route()
+        fabric = self._shrink_to_fit()
+        kernels = self._color_and_compile(fabric)
+        self._fill_table(fabric, kernels)
+        image = self._with_data(self._image(kernels))
+        if not has_errors([*self.design.problems, *self.problems]):
+            self.problems += check_image(image)
+        # What follows from an entry that was left out would only hide its cause.
+        later = [each for each in self.problems if not (self.design.problems and _may_follow(each))]
+        return replace(image, diagnostics=tuple(fold([*self.design.problems, *later, *self.compiler.warnings])))
+
+    def _place(self) -> None:
+        for name in self.design.regions:
+            with self.problems.caught():
+                self.regions[name] = lay_region(self.scope, name, self.target, self.table, self.problems)
+        self.links = find_links(self.scope, self.regions, self.problems)
+        place_regions(self.scope, self.regions, self.links, self.target, self.lock, self.problems)
+        check_places(self.regions, self.target, self.problems)
+
+    def _route(self) -> None:
+        regions = list(self.regions.values())
+        check_links(self.links, self.regions, self.scope, self.problems)
+        self.nets = find_nets(self.scope, self.regions, self.links, self.target, self.problems)
+        paint_nets(regions, self.nets, self.table, self.problems)
+        for name in (name for name, stream in self.design.streams.items() if stream.port is None):
+            with self.problems.caught():
+                self.direct[name] = open_stream(self.scope, name, regions, self.nets, self.table)
+        Router(regions, self.nets, self.table, self.target).route(self.links, self.lock, self.problems)
+
+    def _shrink_to_fit(self) -> Rect:
+        corners = [(region.rect.right - 1, region.rect.bottom - 1) for region in self.regions.values()]
+        corners += [link.io for link in self.links if link.io]
+        corners += [tuple(map(max, *path)) for link in self.links for path in link.paths]
+        width, height = (max((0, *axis)) + 1 for axis in zip((0, 0), *corners, strict=True))
+        return Rect(0, 0, min(width, self.target.width), min(height, self.target.height))
+
+    def _color_and_compile(self, fabric: Rect) -> Kernels:
+        """Only a compiled kernel shows which numbers it takes for itself, so a clash costs a second round."""
+        nets, reserved = list(dict.fromkeys(self.nets.values())), dict[Net, set[int]]()
+        while True:
+            problems = Problems()
+            allocate_colors(nets, reserved, self.target, self.lock, problems)
+            kernels = compile_kernels(list(self.regions.values()), self.nets, self.compiler, fabric, problems)
+            if reserved or not any(net.fixed is None and net.number in own for net, own in kernels.reserved.items()):
+                self.problems += problems
+                return kernels
+            reserved = kernels.reserved
+
+    def _fill_table(self, fabric: Rect, kernels: Kernels) -> None:
+        self.table.width, self.table.height = fabric.width, fabric.height
+        for net in dict.fromkeys(self.nets.values()):
+            part = net.bounds.intersect(fabric).slices
+            if net.number is not None and (routed := net.routes[part] > 0).any():
+                self.table.plane(net.number)[part][routed] = net.routes[part][routed] - 1
+        add_local_routes(kernels, self.table, self.problems)
+
+    def _image(self, kernels: Kernels) -> Image:
+        regions = self.regions.values()
+        streams = {name: _direct_stream(name, stream) for name, stream in self.direct.items()}
+        streams |= {link.name: self._stream(link) for link in self.links if link.is_stream and link.io}
+        return Image(
+            self.target,
+            self.table,
+            kernels.programs,
+            kernels.program_at,
+            regions=tuple(
+                PlacedRegion(each.name, each.rect, str(self.design.kernel_path(each.name)), each.span)
+                for each in regions
+            ),
+            ports=tuple(self._port(port) for region in regions for port in region.ports.values()),
+            connections=tuple(self._connection(link) for link in self.links if not link.is_stream),
+            streams=tuple(streams[name] for name in self.design.streams if name in streams),
+            colors={color_label(keys): net.number for keys, net in self.nets.items() if net.number is not None},
+        )
+
+    def _port(self, port: LaidPort) -> PlacedPort:
+        number = self.nets[port.color].number
+        return PlacedPort(port.region.name, port.name, port.is_input, port.edge, port.rect, number, port.span)
+
+    def _connection(self, link: Link) -> PlacedConnection:
+        source, destination = map(self._port, link.ports)
+        return PlacedConnection(link.name, source, destination, tuple(link.paths), link.span)
+
+    def _stream(self, link: Link) -> PlacedStream:
+        assert link.io
+        port, path = self._port(link.ports[0]), link.paths[0] if link.paths else ()
+        size = link.ports[0].size or 0
+        return PlacedStream(link.name, port.is_input, link.io, port.color, link.buffer, port, path, link.span, size)
+
+    def _with_data(self, image: Image) -> Image:
+        data = []
+        with self.problems.caught():
+            scope = Scope(self.design).with_data()
+            for region in (region for region in self.regions.values() if region.on_fabric):
+                inner = region_scope(scope, region.name, region.rect.width, region.rect.height)
+                for symbol, text in region.table.symbols.items():
+                    span = self.design.span("regions", region.name, "symbols", symbol)
+                    with self.problems.caught():
+                        filled, warnings = fill_symbol(image, region.rect, symbol, inner.array(text, span), span)
+                        data.append(filled)
+                        self.problems += warnings
+            check_steps(scope, image, self.problems)
+        return replace(image, data=tuple(data))
+
+
+def _direct_stream(name: str, stream: DirectStream) -> PlacedStream:
+    number = stream.net.number
+    return PlacedStream(name, stream.is_input, stream.pe, number, stream.buffer, span=stream.span, size=stream.size)
+
+
+def _may_follow(diagnostic: Diagnostic) -> bool:
+    return diagnostic.code.startswith(("unknown-", "missing-param", "port-unconnected"))

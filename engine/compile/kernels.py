@@ -1,0 +1,143 @@
+"""Compiles each region's kernel, once for each distinct set of params."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from meshwright.engine.compile.nets import Net
+from meshwright.engine.compile.problems import Problems, all_of, marked
+from meshwright.engine.compile.regions import LaidRegion, Plane, Value
+from meshwright.engine.csl.compiler import ColorValue, Compiler, Placement
+from meshwright.engine.csl.outline import outline
+from meshwright.engine.design.fields import Keys
+from meshwright.engine.diagnostics import DiagnosticError, Note, error, suggest
+from meshwright.engine.geometry import Rect
+from meshwright.engine.targets import Target
+from meshwright.engine.wafer.program import Program, TaskKind
+from meshwright.engine.wafer.routes import RouteTable
+
+MAX_PROGRAMS = 1 << 14
+"""Distinct sets of params in one region."""
+_MAX_FAILURES = 4
+
+
+class Kernels(NamedTuple):
+    programs: tuple[Program, ...]
+    program_at: Plane
+    reserved: dict[Net, set[int]]
+    """The color numbers that the kernels of a net's regions use for themselves."""
+
+
+def compile_kernels(
+    regions: Sequence[LaidRegion], nets: Mapping[Keys, Net], compiler: Compiler, fabric: Rect, problems: Problems
+) -> Kernels:
+    programs: dict[Program, int] = {}
+    program_at = np.full((fabric.height, fabric.width), -1, np.int32)
+    reserved: dict[Net, set[int]] = {}
+    for region in (region for region in regions if region.on_fabric and region.params_known):
+        with problems.caught():
+            _check_params(region)
+            variant_at, variants = _variants(region)
+            indexes, own = np.full(len(variants), -1, np.int32), set[int]()
+            for variant, program, given in _programs(region, variants, variant_at, nets, compiler, fabric, problems):
+                indexes[variant] = programs.setdefault(program, len(programs))
+                own |= _own_colors(program, given, compiler.sources.target)
+            program_at[region.rect.slices] = indexes[variant_at]
+            for net in (net for net in nets.values() if own and net.reach[region.rect.slices].any()):
+                reserved.setdefault(net, set()).update(own)
+    return Kernels(tuple(programs), program_at, reserved)
+
+
+def add_local_routes(kernels: Kernels, table: RouteTable, problems: Problems) -> None:
+    """Those that a kernel sets for its own PE."""
+    for color in sorted({color for program in kernels.programs for color in program.routes}):
+        indexes = [table.intern(each.routes[color]) if color in each.routes else -1 for each in kernels.programs]
+        local, plane = np.array([*indexes, -1], np.int32)[kernels.program_at], table.plane(color)
+        if (clash := (local >= 0) & (plane >= 0)).any():
+            note = Note("the layout's route is here", table.routes[plane[clash][0]].span)
+            message = f"the kernel routes color {color}, and so does the layout"
+            pes = marked(clash, Rect(0, 0, table.width, table.height))
+            problems.append(error("color-clash", message, table.routes[local[clash][0]].span, pes, [note]))
+        np.copyto(plane, local, where=local >= 0)
+
+
+def _check_params(region: LaidRegion) -> None:
+    design = region.scope.design
+    path = design.kernel_path(region.name)
+    if not path.is_file():
+        near = suggest(path.name, [each.name for each in path.parent.glob("*.csl")])
+        message = f"the kernel of region {region.name} is missing: there is no file {path}{near}"
+        raise DiagnosticError(error("missing-kernel", message, design.span("regions", region.name, "kernel")))
+    declared = {entry.name: entry for entry in outline(path).params}
+    faults = []
+    for name, entry in declared.items():
+        unset = region.params[name].index < 0 if name in region.params else np.ones_like(region.blank(), bool)
+        if entry.default is None and entry.type is not None and unset.any():
+            message = f"region {region.name} does not set param {name}{'' if unset.all() else ' on every PE'}"
+            span, note = design.span("regions", region.name, "params", name), Note("it is declared here", entry.span)
+            faults.append(error("missing-param", message, span, marked(unset, region.rect), [note]))
+    for name in (name for name in region.params if name not in declared):
+        message = f"{path.name} has no param {name!r}{suggest(name, declared)}"
+        faults.append(error("unknown-param", message, design.span("regions", region.name, "params", name)))
+    if faults:
+        raise DiagnosticError(*faults)
+
+
+def _variants(region: LaidRegion) -> tuple[Plane, list[dict[str, Value]]]:
+    """Each distinct set of params, and which of them each PE has."""
+    codes = np.zeros(region.rect.area, np.int64)
+    firsts = np.zeros(1, np.int64)
+    for param in region.params.values():
+        if param.index.min() != param.index.max():
+            combined = codes * (len(param.values) + 1) + param.index.ravel() + 1
+            _, firsts, codes = np.unique(combined, return_index=True, return_inverse=True)
+    if len(firsts) > MAX_PROGRAMS:
+        message = f"region {region.name} has {len(firsts):,} distinct sets of params, and the limit is {MAX_PROGRAMS:,}"
+        hint = "; a kernel can read its place from <layout>"
+        raise DiagnosticError(error("too-many-programs", message + hint, region.span, all_of(region.rect)))
+    order = np.argsort(firsts)
+    variants = [
+        {name: param.values[index] for name, param in region.params.items() if (index := param.index.flat[first]) >= 0}
+        for first in firsts[order]
+    ]
+    return np.argsort(order).astype(np.int32)[codes].reshape(region.rect.height, region.rect.width), variants
+
+
+def _programs(
+    region: LaidRegion,
+    variants: list[dict[str, Value]],
+    variant_at: Plane,
+    nets: Mapping[Keys, Net],
+    compiler: Compiler,
+    fabric: Rect,
+    problems: Problems,
+) -> Iterator[tuple[int, Program, set[int]]]:
+    """Each variant that compiles, with its program and the colors that it was given."""
+    path, failures = region.scope.design.kernel_path(region.name), 0
+    for index, variant in enumerate(variants):
+        colors = {name: nets[value].number for name, value in variant.items() if isinstance(value, tuple)}
+        numbers = {name: number for name, number in colors.items() if number is not None}
+        if len(numbers) < len(colors) or failures == _MAX_FAILURES:
+            continue
+        params: dict[str, Any] = {**variant, **{name: ColorValue(number) for name, number in numbers.items()}}
+        try:
+            program = compiler.kernel(path, params, Placement(region.rect, fabric.width, fabric.height))
+        except DiagnosticError as problem:
+            failures += 1
+            pes, note = marked(variant_at == index, region.rect), Note(f"in region {region.name}", region.span)
+            for each in problem.diagnostics:
+                problems.append(replace(each, span=each.span or region.span, pes=pes, notes=(*each.notes, note)))
+        else:
+            yield index, program, set(numbers.values())
+
+
+def _own_colors(program: Program, given: set[int], target: Target) -> set[int]:
+    queues = (*program.input_queues, *program.output_queues, *program.fabric_uses)
+    own = {*program.routes, *(each.color for each in queues if each.color is not None)} - given
+    if not target.wafer.queues_own_colors:  # there a color's number is also the ID of its data task
+        own |= {task.id for task in program.tasks if task.kind is TaskKind.LOCAL}
+    return own

@@ -1,0 +1,33 @@
+"""Collects diagnostics, so that a compile goes on past a fault and reports them all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError
+from meshwright.engine.geometry import Point, Rect
+
+MAX_MARKED_PES = 1 << 14
+
+
+class Problems(list[Diagnostic]):
+    @contextmanager
+    def caught(self) -> Iterator[None]:
+        try:
+            yield
+        except DiagnosticError as problem:
+            self.extend(problem.diagnostics)
+
+
+def marked(mask: NDArray[np.bool_], rect: Rect) -> tuple[Point, ...]:
+    """The PEs of a rectangle that a diagnostic marks. Of very many, it marks the first."""
+    ys, xs = (axis[:MAX_MARKED_PES] for axis in np.nonzero(mask))
+    return tuple(map(Point, (xs + rect.x).tolist(), (ys + rect.y).tolist()))
+
+
+def all_of(rect: Rect) -> tuple[Point, ...]:
+    return marked(np.ones((rect.height, rect.width), bool), rect)

@@ -1,0 +1,23 @@
+"""Arithmetic on rectangles."""
+
+from __future__ import annotations
+
+from meshwright.engine.geometry import Direction, Point, Rect
+
+
+def union(first: Rect, second: Rect) -> Rect:
+    x, y = min(first.x, second.x), min(first.y, second.y)
+    return Rect(x, y, max(first.right, second.right) - x, max(first.bottom, second.bottom) - y)
+
+
+def grown(rect: Rect, margin: int) -> Rect:
+    return Rect(rect.x - margin, rect.y - margin, rect.width + 2 * margin, rect.height + 2 * margin)
+
+
+def shifted(rect: Rect, side: Direction) -> Rect:
+    return Rect(*Point(rect.x, rect.y).toward(side), rect.width, rect.height)
+
+
+def within(rect: Rect, outer: Rect) -> Rect:
+    """In the coordinates of `outer`."""
+    return rect._replace(x=rect.x - outer.x, y=rect.y - outer.y)

@@ -1,0 +1,222 @@
+"""Evaluates a region: its size, and a plane over its PEs for each param and each painted color."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshwright.engine.compile.problems import Problems
+from meshwright.engine.design.fields import ColorChoice, Keys
+from meshwright.engine.design.model import Design, Region
+from meshwright.engine.design.notation import edge_rect, format_route, parse_color_choice, parse_route
+from meshwright.engine.design.scope import Scope
+from meshwright.engine.diagnostics import DiagnosticError, Span, error, suggest
+from meshwright.engine.geometry import Direction, Edge, Rect
+from meshwright.engine.targets import Target
+from meshwright.engine.wafer.routes import Position, Route, RouteTable
+
+Plane = NDArray[np.int32]
+Value = float | Keys
+"""Of a param: a number, or where a color is declared."""
+
+
+@dataclass
+class ParamPlane:
+    index: Plane
+    """Into `values`, or -1 where the param is not set."""
+    values: list[Value] = field(default_factory=list)
+    _known: dict[tuple[type, Value], int] = field(default_factory=dict)
+
+    def intern(self, value: Value) -> int:
+        index = self._known.setdefault((type(value), value), len(self.values))
+        if index == len(self.values):
+            self.values.append(value)
+        return index
+
+
+@dataclass(eq=False)
+class LaidPort:
+    region: LaidRegion
+    name: str
+    is_input: bool
+    edge: Edge
+    color: Keys
+    size: int | None
+    inner: list[tuple[Position, ...]]
+    """For each lane, its route without the side that a connection fills in."""
+    span: Span | None
+
+    @property
+    def label(self) -> str:
+        return f"{self.region.name}.{self.name}"
+
+    @property
+    def rect(self) -> Rect:
+        return edge_rect(self.edge, self.region.rect)
+
+
+@dataclass(eq=False)
+class LaidRegion:
+    name: str
+    table: Region
+    scope: Scope
+    rect: Rect
+    span: Span | None
+    params: dict[str, ParamPlane] = field(default_factory=dict)
+    paint: dict[Keys, Plane] = field(default_factory=dict)
+    """Indexes into the route table, or -1."""
+    ports: dict[str, LaidPort] = field(default_factory=dict)
+    on_fabric: bool = True
+    params_known: bool = True
+
+    def blank(self) -> Plane:
+        return np.full((self.rect.height, self.rect.width), -1, np.int32)
+
+
+def lay_region(scope: Scope, name: str, target: Target, routes: RouteTable, problems: Problems) -> LaidRegion:
+    """At the origin, until it is placed. Raises DiagnosticError if even its size is unknown."""
+    design, table = scope.design, scope.design.regions[name]
+    span = design.span("regions", name, "size")
+    width, height = (scope.integer(each, span, least=1) for each in table.size)
+    if width > target.width or height > target.height:
+        message = f"region {name} is {width}x{height}, and {target.name} is only {target.width}x{target.height}"
+        raise DiagnosticError(error("out-of-bounds", message, span))
+    scope = region_scope(scope, name, width, height)
+    region = LaidRegion(name, table, scope, Rect(0, 0, width, height), design.span("regions", name))
+    with problems.caught():
+        span = design.span("regions", name, "requires")
+        if table.requires and not scope.number(table.requires, span):
+            message = f"region {name} is {width}x{height}, and requires {table.requires}"
+            problems.append(error("unmet-requirement", message, span))
+    for param in table.params:
+        with problems.caught():
+            region.params[param] = _lay_param(region, param)
+    region.params_known = len(region.params) == len(table.params)
+    for color in table.paint:
+        _lay_paint(region, color, target, routes, problems)
+    for port in table.ports:
+        with problems.caught():
+            region.ports[port] = _lay_port(region, port, target, routes)
+    return region
+
+
+def region_scope(scope: Scope, name: str, width: int, height: int) -> Scope:
+    inner = scope.with_names({"region_width": width, "region_height": height})
+    for key, value in scope.design.regions[name].let.items():
+        inner.names[key] = inner.number(value, scope.design.span("regions", name, "let", key))
+    return inner
+
+
+def declared_color(design: Design, name: str, region: str | None, span: Span | None) -> Keys:
+    if found := design.find_color(name, region):
+        return found
+    known = [*design.colors, *(design.regions[region].colors if region else ())]
+    hint = suggest(name, known) or f'; declare it with colors = {{ {name} = "auto" }}'
+    raise DiagnosticError(error("unknown-color", f"there is no color {name!r} here{hint}", span))
+
+
+def chosen_color(scope: Scope, text: str, region: str | None, span: Span | None) -> Keys:
+    options = [(declared_color(scope.design, name, region, span), test) for name, test in parse_color_choice(text)]
+    return next(color for color, test in options if test is None or scope.number(test, span))
+
+
+def settled(positions: Sequence[Position]) -> tuple[Position, ...]:
+    """With each side that a position leaves alone filled in from the position before."""
+    full = [positions[0]]
+    for each in positions[1:]:
+        full.append(Position(each.rx or full[-1].rx, each.tx or full[-1].tx))
+    return tuple(full)
+
+
+def _entries(region: LaidRegion, section: str, key: str) -> Iterator[tuple[range, range, Any, Span | None]]:
+    for pes, value in getattr(region.table, section)[key].items():
+        span = region.scope.design.span("regions", region.name, section, key, pes)
+        yield *region.scope.pes(pes, region.rect.width, region.rect.height, span), value, span
+
+
+def _cells(plane: Plane, xs: range, ys: range) -> Plane:
+    return plane[ys.start : ys.stop : ys.step, xs.start : xs.stop : xs.step]
+
+
+def _lay_param(region: LaidRegion, name: str) -> ParamPlane:
+    plane, scope = ParamPlane(region.blank()), region.scope
+    for xs, ys, value, span in _entries(region, "params", name):
+        cells = _cells(plane.index, xs, ys)
+        if isinstance(value, ColorChoice):
+            for color, condition in reversed(parse_color_choice(value)):
+                index = plane.intern(declared_color(scope.design, color, region.name, span))
+                np.copyto(cells, index, where=np.asarray(scope.per_pe(condition or True, xs, ys, span), bool))
+        elif isinstance(result := scope.per_pe(value, xs, ys, span), np.ndarray):
+            distinct, inverse = np.unique(result, return_inverse=True)
+            cells[:] = np.array([plane.intern(each) for each in distinct.tolist()], np.int32)[inverse]
+        else:
+            cells[:] = plane.intern(result)
+    return plane
+
+
+def _lay_paint(region: LaidRegion, color: str, target: Target, routes: RouteTable, problems: Problems) -> None:
+    design = region.scope.design
+    with problems.caught():
+        keys = declared_color(design, color, region.name, design.span("regions", region.name, "paint", color))
+        plane = region.paint[keys] if keys in region.paint else region.paint.setdefault(keys, region.blank())
+        for xs, ys, text, span in _entries(region, "paint", color):
+            positions = parse_route(text)
+            _cells(plane, xs, ys)[:] = routes.intern(Route(positions, span=span))
+            with problems.caught():
+                _check_switch(positions, target, span)
+
+
+def _check_switch(positions: tuple[Position, ...], target: Target, span: Span | None) -> None:
+    for number, (before, after) in enumerate(pairwise(settled(positions)), 1):
+        if positions[number] == Position():
+            fault = "has neither an input nor an output"
+        elif after.rx != before.rx and len(after.rx) > 1:
+            fault = "has several inputs, which only position 0 can have"
+        elif target.wafer.arch == "wse2" and after.rx != before.rx and after.tx != before.tx:
+            fault = "changes both the input and the outputs, and on wse2 it can change only one of them"
+        else:
+            continue
+        raise DiagnosticError(error("bad-switch", f"position {number} of '{format_route(positions)}' {fault}", span))
+
+
+def _lay_port(region: LaidRegion, name: str, target: Target, routes: RouteTable) -> LaidPort:
+    table, scope = region.table.ports[name], region.scope
+    span = scope.design.span("regions", region.name, "ports", name)
+    color = chosen_color(scope, table.color, region.name, span)
+    size = None if table.size is None else scope.integer(table.size, span, least=0)
+    port = LaidPort(region, name, table.is_input, table.edge, color, size, [], span)
+    if table.route is not None:
+        positions = parse_route(table.route)
+        _check_port_route(port, positions)
+        _check_switch(positions, target, span)
+        port.inner = [settled(positions)] * port.rect.area
+    else:
+        painted = region.paint[color][port.rect.slices].ravel().tolist() if color in region.paint else None
+        inner = {
+            index: _inner_side(port, routes.routes[index] if index >= 0 else None) for index in {*(painted or [-1])}
+        }
+        port.inner = [inner[index] for index in painted or [-1] * port.rect.area]
+    return port
+
+
+def _check_port_route(port: LaidPort, positions: tuple[Position, ...]) -> None:
+    kind, wanted, example = ("input", "outputs", "> R") if port.is_input else ("output", "inputs", "R >")
+    outer = any(each.rx if port.is_input else each.tx for each in positions)
+    if outer or positions[0] == Position():
+        message = f"the route of {kind} port {port.label} gives only {wanted}, as in '{example}'"
+        raise DiagnosticError(error("port-route", f"{message}; the connection supplies the other side", port.span))
+
+
+def _inner_side(port: LaidPort, painted: Route | None) -> tuple[Position, ...]:
+    positions = settled(painted.positions) if painted else (Position(Direction.RAMP, Direction.RAMP),)
+    outer = {each.rx if port.is_input else each.tx for each in positions}
+    if painted and (len(outer) > 1 or len(outer.pop()) > 1):
+        side = "input" if port.is_input else "output"
+        message = f"port {port.label} lies on '{format_route(positions)}', but a port has a single {side}"
+        raise DiagnosticError(error("port-route", f"{message}; give the port a route of its own", port.span))
+    return tuple(Position(tx=each.tx) if port.is_input else Position(rx=each.rx) for each in positions)

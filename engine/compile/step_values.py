@@ -1,0 +1,141 @@
+"""What a design's steps send, and how what comes back is compared with what they expect."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from meshwright.engine.compile.problems import Problems
+from meshwright.engine.compile.symbols import symbols_in
+from meshwright.engine.design.expressions import names_in
+from meshwright.engine.design.functions import MAX_ELEMENTS, TYPES, convert, is_float, type_name
+from meshwright.engine.design.model import CheckStep, Design, ReadStep, ReceiveStep, SendStep
+from meshwright.engine.design.scope import Scope, blame
+from meshwright.engine.diagnostics import DiagnosticError, Span, error, suggest
+from meshwright.engine.wafer.commands import Words
+from meshwright.engine.wafer.image import Image, PlacedStream
+
+Array = np.ndarray[Any, Any]
+
+TOLERANCES = {"f32": 1e-5, "f16": 1e-2, "bf16": 5e-2}
+"""Relative and absolute, where a step gives none. Integers must be equal."""
+
+
+def sent_array(scope: Scope, step: SendStep, span: Span | None) -> Array:
+    array = scope.array(step.data, span)
+    with blame(span, "step-data"):
+        if not array.size:
+            raise ValueError("there is nothing to send")
+        return convert(array, TYPES[step.type or type_name(array.dtype) or "f32"])
+
+
+def to_words(array: Array) -> Words:
+    """A 16-bit value takes the low half of a wavelet."""
+    return np.ascontiguousarray(array).ravel().view(f"u{array.itemsize}").astype(np.uint32)
+
+
+def from_words(words: Words, dtype: np.dtype[Any]) -> Array:
+    return words.astype(f"u{dtype.itemsize}").view(dtype)
+
+
+def receive_count(scope: Scope, step: ReceiveStep, stream: PlacedStream, span: Span | None) -> int:
+    count = stream.size if step.count is None else scope.integer(step.count, span, least=1)
+    if not count:
+        message = f"say how much to receive: give the step a count, or the port of stream {stream.name} a size"
+        raise DiagnosticError(error("step-data", message, span))
+    if count > MAX_ELEMENTS:
+        raise DiagnosticError(error("step-data", f"a step receives at most {MAX_ELEMENTS:,} values", span))
+    return count
+
+
+def read_pes(scope: Scope, step: ReadStep, image: Image, span: Span | None) -> tuple[str, list[int], list[int]] | None:
+    """The symbol, and the fabric's columns and rows. None if the region's own fault has been reported."""
+    if (found := scope.design.find_symbol(step.read)) is None:
+        region = step.read.partition(".")[0]
+        message = f"there is no region {region!r}{suggest(region, scope.design.regions)}"
+        raise DiagnosticError(error("unknown-region", message, span))
+    rect = next((region.rect for region in image.regions if region.name == found[0]), None)
+    if rect is None or rect.intersect(image.bounds) != rect:
+        return None
+    xs, ys = scope.pes(step.pes, rect.width, rect.height, span)
+    if not xs or not ys:
+        raise DiagnosticError(error("step-data", f"{step.pes!r} names no PE of {found[0]}", span))
+    return found[1], [rect.x + x for x in xs], [rect.y + y for y in ys]
+
+
+def tolerance(scope: Scope, step: ReceiveStep | ReadStep, dtype: np.dtype[Any], span: Span | None) -> float:
+    given = TOLERANCES.get(type_name(dtype) or "", 0) if step.tolerance is None else scope.number(step.tolerance, span)
+    if not 0 <= given < np.inf:
+        raise DiagnosticError(error("step-data", f"a tolerance is a number from 0 up, not {given}", span))
+    return given
+
+
+def difference(actual: Array, expected: Any, tolerance: float) -> str | None:
+    """None if they agree. One number stands for every element; otherwise they are compared row by row."""
+    if np.ndim(expected) and np.size(expected) != actual.size:
+        return f"has {actual.size:,} values, and {np.size(expected):,} are expected"
+    got = actual.ravel()
+    wanted = np.ravel(expected) if np.ndim(expected) else np.full(got.shape, expected)
+    with np.errstate(all="ignore"):
+        close = np.isclose(got.astype(float), wanted.astype(float), tolerance, tolerance, equal_nan=True)
+    wrong = np.flatnonzero(~close if tolerance or is_float(got.dtype) else got != wanted)
+    if not wrong.size:
+        return None
+    first = wrong[0]
+    index = ", ".join(str(each) for each in np.unravel_index(first, actual.shape))
+    return f"differs in {wrong.size:,} of {got.size:,} values: [{index}] is {got[first]!s}, not {wanted[first]!s}"
+
+
+def find_stream(design: Design, image: Image, name: str, is_input: bool, span: Span | None) -> PlacedStream | None:
+    if name not in design.streams:
+        message = f"there is no stream {name!r}{suggest(name, design.streams)}"
+        raise DiagnosticError(error("unknown-stream", message, span))
+    stream = next((each for each in image.streams if each.name == name), None)
+    if stream and stream.is_input != is_input:
+        way = "into the wafer, so it cannot be received" if stream.is_input else "to the host, so it cannot be sent to"
+        raise DiagnosticError(error("stream-direction", f"stream {name} leads {way}", span))
+    return stream
+
+
+def check_steps(scope: Scope, image: Image, problems: Problems) -> None:
+    """Evaluates all that does not depend on the run."""
+    design, scope = scope.design, scope.with_names({})
+    pending: set[str] = set()
+    for name, step in design.steps.items():
+        span = design.span("steps", name)
+        scope.names.maps[0].pop(name, None)
+        with problems.caught():
+            if isinstance(step, SendStep):
+                _check_send(scope, name, step, image, pending)
+            elif isinstance(step, ReceiveStep) and (stream := find_stream(design, image, step.receive, False, span)):
+                receive_count(scope, step, stream, span)
+            elif isinstance(step, ReadStep) and (found := read_pes(scope, step, image, span)):
+                symbols_in(image, image.program_at[np.ix_(found[2], found[1])], found[0], span)
+        if name not in scope.names.maps[0]:
+            pending.add(name)
+    for name, step in design.steps.items():
+        text = step.check if isinstance(step, CheckStep) else getattr(step, "expect", None)
+        with problems.caught():
+            if text and isinstance(step, CheckStep | ReceiveStep | ReadStep) and _is_known(scope, text, pending, name):
+                scope.value(text, design.span("steps", name))
+
+
+def _check_send(scope: Scope, name: str, step: SendStep, image: Image, pending: set[str]) -> None:
+    span = scope.design.span("steps", name)
+    if reads := [
+        each for each in names_in(step.data) if each in pending and isinstance(scope.design.steps[each], ReadStep)
+    ]:
+        message = f"{reads[0]} is read only when the run has ended, so it cannot be sent"
+        raise DiagnosticError(error("step-order", message, span))
+    if _is_known(scope, step.data, pending, name):
+        scope.names[name] = sent_array(scope, step, span)
+    find_stream(scope.design, image, step.send, True, span)
+
+
+def _is_known(scope: Scope, text: str, pending: set[str], step: str) -> bool:
+    names = names_in(text)
+    for name in (name for name in names if name not in pending and name not in scope.names):
+        message = f"nothing here is named {name!r}{suggest(name, [*scope.names, *pending])}"
+        raise DiagnosticError(error("bad-expression", message, scope.design.span("steps", step)))
+    return pending.isdisjoint(names)

@@ -1,0 +1,184 @@
+"""Runs a design's steps on the simulator."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from meshwright.engine.compile import step_values
+from meshwright.engine.compile.card_wafer import with_filled_symbols
+from meshwright.engine.compile.problems import Problems
+from meshwright.engine.compile.regions import region_scope
+from meshwright.engine.compile.step_values import Array
+from meshwright.engine.compile.symbols import element_type, symbols_in
+from meshwright.engine.design.expressions import names_in
+from meshwright.engine.design.functions import TYPES
+from meshwright.engine.design.model import CheckStep, Design, ReadStep, ReceiveStep, SendStep
+from meshwright.engine.design.scope import Scope, blame
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, error, has_errors
+from meshwright.engine.geometry import Point
+from meshwright.engine.runs import watcher
+from meshwright.engine.runs.run import Run
+from meshwright.engine.wafer.commands import Receive, Send
+from meshwright.engine.wafer.image import Image
+from meshwright.engine.wafer.machine import Wafer
+
+
+@dataclass(frozen=True)
+class Result:
+    diagnostics: tuple[Diagnostic, ...]
+    cycles: int = 0
+    pes: int = 0
+    """Those that run a kernel."""
+    hops: int = 0
+    values: dict[str, Any] = field(default_factory=dict)
+    """What each step sent, received or read, by the step's name."""
+    checked: tuple[str, ...] = ()
+    """The steps whose expectations held."""
+    log: tuple[tuple[int, Point, str], ...] = ()
+    """What the kernels printed: the cycle, the PE and the line."""
+    simulator: Any = field(default=None, repr=False, compare=False)
+    """As the run left it, or None if nothing ran."""
+
+    @property
+    def ok(self) -> bool:
+        return not has_errors(self.diagnostics)
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "ok": self.ok,
+            "cycles": self.cycles,
+            "pes": self.pes,
+            "hops": self.hops,
+            "checked": list(self.checked),
+            "diagnostics": [each.to_json() for each in self.diagnostics],
+        }
+
+
+def run_steps(design: Design, image: Image, max_cycles: int | None = None) -> Result:
+    """Never raises for a hang, a fault or a wrong value: see `ok` and `diagnostics`."""
+    if not image.ok:
+        watcher.show(image)
+        return Result(image.diagnostics)
+    if image.target.is_card:
+        from meshwright.engine.compile.card_run import run_card  # it needs Result
+
+        return run_card(design, image, max_cycles)
+    try:
+        host = _Host(with_filled_symbols(design), image, max_cycles)
+    except DiagnosticError as problem:
+        watcher.report(problem.diagnostics)
+        return Result((*image.diagnostics, *problem.diagnostics))
+    with host.problems.caught():
+        host.transfer()
+        host.verify()
+    return Result(
+        tuple(dict.fromkeys((*image.diagnostics, *host.problems))),
+        host.run.cycle,
+        int(np.count_nonzero(image.program_at >= 0)),
+        int(host.wafer.hops),
+        {name: host.scope.names[name] for name in design.steps if name in host.scope.names.maps[0]},
+        tuple(host.checked),
+        tuple(host.wafer.log),
+        host.wafer,
+    )
+
+
+def scope_for_steps(design: Design, image: Image) -> Scope:
+    """Draws the symbols' random arrays again, so that the steps draw what they drew in the compile and the export."""
+    scope = Scope(design).with_data()
+    for region in image.regions:
+        for text in design.regions[region.name].symbols.values():
+            region_scope(scope, region.name, region.rect.width, region.rect.height).value(text)
+    return scope.with_names({})
+
+
+class _Host:
+    def __init__(self, design: Design, image: Image, max_cycles: int | None) -> None:
+        self.design, self.image = design, image
+        self.scope = scope_for_steps(design, image)
+        self.wafer = Wafer(image)
+        self.run = Run(self.wafer, max_cycles)
+        self.problems = Problems()
+        self.checked: list[str] = []
+        self._receiving: dict[str, tuple[int, ReceiveStep]] = {}
+
+    def transfer(self) -> None:
+        """Sends and receives go on together, unless one waits or sends what another receives."""
+        for name, step in self.design.steps.items():
+            if isinstance(step, SendStep):
+                self._send(name, step)
+            elif isinstance(step, ReceiveStep):
+                self._receive(name, step)
+        for name in list(self._receiving):
+            self._collect(name)
+        self.problems += self.run.stop()
+        for name, step in self.design.steps.items():
+            if isinstance(step, ReadStep):
+                self.scope.names[name] = self._read(name, step)
+
+    def verify(self) -> None:
+        failures = Problems()
+        for name, step in self.design.steps.items():
+            with failures.caught():
+                if isinstance(step, CheckStep):
+                    self._check(name, step)
+                elif isinstance(step, ReceiveStep | ReadStep) and step.expect is not None:
+                    self._expect(name, step, step.expect)
+        if failures:
+            watcher.report(failures)
+        self.problems += failures
+
+    def _send(self, name: str, step: SendStep) -> None:
+        span = self.design.span("steps", name)
+        for needed in (each for each in names_in(step.data) if each in self._receiving):
+            self._collect(needed)
+        self.scope.names[name] = array = step_values.sent_array(self.scope, step, span)
+        ticket = self.run.submit(Send(step.send, step_values.to_words(array), span))
+        if step.wait:
+            self.run.wait(ticket)
+
+    def _receive(self, name: str, step: ReceiveStep) -> None:
+        span = self.design.span("steps", name)
+        stream = next(each for each in self.image.streams if each.name == step.receive)
+        count = step_values.receive_count(self.scope, step, stream, span)
+        self._receiving[name] = self.run.submit(Receive(step.receive, count, span)), step
+        if step.wait:
+            self._collect(name)
+
+    def _collect(self, name: str) -> None:
+        ticket, step = self._receiving.pop(name)
+        self.scope.names[name] = step_values.from_words(self.run.wait(ticket), TYPES[step.type])
+
+    def _read(self, name: str, step: ReadStep) -> Array:
+        """Each PE's block stands where the PE does: the inverse of how a symbol is filled."""
+        span = self.design.span("steps", name)
+        found = step_values.read_pes(self.scope, step, self.image, span)
+        assert found
+        symbol, xs, ys = found
+        declared = symbols_in(self.image, self.image.program_at[np.ix_(ys, xs)], symbol, span)[0].type
+        dtype = TYPES[step.type] if step.type else element_type(declared)
+        rows = declared.shape[0] if len(declared.shape) > 1 else 1
+        with blame(span, "step-data"):
+            blocks = [[self.wafer.read_symbol(x, y, symbol).view(dtype).reshape(rows, -1) for x in xs] for y in ys]
+            matrix = np.concatenate([np.concatenate(row, axis=1) for row in blocks])
+        return matrix.ravel() if rows == 1 and 1 in (len(xs), len(ys)) else matrix
+
+    def _expect(self, name: str, step: ReceiveStep | ReadStep, expect: str) -> None:
+        span, actual = self.design.span("steps", name), self.scope.names[name]
+        others = self.scope.with_names({})
+        if name in self.scope.names.parents:  # `y = { receive = "y", expect = "y" }` means the y of the data table
+            others.names[name] = self.scope.names.parents[name]
+        tolerance = step_values.tolerance(self.scope, step, actual.dtype, span)
+        if fault := step_values.difference(actual, others.value(expect, span), tolerance):
+            raise DiagnosticError(error("expectation-failed", f"{name} {fault}", span))
+        self.checked.append(name)
+
+    def _check(self, name: str, step: CheckStep) -> None:
+        span = self.design.span("steps", name)
+        holds = self.scope.array(step.check, span)
+        if not holds.size or not holds.all():
+            raise DiagnosticError(error("expectation-failed", f"{name} does not hold: {step.check}", span))
+        self.checked.append(name)
