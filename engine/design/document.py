@@ -18,6 +18,7 @@ from meshwright.engine.design.fields import Keys
 from meshwright.engine.design.file import design_of, parse_toml, read_text
 from meshwright.engine.design.lock import Lock, Move, load_lock, lock_of, lock_path, moves, parse_lock
 from meshwright.engine.design.model import FORMAT, Design
+from meshwright.engine.design.references import rebase
 from meshwright.engine.design.saving import write_atomically
 from meshwright.engine.design.toml_text import TomlText, spell, spell_keys
 from meshwright.engine.diagnostics import DiagnosticError, error
@@ -90,6 +91,11 @@ class Document:
         """An entry as plain data, or None."""
         return copy.deepcopy(self._toml.get(keys))
 
+    def require(self, keys: Keys) -> Any:
+        if (value := self.get(keys)) is None:
+            raise refuse(f"the design has no {spell_keys(keys)}")
+        return value
+
     def set(self, keys: Keys, value: Any) -> None:
         """None removes the entry. Raises DiagnosticError, and changes nothing, if the format refuses the value."""
         if value is None:
@@ -115,7 +121,7 @@ class Document:
                 toml = edit(self._toml)
                 toml.text.encode()
             except (tomllib.TOMLDecodeError, UnicodeEncodeError) as problem:
-                raise DiagnosticError(error("bad-edit", f"the file cannot take this edit: {problem}")) from None
+                raise refuse(f"the file cannot take this edit: {problem}") from None
             mark = _BOM if self.text.startswith(_BOM) else ""
             self._state, self._toml, self._design = _State(mark + toml.text, lock or self.lock), toml, None
 
@@ -166,8 +172,6 @@ class Document:
         target = Path(path).absolute() if path else self.path
         moved = Document(target, self.text)
         if target.parent != self.path.parent:
-            from meshwright.engine.design.references import rebase
-
             rebase(moved, self.path.parent)
         write_atomically(target, moved.text.encode())
         self.discard_recovery()
@@ -250,6 +254,10 @@ class Document:
         self._show(entry.state)
         self.revision += 1
         return entry.label
+
+
+def refuse(message: str) -> DiagnosticError:
+    return DiagnosticError(error("bad-edit", message))
 
 
 def _plain(value: Any) -> Any:

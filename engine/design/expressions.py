@@ -81,6 +81,11 @@ def variables(tree: ast.AST) -> list[ast.Name]:
     return [node for node in ast.walk(tree) if isinstance(node, ast.Name) and id(node) not in called]
 
 
+def loaded_files(tree: ast.AST) -> list[ast.Constant]:
+    """The only text that an expression can have is the name of a file."""
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+
+
 def rename_in(text: str, old: str, new: str) -> str:
     """Keeps the spacing as it was typed."""
     lines = _enclosed(text).encode().splitlines(keepends=True)

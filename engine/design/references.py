@@ -1,0 +1,157 @@
+"""Follows the names in a design: for a rename, a delete, or a move to another folder."""
+
+from __future__ import annotations
+
+import ast
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from meshwright.engine.design.expressions import loaded_files, parse
+from meshwright.engine.design.fields import (
+    ColorChoice,
+    Expression,
+    FileName,
+    Keys,
+    PortName,
+    Reference,
+    SymbolName,
+    Text,
+)
+from meshwright.engine.design.model import Design
+from meshwright.engine.design.notation import format_color_choice, parse_color_choice
+
+if TYPE_CHECKING:
+    from meshwright.engine.design.document import Document
+
+Rewrite = Callable[[Keys, Text], str]
+"""Given where a text stands and the text, what it should be."""
+
+_IN_EXPRESSIONS = ("parameters", "data", "steps")
+
+
+def rewrite(document: Document, change: Rewrite) -> None:
+    design = document.design
+    for field in type(design).model_fields:
+        raw = document.get((field,))
+        if raw is not None:
+            document.set((field,), _rewritten(raw, getattr(design, field), (field,), change))
+
+
+def follow_rename(document: Document, keys: Keys, new: str) -> None:
+    """Rewrites the uses of an entry. Call it before the entry itself is renamed."""
+    design = document.design
+    rewrite(document, lambda at, text: _renamed(design, keys, new, at, text))
+    for name, region in design.regions.items():
+        for color in region.paint:
+            if (spelled := _renamed_color(design, keys, new, name, color)) != color:
+                rename_key(document, ("regions", name, "paint", color), spelled)
+
+
+def rename_key(document: Document, keys: Keys, new: str) -> None:
+    document.change("Rename", lambda toml: toml.rename(keys, new))
+
+
+def dependents(document: Document, keys: Keys) -> list[Keys]:
+    """The entries that mean nothing without this one. An expression that uses a name is kept, and marked."""
+    design, found = document.design, []
+
+    def note(at: Keys, text: Text) -> str:
+        if isinstance(text, Reference | PortName | SymbolName) and _renamed(design, keys, "\0", at, text) != text:
+            found.append(at[:3] if at[0] == "regions" else at[:2])
+        return text
+
+    rewrite(document, note)
+    for name, region in design.regions.items():
+        found += [("regions", name, "paint", color) for color in region.paint if design.find_color(color, name) == keys]
+    return list(dict.fromkeys(found))
+
+
+def rebase(document: Document, old_folder: Path) -> None:
+    """Keeps the names of files pointing at the same files."""
+
+    def moved(name: str) -> str:
+        return name if Path(name).is_absolute() else os.path.relpath(old_folder / name, document.path.parent)
+
+    def change(at: Keys, text: Text) -> str:
+        if isinstance(text, FileName):
+            return moved(text)
+        if not isinstance(text, Expression) or not loaded_files(parse(text)):
+            return text
+        tree = parse.__wrapped__(text)
+        for constant in loaded_files(tree):
+            constant.value = moved(str(constant.value))
+        return ast.unparse(tree)
+
+    rewrite(document, change)
+
+
+def _rewritten(raw: Any, model: Any, keys: Keys, change: Rewrite) -> Any:
+    """Walks the file's own data beside the model that was read from it, which knows what kind each text is."""
+    if isinstance(model, BaseModel):
+        model = {field.alias or name: getattr(model, name) for name, field in type(model).model_fields.items()}
+    if isinstance(model, dict) and not isinstance(raw, dict):
+        return _rewritten(raw, model.get("all"), keys, change)
+    if isinstance(model, dict):
+        typed = {key: change(keys, key) for key in model if isinstance(key, Text)}
+        return {
+            typed.get(key, key): _rewritten(each, model.get(key), (*keys, key), change) for key, each in raw.items()
+        }
+    if isinstance(model, tuple) and isinstance(raw, list):
+        return [_rewritten(each, part, keys, change) for each, part in zip(raw, model, strict=False)]
+    return change(keys, model) if isinstance(model, Text) and isinstance(raw, str) else raw
+
+
+def _renamed(design: Design, keys: Keys, new: str, at: Keys, text: Text) -> str:
+    if isinstance(text, Reference):
+        return new if (text.section, text) == keys else text
+    if isinstance(text, PortName) and (port := design.find_port(text)):
+        full = ("regions", port[0], "ports", port[1])
+        return ".".join(_replaced(full, keys, new)[1::2])
+    if isinstance(text, SymbolName) and (symbol := design.find_symbol(text)):
+        return f"{new}.{symbol[1]}" if ("regions", symbol[0]) == keys else text
+    if _sees(design, keys, at):
+        return text.with_name(keys[-1], new)
+    if isinstance(text, ColorChoice):
+        region, options = at[1] if at[0] == "regions" else None, parse_color_choice(text)
+        renamed = [each._replace(color=_renamed_color(design, keys, new, region, each.color)) for each in options]
+        spelled = format_color_choice(renamed)
+        return text if renamed == options else spelled if text.startswith("@") else spelled[1:]
+    return text
+
+
+def _replaced(full: Keys, keys: Keys, new: str) -> Keys:
+    return (*keys[:-1], new, *full[len(keys) :]) if full[: len(keys)] == keys else full
+
+
+def _renamed_color(design: Design, keys: Keys, new: str, region: str | None, name: str) -> str:
+    declared = design.find_color(name, region)
+    if declared is None and region is None and keys[2:] == ("colors", name):  # a stream at a PE of that region
+        return new
+    if declared is None or (renamed := _replaced(declared, keys, new)) == declared:
+        return name
+    return renamed[-1] if name == declared[-1] else f"{renamed[1]}.{renamed[3]}"
+
+
+def _sees(design: Design, keys: Keys, at: Keys) -> bool:
+    """Whether, in an expression at `at`, the name of `keys` stands for that entry."""
+    name = keys[-1]
+    if keys[2:3] == ("let",):
+        return at[:2] == keys[:2] and not _no_later(
+            design.regions[keys[1]].let, at[3:4] if at[2] == "let" else (), name
+        )
+    if len(keys) != 2 or keys[0] not in _IN_EXPRESSIONS:
+        return False
+    if at[0] == "regions" and name in (let := design.regions[at[1]].let):
+        return keys[0] != "steps" and (at[2] == "size" or (at[2] == "let" and _no_later(let, at[3:4], name)))
+    if at[0] != "steps" or name not in design.steps:
+        return keys[0] != "steps"
+    before_the_step = at[1] == name or (at[2] == "data" and _no_later(design.steps, at[1:2], name))
+    return before_the_step != (keys[0] == "steps")
+
+
+def _no_later(table: dict[str, Any], entry: Keys, name: str) -> bool:
+    return bool(entry) and list(table).index(entry[0]) <= list(table).index(name)

@@ -1,0 +1,96 @@
+"""Writes a first kernel for a region: one that compiles, and that moves data between the region's ports."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from meshwright.engine.design.document import Document, refuse
+from meshwright.engine.design.model import Region
+from meshwright.engine.design.names import free_name, identifier
+from meshwright.engine.design.saving import write_atomically
+
+_DEFAULT_COUNT = 4
+_QUEUES = 6
+
+
+def write_skeleton(document: Document, region: str) -> Path:
+    """It never overwrites a kernel: if the region's file exists, the region gets a new one."""
+    keys = ("regions", region)
+    document.require(keys)
+    if (table := document.design.regions.get(region)) is None:
+        raise refuse(f"region {region} has faults that must be mended first")
+    inputs = [name for name, port in table.ports.items() if port.is_input]
+    if max(len(inputs), len(table.ports) - len(inputs)) > _QUEUES:
+        raise refuse(f"a skeleton has at most {_QUEUES} input ports and {_QUEUES} output ports")
+    path = document.design.kernel_path(region)
+    if path.exists():
+        path = path.with_stem(free_name({each.stem for each in path.parent.iterdir()}, identifier(region)))
+    names: dict[str, str] = {}
+    for port in table.ports:
+        names[port] = free_name(set(names.values()), identifier(port))
+    params: dict[str, object] = {"count": _count(table)}
+    params |= {f"{names[name]}_color": f"@{port.color.removeprefix('@')}" for name, port in table.ports.items()}
+    params = {name: value for name, value in params.items() if name not in table.params}
+    with document.edit(f"Write a kernel for {region}"):
+        document.set((*keys, "kernel"), Path(table.kernel).with_name(path.name).as_posix())
+        for name, value in params.items():
+            document.set((*keys, "params", name), value)
+        outputs = [names[name] for name in table.ports if name not in inputs]
+        write_atomically(
+            path, _source(document.design.regions[region], [names[each] for each in inputs], outputs).encode()
+        )
+    return path
+
+
+def _count(table: Region) -> int | str:
+    port = next((port for port in table.ports.values() if port.size is not None), None)
+    if port is None or port.size is None:
+        return _DEFAULT_COUNT
+    lanes = "region_width" if port.edge in ("top", "bottom") else "region_height"
+    size = port.size if isinstance(port.size, int) or port.size.isidentifier() else f"({port.size})"
+    return port.size if table.size == (1, 1) else f"{size} // {lanes}"
+
+
+def _source(table: Region, inputs: list[str], outputs: list[str]) -> str:
+    lines = [
+        "// Each PE receives `count` values from every input, works on them, and sends `count` to every output.",
+        "",
+    ]
+    for name, values in table.params.items():
+        kinds = {type(value) for value in values.values()}
+        lines.append(f"param {name}: {'f32' if float in kinds else 'bool' if kinds == {bool} else 'u16'};")
+    setup = []
+    for kind, descriptor, ports in (("input", "fabin_dsd", inputs), ("output", "fabout_dsd", outputs)):
+        for queue, port in enumerate(ports):
+            color = f"@get_color({port}_color)"
+            lines += [
+                "",
+                f"var {port}_values = @zeros([count]f32);",
+                f"const {port}_memory = @get_dsd(mem1d_dsd, .{{ .base_address = &{port}_values, .extent = count }});",
+                f"const {port}_queue = @get_{kind}_queue({queue});",
+                f"const {port}_fabric = @get_dsd({descriptor}, .{{",
+                f"  .extent = count, .fabric_color = {color}, .{kind}_queue = {port}_queue,",
+                "});",
+            ]
+            guard = 'if (@is_arch("wse3")) ' if kind == "output" else ""
+            call = f"@initialize_queue({port}_queue, .{{ .color = {color} }});"
+            setup.append(f"  {guard}{{ {call} }}" if guard else f"  {call}")
+    total = " + ".join(f"{port}_values[i]" for port in inputs) or "@as(f32, i)"
+    work = [f"    {port}_values[i] = {total};" for port in outputs]
+    lines += [
+        "",
+        "task main() void {",
+        *(f"  @fmovs({port}_memory, {port}_fabric);" for port in inputs),
+        "  // Your work goes here.",
+        *(["  for (@range(u16, count)) |i| {", *work, "  }"] if work else []),
+        *(f"  @fmovs({port}_fabric, {port}_memory);" for port in outputs),
+        "}",
+        "",
+        "comptime {",
+        "  const main_id = @get_local_task_id(20);",
+        "  @bind_local_task(main, main_id);",
+        "  @activate(main_id);",
+        *setup,
+        "}",
+    ]
+    return "\n".join(lines) + "\n"
