@@ -12,7 +12,6 @@ from meshwright.engine.wafer.spec import TEARDOWN_TASK
 MEMCPY_COLORS = (21, 22, 23)
 _MEMCPY_LOCAL_TASKS = (27, 28, 30)
 _MEMCPY_CONTROL_TASKS = range(33, 38)
-_MEMCPY_DSRS = ("dest 0", "src1 0")
 
 
 def check_tile(cx: Context) -> None:
@@ -85,5 +84,3 @@ def _check_memcpy(cx: Context) -> None:
             reserved(f"input queue {id}", tile.input_queues[id].span)
     if 0 in tile.output_queues and cx.spec.queues_own_colors:
         reserved("output queue 0", tile.output_queues[0].span)
-    for name in _MEMCPY_DSRS:
-        reserved(f"the DSR {name}", tile.dsr_loads.get(name))

@@ -49,7 +49,15 @@ def coerce(cx: Context, operand: Operand, type: t.Type) -> Operand:
         converted = aggregate(type, tuple(coerce(cx, item, type.element) for item in parts(cx, operand)))
     if converted is None:
         raise type_error(f"expected {type}, found {source}{_advice(source, type)}")
+    if isinstance(converted, Runtime) and isinstance(type, t.IntType | t.FloatType):
+        warn_of_conversion(cx, source, type)
     return converted
+
+
+def warn_of_conversion(cx: Context, source: t.Type, type: t.Type) -> None:
+    if not cx.frame.module.library:
+        message = f"{source} is used as {type}; the manual allows that only at compile time, so write @as({type}, ...)"
+        cx.warn("implicit-conversion", message, cx.out.span)
 
 
 def _advice(source: t.Type, type: t.Type) -> str:

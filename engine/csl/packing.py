@@ -72,5 +72,5 @@ def moved(cx: Context, packed: Word, elements: Operand, size: int) -> Word:
         if not elements.data:
             return packed
     offset = elements.data * size if isinstance(elements, Value) else _free(cx, Op.MULTIPLY, word(cx, elements), size)
-    address = cx.out.compute(Op.ADD, packed, offset, kind=Kind.U16)
+    address = _free(cx, Op.ADD, packed, offset, kind=Kind.U16)
     return _or(cx, _without(cx, packed, _ADDRESS_MASK), address)

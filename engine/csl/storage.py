@@ -41,7 +41,7 @@ def word(cx: Context, operand: Operand) -> Word:
 
 
 def move(cx: Context, target: Register, operand: Operand, free: bool = False) -> None:
-    cx.out.move(target, operand if isinstance(operand, Runtime) else word(cx, operand), free)
+    cx.out.move(target, operand if isinstance(operand, Runtime) else word(cx, operand), free or operand.type in t.DSDS)
 
 
 def load(cx: Context, place: Place) -> Operand:

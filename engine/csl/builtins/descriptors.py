@@ -26,6 +26,7 @@ from meshwright.engine.csl.storage import in_memory, load, parts, pinned, pointe
 from meshwright.engine.csl.values import Mem4d, Memory, Operand, Slot, Value, displaced, struct, tuple_of
 from meshwright.engine.diagnostics import plural
 from meshwright.engine.wafer import descriptors as d
+from meshwright.engine.wafer.bytecode import Op
 
 _WALK = ("base_address", "offset", "stride", "extent")
 _FABRIC = ("fabric_color", "extent", "simd_mode", "control_transform", "priority")
@@ -80,14 +81,14 @@ def _tensor_access(cx: Context, node: s.TensorAccess, wanted: t.Type | None) -> 
 
 
 def _narrowed(cx: Context, operand: Operand, what: str) -> Operand:
-    return pinned(cx, convert(cx, number(cx, operand, what, t.I16), t.I16))
+    return pinned(cx, convert(cx, number(cx, operand, what, t.I16, exact=False), t.I16))
 
 
 def _affine(cx: Context, node: s.Node, variables: list[str]) -> _Affine:
     if isinstance(node, s.Name) and node.name in variables:
         return {node.name: _i32(1)}
     if not _mentions(node, variables):
-        return {"": pinned(cx, convert(cx, number(cx, cx.value(node), "an index", t.I32), t.I32))}
+        return {"": pinned(cx, convert(cx, number(cx, cx.value(node), "an index", t.I32, exact=False), t.I32))}
     if isinstance(node, s.BuiltinCall) and node.name == "as" and len(node.arguments) == 2:
         return _affine(cx, node.arguments[1], variables)
     if isinstance(node, s.Unary) and node.operator == "-":
@@ -141,7 +142,14 @@ def _get_dsd(cx: Context, type: t.Type, properties: Operand) -> Operand:
         if name not in fields:
             raise type_error(f"a {type} needs .{name}")
     flags = sum(flag(fields, name) << bit for name, bit in _FLAGS.items())
-    return (_memory_dsd if type in (t.MEM1D, t.MEM4D) else _fabric_dsd)(cx, type, fields, flags)
+    return _built(cx, (_memory_dsd if type in (t.MEM1D, t.MEM4D) else _fabric_dsd)(cx, type, fields, flags))
+
+
+def _built(cx: Context, dsd: Operand) -> Operand:
+    """Packing is free, so one instruction stands for what the machine does to make a DSD at run time."""
+    if not isinstance(dsd, Value):
+        cx.out.emit(Op.REBUILT)
+    return dsd
 
 
 def _items(cx: Context, operand: Operand) -> Sequence[Operand]:
@@ -149,7 +157,7 @@ def _items(cx: Context, operand: Operand) -> Sequence[Operand]:
 
 
 def _stride(cx: Context, operand: Operand) -> Field:
-    stride = number(cx, operand, "a stride", t.I16)
+    stride = number(cx, operand, "a stride", t.I16, exact=operand.type is not t.I8)
     if isinstance(stride, Value) and not t.I8.lowest <= stride.data <= t.I8.highest:
         cx.warn("stride-range", f"a mem1d_dsd's stride is an i8 on the machine; use a mem4d_dsd for {stride.data}")
     return Field(stride, d.STRIDE)
@@ -218,13 +226,13 @@ def _head(cx: Context, dsd: Operand) -> Packed:
 def _with_head(cx: Context, dsd: Operand, word: Packed) -> Operand:
     head = as_operand(t.I64 if dsd.type is t.MEM4D else dsd.type, word)
     if dsd.type is not t.MEM4D:
-        return head
+        return _built(cx, head)
     if isinstance(dsd, Value) and isinstance(head, Value):
         return Value(t.MEM4D, dsd.data._replace(word=head.data))
     copy = cx.out.frame_memory(t.MEM4D)
     write(cx, copy, dsd)
     store(cx, copy._replace(type=t.I64), head)
-    return copy
+    return _built(cx, copy)
 
 
 def operand_word(cx: Context, dsd: Operand) -> Packed:

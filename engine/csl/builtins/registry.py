@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl import types as t
-from meshwright.engine.csl.coercion import coerce, known
+from meshwright.engine.csl.coercion import coerce, known, warn_of_conversion
 from meshwright.engine.csl.context import Context, Phase, evaluates
 from meshwright.engine.csl.problems import CslError, type_error, unsupported
 from meshwright.engine.csl.storage import parts
@@ -149,13 +149,15 @@ def integer(operand: Operand, what: str, lowest: int = 0, highest: int = 0xFFFF)
     return number
 
 
-def number(cx: Context, operand: Operand, what: str, type: t.IntType) -> Operand:
+def number(cx: Context, operand: Operand, what: str, type: t.IntType, exact: bool = True) -> Operand:
     """An integer for a field of the hardware. One known at compile time must fit; any other is cut to size there."""
     if not isinstance(operand.type, t.IntType):
         raise type_error(f"{what} must be an integer, not {operand.type}")
     if isinstance(operand, Value):
         integer(operand, what, int(type.lowest), int(type.highest))
         return coerce(cx, operand, type)
+    if operand.type is not type and exact:
+        warn_of_conversion(cx, operand.type, type)
     return operand
 
 
