@@ -1,18 +1,21 @@
 """Designs and blocks that ship with the package.
 
 A sample is a folder `NAME/` that holds `NAME.mesh.toml` and its kernels. Its first comment line describes it.
+It may name a block's kernel as `../blocks/NAME.csl`; a copy gets that kernel beside it, and so stands alone.
 """
 
 from __future__ import annotations
 
 import errno
-import shutil
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 from meshwright.engine.diagnostics import DiagnosticError, error, suggest
 
 _ROOT = Path(__file__).parent
+_BLOCK_PREFIX = b'"../blocks/'
+_KERNEL_NAME = re.compile(rb'"((?:\.\./blocks/)?\w+\.csl)"')
 
 
 class Sample(NamedTuple):
@@ -37,15 +40,28 @@ def find_sample(name: str) -> Sample:
 def copy_sample(name: str, folder: Path) -> Path:
     """Returns the copy's design file. If it would replace a file that differs, it writes nothing and raises."""
     design = find_sample(name).design
-    sources = (path for path in design.parent.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-    copies = {source: folder / source.relative_to(design.parent) for source in sources}
-    for source, copy in copies.items():
-        if copy.exists() and copy.read_bytes() != source.read_bytes():
+    copies = {folder / name: content for name, content in _files(design).items()}
+    for copy, content in copies.items():
+        if copy.exists() and copy.read_bytes() != content:
             raise FileExistsError(errno.EEXIST, "it exists already, and differs from the sample's", str(copy))
-    for source, copy in copies.items():
+    for copy, content in copies.items():
         copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, copy)  # not the mode: the package may be read-only
+        copy.write_bytes(content)
     return folder / design.name
+
+
+def _files(design: Path) -> dict[Path, bytes]:
+    """The sample's own files and the kernels that they name, by their paths in a copy."""
+    own = (path for path in design.parent.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    pending = {path.relative_to(design.parent): path for path in own}
+    files: dict[Path, bytes] = {}
+    while pending:
+        name, source = pending.popitem()
+        content = source.read_bytes()
+        files[name] = content.replace(_BLOCK_PREFIX, b'"')
+        named = (source.parent / found.decode() for found in _KERNEL_NAME.findall(content))
+        pending |= {Path(path.name): path for path in named if Path(path.name) not in files}
+    return files
 
 
 def _description(design: Path) -> str:
