@@ -10,16 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from types import TracebackType
 
-from meshwright.engine.diagnostics import DiagnosticError, error
-from meshwright.engine.hosts.calls import announce, caller
+from meshwright.engine.diagnostics import DiagnosticError, Span, error
+from meshwright.engine.hosts.calls import announce
 from meshwright.engine.hosts.environment import SHIMS, script_environment
-
-
-class RefusedImportError(DiagnosticError, ImportError):
-    """Of a vendor's module that meshwright does not offer. A script that can do without it may catch ImportError."""
-
-    def __init__(self, module: str, reason: str) -> None:
-        super().__init__(error("unsupported-module", f"{module} is not supported: {reason}", caller()))
 
 
 def report_errors() -> None:
@@ -54,22 +47,34 @@ def run_script(path: Path, args: Sequence[str] = ()) -> int:
 
 
 def _show(kind: type[BaseException], escaped: BaseException, trace: TracebackType | None) -> None:
+    if isinstance(escaped, ImportError) and (escaped.name or "").partition(".")[0] == "cerebras":
+        escaped = DiagnosticError(error("unsupported-module", _refusal(escaped), _last_user_line(trace)))
     if isinstance(escaped, DiagnosticError):
         from meshwright.engine.runs.watcher import report
 
         announce(escaped.diagnostics)
         report(escaped.diagnostics)
     elif isinstance(escaped, KeyboardInterrupt):
-        print(f"\ninterrupted{_last_user_line(trace)}", file=sys.stderr)
+        print(f"{_last_user_line(trace) or 'meshwright'}: interrupted", file=sys.stderr)
     else:
+        if isinstance(escaped, ModuleNotFoundError) and escaped.name:
+            escaped.add_note(f"Scripts run under {sys.executable}, so {escaped.name} must be installed there.")
         sys.stdout.flush()
         sys.__excepthook__(kind, escaped, trace)
 
 
-def _last_user_line(trace: TracebackType | None) -> str:
-    place = ""
+def _refusal(failed: ImportError) -> str:
+    if not isinstance(failed, ModuleNotFoundError):
+        return f"{str(failed).partition(' (')[0]}: meshwright's version of that module does not have it"
+    if failed.name in ("cerebras.appliance", "cerebras.sdk.client"):
+        return f"{failed.name} is not supported: it drives a cluster, and meshwright only simulates"
+    return f"{failed.name} is not supported"
+
+
+def _last_user_line(trace: TracebackType | None) -> Span | None:
+    place = None
     for frame, line in traceback.walk_tb(trace):
         if frame.f_globals.get("__name__", "").startswith("meshwright."):
             break
-        place = f" at {Path(frame.f_code.co_filename).name}:{line}"
+        place = Span(str(Path(frame.f_code.co_filename).absolute()), line)
     return place

@@ -73,7 +73,10 @@ def check(
             print(format_resources(table))
         print_diagnostics(image.diagnostics)
         problems = count_problems(image.diagnostics)
-        size = f"{image.target.name} {image.width}x{image.height}, {plural(pes, 'PE')} with code"
+        contents = f"{plural(pes, 'PE')} with code"
+        if image.target.is_card:
+            contents = f"{plural(len(image.groups), 'group')}, {plural(len(image.tensors), 'tensor')}"
+        size = f"{image.target.name} {image.width}x{image.height}, {contents}"
         print(f"ok: {size}, {problems or 'no problems'}" if image.ok else f"FAILED: {problems}")
     raise typer.Exit(0 if image.ok else AT_FAULT)
 

@@ -132,7 +132,9 @@ def _run_design(
         facts = [f"{plural(result.cycles, 'cycle')} on {plural(result.pes, 'PE')}", plural(result.hops, "hop")]
         facts = facts if result.ok or result.cycles else []
         if result.ok:
-            facts.append(f"{plural(result.checked, 'expectation')} met" if result.checked else "nothing was checked")
+            facts.append(
+                f"{plural(len(result.checked), 'expectation')} met" if result.checked else "nothing was checked"
+            )
         facts.append(count_problems(result.diagnostics))
         print(f"{'ok' if result.ok else 'FAILED'}: {', '.join(filter(None, facts))}")
     raise typer.Exit(0 if result.ok else AT_FAULT)

@@ -71,7 +71,7 @@ def new(
         design = shlex.quote(str(copy_sample(sample, folder)))
     except DiagnosticError as fault:
         raise as_usage_error(fault) from None
-    print(f"wrote {design}\n  meshwright {design}       opens it\n  meshwright run {design}   runs it")
+    print(f"wrote {design}\n  open it:  meshwright {design}\n  run it:   meshwright run {design}")
 
 
 def samples(as_json: JsonFlag = False) -> None:

@@ -110,8 +110,10 @@ def test_arrays_of_records_and_of_several_dimensions_go_by_their_memory(host, ca
     assert "not contiguous" in capsys.readouterr().err
 
 
-def test_launch_converts_arguments_and_call_does_not(host):
+def test_launch_converts_arguments_and_call_does_not(host, capsys):
     host.launch("take", np.int16(-5), 3_000_000_000, 0.5, np.float32(1.5))
+    warned = capsys.readouterr().err
+    assert warned.count("[argument-type]") == 1 and "np.float16(...)" in warned
     host.launch("swap")
     assert (on_device(host, "taken", "f4") == [-5, 3e9, 0.5, 1.5]).all()
     host.call("take", [7, 8, 0x40000000, 0x3C00])
@@ -252,4 +254,6 @@ def test_conversions():
     assert box.tolist() == [[0, 0], [0x3C00, 0x3C00]]
     assert sdk_utils.input_array_to_u32(np.int16([-1, 1]), None, 2).tolist() == [0xFFFF, 1]
     assert sdk_utils.input_array_to_u32(arr=np.float32([1]), sentinel=1).tolist() == [0x3F800000]
+    assert [sdk_utils.cast_uint32(x) for x in (np.int16(-1), -1, 1.0)] == [0xFFFF, 0xFFFFFFFF, 0x3F800000]
+    assert sdk_utils.float_to_hex(2) == "0x40000000"
     assert sdk_utils.calculate_cycles(np.uint16([0xFFFF, 0, 1, 4, 1, 2]).view(np.float32)) == (1 << 32) + 5

@@ -29,7 +29,7 @@ def test_the_transform_agrees_with_numpy_in_both_directions_and_every_norm():
     for norm, name, inverse in [(0, "backward", 0), (1, "ortho", 1), (2, "forward", 0), (0, "backward", 1)]:
         found = by_pe(cube)
         host.memcpy_h2d(host.get_id("X"), found.view("f4"), 0, 0, 2, 2, 32)
-        host.launch("csfftExecC2C", norm, inverse)
+        host.launch("csfftExecC2C", np.int16(norm), np.int16(inverse))
         host.memcpy_d2h(found.view("f4"), host.get_id("X"), 0, 0, 2, 2, 32)
         assert found == pytest.approx(by_pe((np.fft.ifftn if inverse else np.fft.fftn)(cube, norm=name)), abs=1e-5)
     host.stop()

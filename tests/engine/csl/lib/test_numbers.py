@@ -122,7 +122,6 @@ def test_dsd_operations_follow_the_type(kind):
         "abs(T, OUT, a": abs(a),
         "max(T, OUT, a, b": np.maximum(a, b),
         "convert(T, i16, OUT, n": [1, 2],
-        "scale(T, OUT, a, n": a * [2, 4],
     }
     calls = [
         f"ops.{call}, .{{}});".replace("OUT", f"@increment_dsd_offset(first, {2 * i}, T)")

@@ -1,3 +1,11 @@
-from meshwright.engine.hosts.sdk_utils import calculate_cycles, input_array_to_u32, memcpy_view
+from meshwright.engine.hosts.sdk_utils import (
+    calculate_cycles,
+    cast_uint32,
+    float_to_hex,
+    input_array_to_u32,
+    make_u48,
+    memcpy_view,
+    sub_ts,
+)
 
-__all__ = ["calculate_cycles", "input_array_to_u32", "memcpy_view"]
+__all__ = ["calculate_cycles", "cast_uint32", "float_to_hex", "input_array_to_u32", "make_u48", "memcpy_view", "sub_ts"]

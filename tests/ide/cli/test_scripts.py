@@ -1,0 +1,107 @@
+"""`run`, `exec`, `check` and `render` of scripts, as whole processes."""
+
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.hosts import meshwright, write_program
+
+KERNEL = """
+var total = @zeros([1]u32);
+var total_at: [*]u32 = &total;
+fn add(n: u32) void { total[0] += n; if (n != 13) sys.unblock_cmd_stream(); }
+fn spin() void { while (true) { total[0] += 1; } }
+comptime { @export_symbol(total_at, "total"); @export_symbol(add); @export_symbol(spin); }
+"""
+HOST = """\
+import sys
+import numpy as np
+from cerebras.sdk.runtime.sdkruntimepybind import ROW_MAJOR, SdkRuntime
+host = SdkRuntime("out")
+host.load()
+host.run()
+host.launch(*(["add", int(sys.argv[1])] if sys.argv[1:] else ["spin"]))
+total = np.zeros(1, np.uint32)
+host.memcpy_d2h(total, host.get_id("total"), 0, 0, 1, 1, 1, order=ROW_MAJOR)
+host.stop()
+print("total", total[0])
+"""
+
+
+@pytest.fixture
+def program():
+    exports = '@export_name("total", [*]u32, true); @export_name("add", fn(u32)void); @export_name("spin", fn()void);'
+    Path("run.py").write_text(HOST)
+    flags = shlex.join(write_program(KERNEL, exports=exports))
+    Path("commands.sh").write_text(f'set -e\ncslc \\\n{flags}\ncs_python run.py "$@"\n')
+
+
+def test_a_commands_script_as_windows_saves_it(program):
+    Path("commands.sh").write_text(Path("commands.sh").read_text(), encoding="utf-8-sig", newline="\r\n")
+    assert meshwright("run", "commands.sh", "--", "7") == (0, "total 7\n", "")
+
+
+def test_json_stands_alone_and_a_hang_is_a_diagnostic(program):
+    status, out, err = meshwright("run", "commands.sh", "--json", "--profile", "--trace", "t/t.json", "--", "7")
+    report = json.loads(out)
+    assert (status, report["ok"], report["pes"], len(report["runs"])) == (0, True, 1, 1)
+    assert "total 7" in err and "pe.csl" in err
+    assert json.loads(Path("t/t.json").read_text())
+
+    status, out, err = meshwright("run", "run.py", "--json", "--", "13")
+    assert (status, json.loads(out)["diagnostics"][0]["severity"]) == (1, "error")
+    assert "run.py:9" in err and "Traceback" not in err
+
+    status, _, err = meshwright("run", "run.py", "--max-cycles", "500")
+    assert status == 1 and "[max-cycles]" in err
+
+
+def test_check_and_render_stop_at_the_layout(program):
+    status, out, _ = meshwright("check", "commands.sh", "--pe", "4,1")
+    assert status == 0 and "total" in out and "ok: wse3 8x3, 1 PE with code" in out
+    assert not Path("sim.log").exists()
+    assert meshwright("render", "out", "-o", "a.svg").status == 0
+    assert Path("a.svg").read_text().lstrip().startswith("<svg")
+
+
+def test_a_scripts_arguments_status_and_own_errors_pass_through():
+    Path("helper.py").write_text("NAME = 'beside the script'")
+    Path("a b.py").write_text("import sys, helper\nprint(sys.argv, helper.NAME)\nsys.exit(int(sys.argv[1]))")
+    assert meshwright("run", "a b.py", "--", "5", "--json") == (5, "['a b.py', '5', '--json'] beside the script\n", "")
+    Path("b.py").write_text("import cerebras\nassert 1 == 2")
+    status, _, err = meshwright("run", "b.py")
+    assert status == 1 and "AssertionError" in err and "meshwright" not in err.replace(str(Path.cwd()), "")
+
+
+def test_the_vendors_names_exist_only_inside_and_reach_subprocesses():
+    probe = "import importlib.util as u, shutil; print(bool(u.find_spec('cerebras')), bool(shutil.which('cs_python')))"
+    outside = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True)
+    Path("a.py").write_text(f"import subprocess, sys; subprocess.run([sys.executable, '-c', {probe!r}])")
+    assert (outside.stdout, meshwright("run", "a.py").out) == ("False False\n", "True True\n")
+
+
+def test_every_name_of_the_vendors_module_resolves_and_the_cluster_client_is_refused():
+    Path("a.py").write_text("""\
+from cerebras.sdk.runtime.sdkruntimepybind import *
+from cerebras.geometry.geometry import IntRectangle, IntVector
+from cerebras.sdk import sdk_utils
+from cerebras.sdk.debug.debug_util import debug_util
+print(RAMP is Route.RAMP, WSE3.value, COL_MAJOR)
+try:
+    import cerebras.appliance.pb
+except ImportError:
+    from cerebras.sdk.client import SdkCompiler
+""")
+    status, out, err = meshwright("exec", "cs_python", "-u", "a.py")
+    assert (status, out) == (1, "True 1 MemcpyOrder.COL_MAJOR\n")
+    assert err.startswith("a.py:9: error: cerebras.sdk.client is not supported")
+
+
+def test_a_runtime_that_is_never_stopped_is_a_warning(program):
+    Path("run.py").write_text(HOST.replace("host.stop()", ""))
+    status, _, err = meshwright("run", "commands.sh", "--", "1")
+    assert status == 0 and err.startswith("run.py:4: warning: this runtime was never stopped")
