@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from meshwright.engine.wafer.image import Image
+from meshwright.widgets.card import CardPainter, GroupedWaferPainter
 from meshwright.widgets.painter import Painter
 from meshwright.widgets.wafer import WaferPainter
 
 
 def painter_for(image: Image) -> Painter:
-    return WaferPainter(image)
+    if image.target.is_card:
+        return CardPainter(image)
+    return GroupedWaferPainter(image) if image.groups or image.tensors else WaferPainter(image)

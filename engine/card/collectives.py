@@ -96,6 +96,10 @@ class Collective:
         """Of one element as it travels."""
         return (self.dtype if self.wire is None else self.wire).itemsize
 
+    @property
+    def has_algorithms(self) -> bool:
+        return bool(SIGNATURES[self.operation].algorithms)
+
     def algorithm_for(self, ranks: int) -> str:
         return self.algorithm or automatic_algorithm(self.operation, ranks, self.count * self.wire_bytes)
 

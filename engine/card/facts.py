@@ -25,12 +25,12 @@ def place_entry(image: Image, pe: Point) -> Entry:
 
 def rank_entries(image: Image, pe: Point) -> list[Entry]:
     ranks = [Entry(name, _rank_text(group, pe, image.target.is_card), span=span) for name, group, span in image.groups]
-    return _section("Groups", [each for each in ranks if each.value])
+    return section("Groups", [each for each in ranks if each.value])
 
 
 def shard_entries(image: Image, pe: Point) -> list[Entry]:
     shards = [(tensor, tensor.shard_at(pe)) for tensor in image.tensors]
-    return _section("Tensors", [_shard_entry(tensor, index) for tensor, index in shards if index is not None])
+    return section("Tensors", [_shard_entry(tensor, index) for tensor, index in shards if index is not None])
 
 
 def memory_entry(image: Image, sizes: dict[str, int]) -> Entry:
@@ -45,7 +45,7 @@ def core_entries(image: Image, pe: Point) -> list[Entry]:
     return [place_entry(image, pe), *rank_entries(image, pe), *shard_entries(image, pe), memory]
 
 
-def _section(label: str, children: list[Entry]) -> list[Entry]:
+def section(label: str, children: list[Entry]) -> list[Entry]:
     return [Entry(label, children=tuple(children))] if children else []
 
 

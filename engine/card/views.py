@@ -84,15 +84,15 @@ def inspect(image: Image, state: State, look: Look) -> Inspection | None:
     pe = Point(*look.pe)
     core = state.cores[pe.y * image.width + pe.x]
     buffers = state.memory.buffers(core.number)
-    values = tuple(_buffer_entry(name, buffer.values, look.hex) for name, buffer in buffers.items())
+    values = [_buffer_entry(name, buffer.values, look.hex) for name, buffer in buffers.items()]
     entries = [
         facts.place_entry(image, pe),
         Entry(*_doing(state, core)),
-        *([Entry("Commands", children=tuple(_command_entries(core)))] if core.jobs else []),
+        *facts.section("Commands", list(_command_entries(core))),
         *facts.rank_entries(image, pe),
         *facts.shard_entries(image, pe),
-        *([Entry("Buffers", children=values)] if values else []),
-        Entry("Links", children=tuple(_link_entries(state, core))),
+        *facts.section("Buffers", values),
+        *facts.section("Links", list(_link_entries(state, core))),
         facts.memory_entry(image, {name: buffer.nbytes for name, buffer in buffers.items()}),
     ]
     return Inspection(pe, facts.core_title(image, pe), tuple(entries), core.jobs[0].command.span if core.jobs else None)
@@ -125,7 +125,7 @@ def _link_entries(state: State, core: Core) -> Iterator[Entry]:
     tile = state.noc.spec.tile(core.number)
     for noc, headings in enumerate(HEADINGS):
         names = {port: str(heading.name).lower() for port, heading in headings.items()}
-        for port, name in (names | {INWARD: "send", OUTWARD: "receive"}).items():
+        for port, name in (names | {INWARD: "out", OUTWARD: "in"}).items():
             link = state.noc.link(noc, tile, port)
             if state.noc.flits[link]:
                 yield Entry(f"NoC {noc} {name}", f"{_load(state, link):.0f}%", gauge=(round(_load(state, link)), 100))

@@ -1,5 +1,7 @@
 """The sections and steps of a design that describe cards, groups and tensors."""
 
+# ruff: noqa: RUF012  (pydantic copies a default for each instance)
+
 from __future__ import annotations
 
 from enum import StrEnum

@@ -118,6 +118,11 @@ class Target:
         """The memory of one PE that is left for data."""
         return self.memory_bytes - (self.card.reserved_bytes if self.is_card else 0)
 
+    def need_grid(self) -> None:
+        """Raises for a CPU or a GPU."""
+        if self._spec is None:
+            raise self._is_no("grid")
+
     def is_compatible_with(self, other: Target) -> bool:
         """Whether `other` is the same kind of machine, with at least as much of everything."""
         amounts = ("num_cores", "num_threads", "vector_bytes", "vector_registers", "width", "height", "memory_bytes")

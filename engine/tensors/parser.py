@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, error, warning
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, error
 from meshwright.engine.geometry import Point
 from meshwright.engine.tensors.affine import AffineMap, Operation, Term, Variable
 from meshwright.engine.tensors.layout import MAX_RANK, TensorLayout
 from meshwright.engine.tensors.parts import CoreRange, Grid, MemRef, MeshSharding
-from meshwright.engine.tensors.rules import doubts
+from meshwright.engine.tensors.rules import warnings_of
 from meshwright.engine.tensors.types import BufferType, DataType, Element, MemoryLayout, Rules, Tile
 
 T = TypeVar("T")
@@ -44,7 +44,7 @@ def parse_layout(text: str, rules: str | None = None, shape: tuple[int, ...] | N
     allowed = [Rules.named(rules)] if rules else list(reader.spellings) or [Rules.NEWEST, Rules.REFERENCE]
     readings = [replace(draft, rules=each) for each in allowed]
     layout = next((each for each in readings if not each.verify()), readings[0]).verified()
-    return ParsedLayout(layout, shape, tuple(warning("inconsistent-layout", each) for each in doubts(layout, shape)))
+    return ParsedLayout(layout, shape, warnings_of(layout, shape))
 
 
 def parse_map(text: str) -> AffineMap:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from meshwright.engine.diagnostics import DiagnosticError, plural
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, plural, warning
 from meshwright.engine.tensors.parts import shape_text
 from meshwright.engine.tensors.types import BufferType, MemoryLayout, Rules
 
@@ -46,8 +46,12 @@ def _newest(layout: TensorLayout) -> Iterator[str]:
         yield "only a sharded layout has core_ranges"
 
 
-def doubts(layout: TensorLayout, shape: Sequence[int] | None = None) -> Iterator[str]:
+def warnings_of(layout: TensorLayout, shape: Sequence[int] | None = None) -> tuple[Diagnostic, ...]:
     """What the verifier lets through although the parts disagree, with each other or with the tensor's shape."""
+    return tuple(warning("inconsistent-layout", message) for message in _doubts(layout, shape))
+
+
+def _doubts(layout: TensorLayout, shape: Sequence[int] | None) -> Iterator[str]:
     grid, memory = layout.grid.shape, layout.mem_layout
     ranks = len(layout.linear.results), len(grid), len(layout.shard_shape)
     if len(set(ranks)) > 1:

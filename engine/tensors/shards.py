@@ -115,7 +115,7 @@ class Sharding:
 
     def elements(self, index: int) -> int:
         """How many of a shard's elements are the tensor's, and not padding."""
-        if self.is_interleaved or not self._folds_each_dim_once:
+        if self.is_interleaved or not self.folds_each_dim_once:
             return int(self._counts[index])
         return math.prod(stop - start for start, stop in self._ranges(index))
 
@@ -128,7 +128,7 @@ class Sharding:
             listed = [*pages] if len(pages) < 4 else [pages[0], pages[1], "…", pages[-1]]
             kind = ("tile" if self.layout.is_tiled else "row") + "s" * (len(pages) > 1)
             return f"{name} {kind} {', '.join(map(str, listed))}".lstrip()
-        if not (self._folds_each_dim_once and self.elements(index)):
+        if not (self.folds_each_dim_once and self.elements(index)):
             return f"{name} {plural(self.elements(index), 'element')}".lstrip()
         first, last = self._corners(index)
         if all(a <= b for a, b in zip(first, last, strict=True)) and self.elements(index) == math.prod(
@@ -159,7 +159,7 @@ class Sharding:
         return [self.layout.linear.dims_of(axis) for axis in range(len(self._extent))]
 
     @property
-    def _folds_each_dim_once(self) -> bool:
+    def folds_each_dim_once(self) -> bool:
         return sum(map(len, self._folded)) == len(self.shape)
 
     def _ranges(self, index: int) -> list[tuple[int, int]]:

@@ -1,0 +1,108 @@
+"""Whether tensors fit their cores, and which grid would."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from meshwright.engine.card.placed import PlacedTensor, bytes_at
+from meshwright.engine.diagnostics import Diagnostic, Note, error, plural, warning
+from meshwright.engine.geometry import Point
+from meshwright.engine.targets import Target
+from meshwright.engine.tensors import MemoryLayout, Sharding
+from meshwright.engine.tensors.parts import shape_text
+
+_MOST_PES = 1000
+_EVERY_HEIGHT_UP_TO = 16
+
+
+def check_fit(target: Target, tensors: Sequence[PlacedTensor]) -> list[Diagnostic]:
+    found = [each for tensor in tensors for each in _empty_shards(tensor)]
+    return [*_l1_overflow(target, tensors), *_dram_overflow(target, tensors), *found]
+
+
+def check_alone(sharding: Sharding, target: Target | None) -> list[Diagnostic]:
+    """Of a tensor that has no place yet."""
+    layout, tensor = sharding.layout, PlacedTensor("the tensor", sharding, None)
+    found = list(_empty_shards(tensor))
+    if target is None or not layout.is_device_buffer_type:
+        return found
+    target.need_grid()
+    if layout.has_dram_buffer_type:
+        noun, holders, room = "DRAM bank", len(target.card.banks), target.card.bank_bytes
+    else:
+        noun, holders, room = "core", target.num_cores, target.data_bytes
+    rows, columns = (1, *layout.grid.shape)[-2:]
+    is_box = layout.mem_layout is MemoryLayout.BLOCK_SHARDED
+    if sharding.count > holders or (is_box and (rows > target.height or columns > target.width)):
+        has = f"{target.height} rows of {target.width} cores" if is_box else plural(holders, noun)
+        found.append(
+            error("out-of-bounds", f"the grid is {shape_text(layout.grid.shape)}, and {target.name} has {has}")
+        )
+    if sharding.shard_bytes > room:
+        remedy = f"; {_remedy(target, tensor, room)}" if noun == "core" and len(layout.grid.shape) == 2 else ""
+        message = f"a shard is {sharding.shard_bytes:,} bytes, and a {noun} of {target.name} has {room:,}{remedy}"
+        found.append(error("memory-overflow", message))
+    return found
+
+
+def _remedy(target: Target, tensor: PlacedTensor, room: int) -> str:
+    grid = grid_that_fits(target, tensor.sharding, room)
+    return f"{tensor.name} would fit on the grid {shape_text(grid)}" if grid else f"no grid makes {tensor.name} fit"
+
+
+def grid_that_fits(target: Target, sharding: Sharding, room: int) -> tuple[int, int] | None:
+    """The fewest cores, cut the same way, whose shards take no more than `room` bytes each."""
+    layout, shape = sharding.layout, sharding.shape
+
+    def fits(grid: tuple[int, int]) -> bool:
+        return Sharding(layout.with_grid(shape, grid, layout.collapse_intervals), shape).shard_bytes <= room
+
+    if layout.mem_layout in (MemoryLayout.HEIGHT_SHARDED, MemoryLayout.WIDTH_SHARDED):
+        is_tall = layout.mem_layout is MemoryLayout.HEIGHT_SHARDED
+        count = 1 + bisect_left(range(1, target.num_cores + 1), True, key=lambda n: fits((n, 1) if is_tall else (1, n)))
+        return None if count > target.num_cores else (count, 1) if is_tall else (1, count)
+    heights = {*range(1, min(target.height, _EVERY_HEIGHT_UP_TO) + 1), *np.geomspace(1, target.height, 24).round()}
+    widths = range(1, target.width + 1)
+    grids = [(rows, 1 + bisect_left(widths, True, key=lambda n: fits((rows, n)))) for rows in map(int, heights)]
+    possible = [grid for grid in grids if grid[1] <= target.width]
+    return min(possible, key=lambda grid: (grid[0] * grid[1], max(grid), grid), default=None)
+
+
+def _empty_shards(tensor: PlacedTensor) -> Iterator[Diagnostic]:
+    sharding, group = tensor.sharding, tensor.group
+    filled, layout = math.prod(sharding.filled_grid), sharding.layout
+    if filled < sharding.count and (layout.has_l1_buffer_type or layout.has_sharded_tensor_memory_layout):
+        grid = (1, filled) if sharding.is_interleaved else sharding.filled_grid
+        holders = plural(sharding.count, "bank" if layout.has_dram_buffer_type else "core")
+        message = f"{tensor.name} has {plural(filled, 'shard')} on {holders}; the grid {shape_text(grid)} fits it"
+        last = list(enumerate(group))[-_MOST_PES:] if group and len(group) < 100 * _MOST_PES else []
+        yield warning("empty-shards", message, tensor.span, [pe for rank, pe in last if sharding.is_empty(rank)])
+
+
+def _l1_overflow(target: Target, tensors: Sequence[PlacedTensor]) -> Iterator[Diagnostic]:
+    used, room = np.zeros((target.height, target.width)), target.data_bytes
+    for tensor in tensors:
+        for block in tensor.group.blocks if tensor.group else ():
+            used[block.slices] += tensor.sharding.shard_bytes
+    if used.max() <= room:
+        return
+    y, x = np.unravel_index(used.argmax(), used.shape)
+    sizes = bytes_at(tensors, (int(x), int(y)))
+    largest, total = max(tensors, key=lambda each: sizes.get(each.name, 0)), sum(sizes.values())
+    remedy = _remedy(target, largest, room - total + sizes[largest.name])
+    message = f"a core would hold {total:,} bytes, {total - room:,} more than the {room:,} of {target.name}; {remedy}"
+    notes = [Note(f"{each.name}: {sizes[each.name]:,} bytes", each.span) for each in tensors if each.name in sizes]
+    pes = [Point(x, y) for y, x in np.argwhere(used > room)[:_MOST_PES].tolist()]
+    yield error("memory-overflow", message, largest.span, pes, notes)
+
+
+def _dram_overflow(target: Target, tensors: Sequence[PlacedTensor]) -> Iterator[Diagnostic]:
+    held = [tensor for tensor in tensors if tensor.sharding.layout.has_dram_buffer_type]
+    if held and (total := sum(each.sharding.shard_bytes for each in held)) > (room := target.card.bank_bytes):
+        message = f"DRAM bank 0 would hold {total:,} bytes, and has {room:,}"
+        notes = [Note(f"{each.name}: {each.sharding.shard_bytes:,} bytes", each.span) for each in held]
+        yield error("memory-overflow", message, held[-1].span, notes=notes)

@@ -1,0 +1,198 @@
+"""Runs a card design's steps on the simulator."""
+
+from __future__ import annotations
+
+import runpy
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from meshwright.engine.card.commands import Dispatch, Fetch, Outcome, Plan, Store
+from meshwright.engine.card.handlers import BUILT_INS, Core, ReadPages, describe_exception, python_handler
+from meshwright.engine.card.machine import Card
+from meshwright.engine.card.memory import core_point
+from meshwright.engine.card.operations import Array
+from meshwright.engine.card.transfers import Reshard, Resident
+from meshwright.engine.compile.card import tensor_data
+from meshwright.engine.compile.card_places import Places
+from meshwright.engine.compile.card_steps import PlannedStep, Planner
+from meshwright.engine.compile.problems import Problems
+from meshwright.engine.compile.step_values import TOLERANCES, difference
+from meshwright.engine.compile.steps import Result
+from meshwright.engine.design.card import CardStep, CommandStep, FetchStep, LoadStep
+from meshwright.engine.design.expressions import names_in
+from meshwright.engine.design.model import CheckStep, Design
+from meshwright.engine.design.scope import Scope
+from meshwright.engine.diagnostics import DiagnosticError, Span, error, plural, suggest
+from meshwright.engine.geometry import Point
+from meshwright.engine.runs import watcher
+from meshwright.engine.runs.run import Run
+from meshwright.engine.wafer.image import Image
+
+_TOLERANCES = TOLERANCES | {"f64": 1e-12}
+
+
+def run_card(design: Design, image: Image, max_cycles: int | None = None) -> Result:
+    """The image has no errors. `log` gets a line for each step, with its cycles."""
+    problems, host = Problems(), None
+    with problems.caught():
+        host = _Host(design, image, max_cycles)
+        host.perform()
+    if host is None:
+        watcher.report(problems)
+        return Result((*image.diagnostics, *problems))
+    if found := [*host.failures, *(each for each in problems if each.cycle is None)]:
+        watcher.report(found)
+    values = {name: host.scope.names[name] for name in design.steps if name in host.scope.names.maps[0]}
+    diagnostics = tuple(dict.fromkeys((*image.diagnostics, *host.failures, *problems)))
+    return Result(
+        diagnostics,
+        host.run.cycle,
+        len(host.cores),
+        host.card.hops,
+        values,
+        tuple(host.checked),
+        tuple(host.log),
+        host.card,
+    )
+
+
+class _Host:
+    def __init__(self, design: Design, image: Image, max_cycles: int | None) -> None:
+        self.design, self.image, self.target = design, image, image.target
+        self.scope = Scope(design).with_data().with_names({})
+        self.planner = Planner(Places(Scope(design), self.target))
+        self.card = Card(image, self.planner.depth)
+        self.run = Run(self.card, max_cycles)
+        self.failures = Problems()
+        self.checked: list[str] = []
+        self.log: list[tuple[int, Point, str]] = []
+        self.cores: set[int] = set()
+        self._in_flight: list[tuple[PlannedStep, list[int]]] = []
+        self._modules: dict[str, dict[str, Any]] = {}
+
+    def perform(self) -> None:
+        for tensor in self.image.tensors:
+            text = self.design.tensors[tensor.name].data
+            if text is not None or any(tensor.name in step.uses for step in self.planner.steps):
+                data = None if text is None else tensor_data(self.scope, text, tensor.sharding, tensor.span)
+                self._store(Resident.of(self.target, tensor), data, tensor.span)
+        for step in self.planner.steps:
+            if isinstance(step.table, FetchStep | CheckStep) or self._needs_a_value_in_flight(step):
+                self._collect()
+            self._in_flight.append((step, self._start(step)))
+            if step.waits:
+                self._collect()
+        self._collect()
+        self.failures += self.run.stop()
+
+    def _needs_a_value_in_flight(self, step: PlannedStep) -> bool:
+        needed = names_in(step.table.data) if isinstance(step.table, LoadStep) else []
+        return any(earlier.name in needed for earlier, _ in self._in_flight)
+
+    def _store(self, tensor: Resident, data: Array | None, span: Span | None) -> None:
+        for store in tensor.stores(data, span):
+            self.run.submit(store)
+
+    def _start(self, step: PlannedStep) -> list[int]:
+        table = step.table
+        if isinstance(table, LoadStep) and (first := step.source or step.result):
+            self._store(first, tensor_data(self.scope, table.data, first.sharding, step.span), step.span)
+        queued = getattr(table, "queued", None) is not None
+        commands = [
+            Dispatch(step.name, cores, self._plan(step), step.is_exclusive, queued, span=step.span)
+            for cores in step.groups
+        ]
+        return [self.run.submit(command) for command in commands]
+
+    def _plan(self, step: PlannedStep) -> Plan:
+        if step.collective:
+            return step.collective
+        if step.source and step.result:
+            return Reshard(self.target, step.source, step.result, step.noc)
+        assert isinstance(step.table, CommandStep)
+        if step.table.command not in BUILT_INS:
+            return python_handler(self._function(step.table.command, step.span), step.args)
+        function = BUILT_INS[step.table.command].function
+        return python_handler(function, step.args) if function else ReadPages(self.target, *step.args)
+
+    def _function(self, handler: str, span: Span | None) -> Callable[[Core], object]:
+        file, _, name = handler.rpartition(":")
+        path = str((self.design.folder / file).absolute())
+        try:
+            module = self._modules[path] = self._modules.get(path) or runpy.run_path(path)
+        except (Exception, SystemExit) as problem:
+            lines = [
+                line for frame, line in traceback.walk_tb(problem.__traceback__) if frame.f_code.co_filename == path
+            ]
+            place = Span(path, lines[-1] if lines else getattr(problem, "lineno", 0) or 0)
+            raise DiagnosticError(error("handler-failed", describe_exception(problem), place)) from None
+        if not callable(function := module.get(name)):
+            known = [key for key, value in module.items() if callable(value)]
+            raise DiagnosticError(
+                error("unknown-handler", f"{file} has no function {name!r}{suggest(name, known)}", span)
+            )
+        return function  # type: ignore[no-any-return]
+
+    def _collect(self) -> None:
+        ended = [(step, [self.run.wait(ticket) for ticket in tickets]) for step, tickets in self._in_flight]
+        self._in_flight.clear()
+        for step, outcomes in ended:
+            if isinstance(step.table, LoadStep) and step.source:
+                for bank in step.source.holders:
+                    self.run.submit(Store(bank, step.source.name, None))
+            value = self._contents(step.result) if step.result else np.array([each.result for each in outcomes])
+            if outcomes:
+                self._note(step, outcomes)
+            with self.failures.caught():
+                self._verify(step, value)
+            self.scope.names[step.name] = value
+
+    def _contents(self, tensor: Resident) -> Array:
+        return tensor.sharding.unshard(
+            [self.run.wait(self.run.submit(Fetch(each, tensor.name))) for each in tensor.holders]
+        )
+
+    def _note(self, step: PlannedStep, outcomes: list[Outcome]) -> None:
+        cores, finished = [core for each in outcomes for core in each.cores], max(each.finished for each in outcomes)
+        cycles = finished - outcomes[0].started
+        facts = [f"{plural(cycles, 'cycle')} on {plural(len(cores), 'core')}"]
+        if step.collective and step.collective.has_algorithms:
+            facts.append(f"by {step.collective.algorithm_for(len(cores))}")
+        if getattr(step.table, "command", None) == "read":
+            facts.append(f"{len(cores) * step.args[0] * step.args[1] / cycles * self.target.frequency_GHz:.1f} GB/s")
+        elif any(each.result for each in outcomes) or getattr(step.table, "command", None) in ("where", "share"):
+            facts.append(f"results {[each.result for each in outcomes]}")
+        self.cores.update(cores)
+        self.log.append((finished, core_point(self.target, cores[0]), f"{step.name}: {', '.join(facts)}"))
+
+    def _verify(self, step: PlannedStep, value: Array) -> None:
+        table, span = step.table, step.span
+        if isinstance(table, CheckStep):
+            holds = self.scope.array(table.check, span)
+            fault = None if holds.size and holds.all() else f"does not hold: {table.check}"
+        elif isinstance(table, CardStep) and table.expect is not None:
+            fault = difference(value, self._expected(step, table.expect), self._tolerance(step, table))
+        else:
+            return
+        if fault:
+            raise DiagnosticError(error("expectation-failed", f"{step.name} {fault}", span))
+        self.checked.append(step.name)
+
+    def _expected(self, step: PlannedStep, text: str) -> Any:
+        """A block float is compared with what it can hold of the values."""
+        expected, sharding = self.scope.value(text, step.span), step.result.sharding if step.result else None
+        if sharding and sharding.layout.data_type.is_block_float:
+            return tensor_data(self.scope.with_names({"expected": expected}), "expected", sharding, step.span)
+        return expected
+
+    def _tolerance(self, step: PlannedStep, table: CardStep) -> float:
+        kind = "f16" if getattr(table, "compress", False) else step.result and step.result.sharding.layout.data_type
+        given = (
+            _TOLERANCES.get(kind or "", 0) if table.tolerance is None else self.scope.number(table.tolerance, step.span)
+        )
+        if not 0 <= given < np.inf:
+            raise DiagnosticError(error("step-data", f"a tolerance is a number from 0 up, not {given}", step.span))
+        return given

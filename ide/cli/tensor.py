@@ -1,0 +1,160 @@
+"""`meshwright tensor`."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, has_errors
+from meshwright.ide.cli.common import AT_FAULT, JsonFlag, UsageError, as_usage_error, print_diagnostics, print_json
+
+if TYPE_CHECKING:
+    from meshwright.engine.targets import Target
+    from meshwright.engine.tensors import Sharding, TensorLayout
+
+_SHARDS_LISTED = 16
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+def tensor(
+    shape: Annotated[str | None, _option("AxBx...", "The tensor's shape.")] = None,
+    dtype: Annotated[str | None, _option("TYPE", "f32 (the default), bf16, si32, u16, bfp_bf8, ...")] = None,
+    tiled: Annotated[bool, typer.Option("--tiled", help="In tiles of 32x32, not row-major.")] = False,
+    buffer: Annotated[str | None, _option("KIND", "l1 (the default), dram, system_memory, l1_small or trace.")] = None,
+    layout: Annotated[
+        str | None, _option("KIND", "interleaved (the default on a device), or height_, width_ or block_sharded.")
+    ] = None,
+    grid: Annotated[str | None, _option("ROWSxCOLUMNS", "The grid that it is cut over; 1x1 by default.")] = None,
+    collapse: Annotated[
+        list[str] | None, _option("BEGIN:END", "Dimensions to fold; 0:-1 by default. Repeatable.")
+    ] = None,
+    rules: Annotated[str | None, _option("VERSION", "newest (the default) or reference.")] = None,
+    parse: Annotated[str | None, _option("TEXT", "Read an attribute or a tensor type; - reads standard input.")] = None,
+    target: Annotated[str | None, _option("NAME", "Check that the shards fit this target.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Describe a tensor layout: its shards, their size, and its #ttnn.ttnn_layout attribute.
+
+    Example: meshwright tensor --shape 2x64x128 --dtype bf16 --tiled --buffer l1 --layout block_sharded --grid 2x4
+    """
+    from meshwright.engine.targets import find_target
+    from meshwright.engine.tensors import BufferType, DataType, MemoryLayout, Rules, TensorLayout, Tile, parse_layout
+    from meshwright.engine.tensors.layout import DEFAULT_DEVICE_WIDTH
+    from meshwright.engine.tensors.rules import warnings_of
+
+    try:
+        sizes, cuts = _sizes("--shape", shape) if shape else None, _sizes("--grid", grid or "1x1")
+        data_type, buffer_type = DataType.named(dtype or "f32"), BufferType.named(buffer or "l1")
+        memory, version = layout and MemoryLayout.named(layout), rules and Rules.named(rules)
+        machine = find_target(target) if target else None
+    except DiagnosticError as fault:
+        raise as_usage_error(fault) from None
+    if parse is not None:
+        if any((dtype, tiled, buffer, layout, grid, collapse)):
+            raise UsageError(
+                "the text of --parse says all of the layout; only --shape, --rules and --target go with it"
+            )
+        found, sizes, warnings = parse_layout(sys.stdin.read() if parse == "-" else parse, version, sizes)
+    elif sizes:
+        memory = memory or (None if buffer_type is BufferType.SYSTEM_MEMORY else MemoryLayout.INTERLEAVED)
+        intervals = [_interval(each) for text in collapse or ["0:-1"] for each in text.split(",")]
+        given = sizes, Tile(data_type) if tiled else data_type, buffer_type, cuts, memory, None, intervals
+        width = (machine and machine.width) or DEFAULT_DEVICE_WIDTH
+        found = TensorLayout.get(*given, rules=version or Rules.NEWEST, device_width=width)
+        warnings = warnings_of(found)
+    else:
+        raise UsageError("give --shape, or --parse")
+    sharding = _sharding(found, sizes, machine)
+    _report(found, sizes, sharding, [*warnings, *_fit(sharding, machine)], as_json)
+
+
+def _sizes(option: str, text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"\s*\d{1,18}(\s*[x×,]\s*\d{1,18})*\s*", text, re.IGNORECASE):
+        raise UsageError(f"{option} takes sizes such as 2x64, not {text!r}")
+    return tuple(map(int, re.findall(r"\d+", text)))
+
+
+def _interval(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"\s*(-?\d{1,9})\s*:\s*(-?\d{1,9})\s*", text)):
+        raise UsageError(f"--collapse takes BEGIN:END, such as 0:-1, not {text!r}")
+    return int(found[1]), int(found[2])
+
+
+def _sharding(layout: TensorLayout, shape: tuple[int, ...] | None, target: Target | None) -> Sharding | None:
+    """None without a shape that the layout agrees with."""
+    from meshwright.engine.tensors import Sharding
+
+    try:
+        return Sharding(layout, shape, len(target.card.banks) if target and target.is_card else 1) if shape else None
+    except DiagnosticError:
+        return None
+
+
+def _fit(sharding: Sharding | None, target: Target | None) -> list[Diagnostic]:
+    from meshwright.engine.card.fit import check_alone
+
+    if target and not sharding:
+        raise UsageError("--target needs the tensor's --shape, and a layout that agrees with it")
+    return check_alone(sharding, target) if sharding else []
+
+
+def _report(
+    layout: TensorLayout,
+    shape: tuple[int, ...] | None,
+    sharding: Sharding | None,
+    problems: list[Diagnostic],
+    as_json: bool,
+) -> None:
+    if as_json:
+        print_json(
+            {
+                "ok": not has_errors(problems),
+                **_facts(layout, shape),
+                "diagnostics": [each.to_json() for each in problems],
+            }
+        )
+    else:
+        print("\n".join(f"{label:10} {text}" for label, text in _lines(layout, sharding)))
+        print_diagnostics(problems)
+    if has_errors(problems):
+        raise typer.Exit(AT_FAULT)
+
+
+def _facts(layout: TensorLayout, shape: tuple[int, ...] | None) -> dict[str, Any]:
+    return {
+        "shape": shape,
+        "element_type": layout.data_type,
+        "tiled": layout.is_tiled,
+        "buffer_type": layout.buffer_type,
+        "memory_layout": layout.mem_layout,
+        "grid": layout.grid.shape,
+        "rules": layout.rules,
+        "linear": str(layout.linear),
+        "shard_shape": layout.shard_shape,
+        "scalar_shard_shape": layout.scalar_shard_shape,
+        "shard_bytes": layout.shard_size_in_bytes,
+        "core_ranges": [[*first, *last] for first, last in layout.core_ranges],
+        "attribute": layout.print(),
+    }
+
+
+def _lines(layout: TensorLayout, sharding: Sharding | None) -> Iterator[tuple[str, str]]:
+    from meshwright.engine.tensors.parts import shape_text
+
+    scalars = f"{shape_text(layout.scalar_shard_shape)} {layout.data_type}"
+    shard = f"{shape_text(layout.shard_shape)} tiles ({scalars})" if layout.is_tiled else scalars
+    yield "layout", f"{layout.mem_layout or 'unsharded'} in {layout.buffer_type}, grid {shape_text(layout.grid.shape)}"
+    yield "map", str(layout.linear)
+    yield "shard", f"{shard}, {layout.shard_size_in_bytes:,} bytes"
+    if sharding and sharding.count > 1 and sharding.folds_each_dim_once:
+        last = sharding.count - 1
+        shown = range(last + 1) if last < _SHARDS_LISTED else [*range(_SHARDS_LISTED // 2), None, last]
+        yield from (("  …", "") if index is None else (f"  {index}", sharding.describe(index)) for index in shown)
+    yield "attribute", layout.print()
