@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from meshwright.engine.diagnostics import Note, Span, plural, suggest
-from meshwright.engine.geometry import Rect
 from meshwright.engine.hosts.calls import bad_call, caller, describe, integer, warn
-from meshwright.engine.wafer.bytecode import Kind
+from meshwright.engine.wafer.bytecode import Kind, Op
 from meshwright.engine.wafer.image import Image
-from meshwright.engine.wafer.program import DataType, Export
+from meshwright.engine.wafer.program import DataType, Export, Program, Symbol
 
 _VENDORS_TYPES: dict[str, tuple[type, ...]] = {
     "i16": (np.int16,),
@@ -28,7 +27,6 @@ class Exports:
     """An export's ID is its place in the order of names."""
 
     def __init__(self, image: Image) -> None:
-        self._image = image
         found = {export.name: export for program in image.programs for export in program.exports}
         self.all = [found[name] for name in sorted(found)]
         self._ids = {export.name: number for number, export in enumerate(self.all)}
@@ -39,8 +37,8 @@ class Exports:
             self._misses[name] = caller()
         return self._ids.get(name)
 
-    def variable(self, symbol: Any, rect: Rect) -> Export:
-        """The variable with this ID, which some PE in the rectangle must export."""
+    def variable(self, symbol: Any) -> Export:
+        """The variable with this ID."""
         if symbol is None:
             notes = [
                 Note(f"get_id({name!r}) gave None, as no PE exports that name{suggest(str(name), self._ids)}", span)
@@ -54,9 +52,6 @@ class Exports:
         export = self.all[int(symbol)]
         if export.function is not None:
             raise bad_call("unknown-symbol", f"{export.name!r} is a function: it can be launched, but not copied")
-        programs = (self._image.programs[n] for n in np.unique(self._image.program_at[rect.slices]) if n >= 0)
-        if not any(each.name == export.name for program in programs for each in program.exports):
-            raise bad_call("unknown-symbol", f"no PE in the rectangle exports {export.name!r}")
         return export
 
     def function(self, name: str) -> Export:
@@ -69,6 +64,19 @@ class Exports:
             hint = suggest(name, functions) or "; a kernel exports one with @export_symbol"
             raise bad_call("unknown-function", f"no PE exports a function {name!r}{hint}")
         return functions[name]
+
+
+def room_of(program: Program, export: Export) -> tuple[Symbol, int] | None:
+    """The global that a copy reaches and the bytes left in it, unless that depends on the run."""
+    symbol = export.symbol
+    if symbol is None or not export.indirect:
+        return (symbol, symbol.type.size) if symbol else None
+    stores = (each.arguments[:2] for each in program.code if each.op is Op.STORE)
+    if any(isinstance(a, int) and isinstance(b, int) and a + b == symbol.address for a, b in stores):
+        return None
+    address = int.from_bytes(program.data[symbol.address : symbol.address + 2], "little")
+    reached = (each for each in program.symbols if 0 <= address - each.address < each.type.size)
+    return next(((each, each.address + each.type.size - address) for each in reached), None)
 
 
 def typed_arguments(function: Export, values: Sequence[Any]) -> tuple[int, ...]:

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from meshwright.engine.hosts import journal
-from meshwright.engine.hosts.calls import announce, warn
+from meshwright.engine.hosts.calls import announce, caller, warn
+from meshwright.engine.hosts.numpy_1 import truncated_timestamps
 from meshwright.engine.runs.run import Run
 from meshwright.engine.wafer.commands import Command, Words
 from meshwright.engine.wafer.machine import Wafer
@@ -81,6 +82,8 @@ class Link:
     def stop(self) -> None:
         with self._advancing():
             warnings = self._run.stop()
+        if line := caller():
+            warnings += truncated_timestamps(line.file, self._run.cycle)
         announce(warnings)
         self._write_statistics()
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from enum import IntEnum
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from meshwright.engine.diagnostics import Note, plural
 from meshwright.engine.geometry import Direction, Rect
 from meshwright.engine.hosts.arrays import Order
-from meshwright.engine.hosts.calls import bad_call, caller, check_keywords, describe, integer
-from meshwright.engine.hosts.exports import Exports
+from meshwright.engine.hosts.calls import bad_call, caller, check_keywords, describe, integer, warn
+from meshwright.engine.hosts.exports import Exports, room_of
 from meshwright.engine.wafer.commands import Command, CopyIn, CopyOut, StreamIn, StreamOut, Words
 from meshwright.engine.wafer.image import Image
 
@@ -64,6 +66,7 @@ class Memcpy:
         if image.memcpy is None:
             raise bad_call("no-memcpy", "this program has no memcpy; it needs a layout file compiled with --memcpy")
         self._image, self._exports, self._area = image, exports, image.memcpy
+        self._room_of = cache(room_of)
 
     def rectangle(self, x: Any, y: Any, width: Any, height: Any) -> Rect:
         """From the program's coordinates to the fabric's."""
@@ -80,12 +83,31 @@ class Memcpy:
         words = np.ascontiguousarray(words)
         if options.streaming:
             return StreamIn(self._color(destination, rect, to_host=False), rect, words, caller())
-        return CopyIn(self._exports.variable(destination, rect).name, rect, words, options.element_bytes, caller())
+        name = self._variable(destination, rect, words.shape[2], options, to_host=False)
+        return CopyIn(name, rect, words, options.element_bytes, caller())
 
     def to_host(self, source: Any, rect: Rect, length: int, options: Options) -> Command:
         if options.streaming:
             return StreamOut(self._color(source, rect, to_host=True), rect, length, caller())
-        return CopyOut(self._exports.variable(source, rect).name, rect, length, options.element_bytes, caller())
+        name = self._variable(source, rect, length, options, to_host=True)
+        return CopyOut(name, rect, length, options.element_bytes, caller())
+
+    def _variable(self, symbol: Any, rect: Rect, length: int, options: Options, to_host: bool) -> str:
+        name = self._exports.variable(symbol).name
+        programs = [self._image.programs[n] for n in np.unique(self._image.program_at[rect.slices]) if n >= 0]
+        found = [(program, each) for program in programs for each in program.exports if each.name == name]
+        if not found:
+            raise bad_call("unknown-symbol", f"no PE in the rectangle exports {name!r}")
+        if len(found) < len(programs):
+            warn("partial-symbol", f"some PEs in the rectangle do not export {name!r}: they take nothing, and give 0")
+        for held, room in filter(None, (self._room_of(*each) for each in found)):
+            if length * options.element_bytes > room:
+                copied = f"{plural(length, 'element')} of {8 * options.element_bytes} bits"
+                message = f"a copy of {copied} goes past the end of {held.name!r}, which is {held.type.name}"
+                if not to_host:
+                    raise bad_call("copy-too-long", message, [Note("declared here", held.span)])
+                warn("copy-too-long", f"{message}; the rest is whatever follows it in memory")
+        return name
 
     def _color(self, color: Any, rect: Rect, to_host: bool) -> int:
         number = integer(color, "with streaming=True, the color")

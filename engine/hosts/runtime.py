@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import sys
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -136,7 +137,7 @@ class SdkRuntime:
         **keywords: Any,
     ) -> Task:
         """Reaches every `row_stride`th PE along a row, and every `col_stride`th down a column."""
-        link, memcpy, options = self._live("a copy"), self._memcpy(), read_options(keywords)
+        link, memcpy, options = self._live("a copy"), self._memcpy, read_options(keywords)
         rect = memcpy.rectangle(px, py, w, h)
         xs = range(rect.x, rect.right, integer(row_stride, "row_stride", 1))
         ys = range(rect.y, rect.bottom, integer(col_stride, "col_stride", 1))
@@ -153,7 +154,7 @@ class SdkRuntime:
     def memcpy_d2h(
         self, dest: Any, src: int, px: int, py: int, w: int, h: int, elem_per_pe: int, **keywords: Any
     ) -> Task:
-        link, memcpy, options = self._live("a copy"), self._memcpy(), read_options(keywords)
+        link, memcpy, options = self._live("a copy"), self._memcpy, read_options(keywords)
         rect, length = memcpy.rectangle(px, py, w, h), _length(elem_per_pe)
         check_word_sized(dest)
         write = word_writer(dest, (rect.height, rect.width, length), options.order)
@@ -236,12 +237,12 @@ class SdkRuntime:
             raise bad_call("bad-argument", f"expected a task that this runtime returned, not {describe(task)}")
         return self._link
 
+    @cached_property
     def _memcpy(self) -> Memcpy:
         return Memcpy(self._image, self._exports)
 
     def _launch(self, name: str, words: tuple[int, ...], keywords: dict[str, Any]) -> Task:
-        link = self._live("a launch")
-        self._memcpy()
+        link, _ = self._live("a launch"), self._memcpy
         return link.start([Launch(name, words, caller())], _nonblock(keywords))
 
     def _copy_in(
@@ -254,7 +255,7 @@ class SdkRuntime:
         rows: int | None = None,
         columns: int | None = None,
     ) -> Task:
-        link, memcpy, options = self._live("a copy"), self._memcpy(), read_options(keywords)
+        link, memcpy, options = self._live("a copy"), self._memcpy, read_options(keywords)
         rect, length = memcpy.rectangle(*place), _length(elements)
         check_word_sized(array)
         words = read_words(array, (rows or rect.height, columns or rect.width, length), options.order)

@@ -10,6 +10,7 @@ from meshwright.engine.diagnostics import DiagnosticError
 from meshwright.engine.hosts import cores, runtime, sdk_utils
 from meshwright.engine.hosts.debug_util import debug_util
 from meshwright.engine.hosts.memcpy import MemcpyDataType, MemcpyOrder
+from meshwright.engine.hosts.numpy_1 import truncated_timestamps
 from meshwright.engine.hosts.platform import SimfabConfig, get_platform, get_system
 from meshwright.engine.hosts.runtime import SdkRuntime
 from meshwright.engine.wafer.commands import CopyIn, CopyOut
@@ -157,6 +158,7 @@ WRONG_CALLS = {
     "h.memcpy_h2d(wide, data, 0, 0, 0, 1, 1)": "the width must be at least 1",
     "h.memcpy_h2d(wide, data, 0, 0, 1, 1, 4 / 2)": "must be an integer, not 2.0",
     "h.memcpy_h2d(wide, data, 0, 0, 3, 2, 4)": "holds 4 words, but the transfer has 24 (3 x 2 PEs, 4 each)",
+    "h.memcpy_h2d(h.get_id('narrow'), data, 0, 0, 1, 1, 3)": "3 elements of 32 bits goes past the end of 'narrow'",
     "h.memcpy_h2d(wide, data / 2, 0, 0, 1, 1, 1)": "is float64",
     "h.memcpy_h2d(wide, data.astype('f2'), 0, 0, 1, 1, 1)": "low half",
     "h.memcpy_h2d(wide, [1], 0, 0, 1, 1, 1)": "must be a numpy array",
@@ -199,6 +201,27 @@ def test_wrong_calls_say_what_is_wrong_at_the_callers_line(host):
             eval(compile(call, "script.py", "eval"), names)
         assert message in str(raised.value), call
         assert raised.value.diagnostics[0].span.brief == "script.py:1", call
+
+
+def test_reading_past_a_symbol_or_from_pes_that_lack_it_is_a_warning(capsys):
+    kernel = """param x: u16; var a = @constants([2]u32, 7); var at: [*]u32 = &a; var after = @zeros([9]u32);
+        fn f() void { after[0] = 1; }
+        comptime { if (x == 0) @export_symbol(at, "a"); @export_symbol(f); }"""
+    exports = '@export_name("a", [*]u32, true); @export_name("f", fn()void);'
+    host, back = start(kernel, width=2, params=".x = x", exports=exports), np.ones((2, 3), np.uint32)
+    host.memcpy_d2h(back, host.get_id("a"), 0, 0, 2, 1, 3)
+    warned = capsys.readouterr().err
+    assert back[:, :2].tolist() == [[7, 7], [0, 0]] and "[partial-symbol]" in warned and "[copy-too-long]" in warned
+    with pytest.raises(DiagnosticError, match="no PE in the rectangle exports 'a'"):
+        host.memcpy_d2h(back, host.get_id("a"), 1, 0, 1, 1, 1)
+    host.stop()
+
+
+def test_joining_timestamp_words_is_a_warning_only_in_a_long_run():
+    Path("old.py").write_text("def stamp(w):\n    return w[0] + (w[1] << 16) + (w[2] << 32)\n")
+    script = str(Path("old.py").absolute())
+    assert truncated_timestamps(script, 65535) == []
+    assert [each.span.line for each in truncated_timestamps(script, 65536)] == [2]
 
 
 def test_a_misspelled_keyword_warns_once(host, capsys):

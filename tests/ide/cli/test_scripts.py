@@ -90,7 +90,7 @@ from cerebras.sdk.runtime.sdkruntimepybind import *
 from cerebras.geometry.geometry import IntRectangle, IntVector
 from cerebras.sdk import sdk_utils
 from cerebras.sdk.debug.debug_util import debug_util
-print(RAMP is Route.RAMP, WSE3.value, COL_MAJOR)
+import numpy; print(RAMP is Route.RAMP and numpy.Inf > 0, WSE3.value, COL_MAJOR)
 try:
     import cerebras.appliance.pb
 except ImportError:

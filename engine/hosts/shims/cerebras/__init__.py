@@ -3,8 +3,10 @@
 import sys
 
 try:
+    from meshwright.engine.hosts.numpy_1 import restore_names
     from meshwright.engine.hosts.scripts import report_errors
 except ModuleNotFoundError:
     sys.exit(f"{sys.executable} does not have meshwright installed: run the script with cs_python instead")
 
 report_errors()
+restore_names()
