@@ -12,6 +12,8 @@ from meshwright.engine.geometry import Point
 class Rank(IntEnum):
     """How surely a finding explains a hang; the surest first."""
 
+    MISBOUND = -1
+    """A queue bound to another color than was meant, which makes that color's route look broken too."""
     BROKEN = 0
     """A route or queue that cannot work."""
     CYCLE = 1

@@ -128,9 +128,11 @@ def _uses(program: Program, image: Image) -> set[_Use]:
 
 
 def _unrouted_uses(image: Image, planes: dict[int, _Plane], changes_routes: Mask) -> Iterator[Diagnostic]:
-    """Kernels often keep edge PEs off a line at run time, so a line is reported only if it works on no PE."""
+    """Kernels often keep edge PEs off a line at run time, so a missing route counts only if the line works nowhere."""
     working: dict[tuple[bool, int], set[int]] = defaultdict(set)
+    routed: dict[int, set[int]] = defaultdict(set)
     for color, plane in planes.items():
+        routed[color] = set(np.unique(image.program_at[plane.tx > 0]).tolist())
         sends, receives = plane.rx & int(Direction.RAMP) > 0, (plane.tx & int(Direction.RAMP) > 0) & plane.fed()
         for is_send, mask in ((True, sends), (False, receives)):
             working[is_send, color] = set(np.unique(image.program_at[mask]).tolist())
@@ -139,18 +141,22 @@ def _unrouted_uses(image: Image, planes: dict[int, _Plane], changes_routes: Mask
         for use in sorted(_uses(image.programs[index], image), key=str) if index >= 0 else ():
             lines[use.sends, use.span].append((index, use))
     for users in lines.values():
-        if any(index in working[use.sends, use.color] for index, use in users):
-            continue
-        pes, use = _points(image.program_at == users[0][0]), users[0][1]
-        route = image.routes.get(*pes[0], use.color)
-        has = f"its route there is {' | '.join(map(str, route.positions))}" if route else "it has no route there"
-        notes = [Note("the route is set here", route.span)] if route and route.span else []
-        if use.sends:
-            message = f"this sends on color {use.color}, which the router does not take from RAMP: {has}"
-            yield warning("unrouted-send", message, use.span, pes, notes)
-        else:
-            message = f"this receives on color {use.color}, but no route brings that to the PE's RAMP: {has}"
-            yield warning("unreached-receiver", message, use.span, pes, notes)
+        broken = [(index, use) for index, use in users if index not in working[use.sends, use.color]]
+        if len(broken) < len(users):
+            broken = [(index, use) for index, use in broken if use.sends and index in routed[use.color]]
+        for index, use in broken[:1]:
+            yield _unrouted(image, use, _points(image.program_at == index))
+
+
+def _unrouted(image: Image, use: _Use, pes: list[Point]) -> Diagnostic:
+    route = image.routes.get(*pes[0], use.color)
+    has = f"its route there is {' | '.join(map(str, route.positions))}" if route else "it has no route there"
+    notes = [Note("the route is set here", route.span)] if route and route.span else []
+    if use.sends:
+        message = f"this sends on color {use.color}, which the router does not take from RAMP: {has}"
+        return warning("unrouted-send", message, use.span, pes, notes)
+    message = f"this receives on color {use.color}, but no route brings that to the PE's RAMP: {has}"
+    return warning("unreached-receiver", message, use.span, pes, notes)
 
 
 def _queue_mistakes(program: Program, image: Image) -> Iterator[tuple[str, str, Span | None, list[Note]]]:

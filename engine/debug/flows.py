@@ -138,7 +138,7 @@ class Flows:
                         f"is bound to color {bound}, and on WSE-3 the queue decides"
                     )
                     notes = (Note("the queue is bound here", queue.span),)
-                    yield self._finding(Rank.BROKEN, "queue", message, pe, use.span, notes)
+                    yield self._finding(Rank.MISBOUND, "queue", message, pe, use.span, notes)
 
     def downstream(self, ring: int) -> list[Node]:
         """Why the first wavelet of a ring cannot move."""

@@ -48,7 +48,7 @@ def explain_leftovers(arena: Arena, host: HostLink) -> list[Diagnostic]:
         link = waits.describe(group.example)
         assert link is not None
         notes = tuple(Note(cause.message, cause.span, cause.pe) for cause, _ in _causes(waits)[:1])
-        message = f"an operation is unfinished when the run stops: {link.message}"
+        message = f"the run stops with an operation unfinished: {link.message}"
         found.append(Diagnostic(Severity.WARNING, "left-waiting", message, link.span, group.pes, arena.cycle, notes))
     for each in stranded_wavelets(arena)[:_MOST_GROUPS]:
         message = f"the run stops with {plural(each.wavelets, 'wavelet')} on color {each.color} undelivered"

@@ -9,11 +9,9 @@ from meshwright.engine.geometry import Point
 from meshwright.engine.runs.views import Entry
 from meshwright.engine.wafer.image import Image
 from meshwright.engine.wafer.program import FabricUse, Program
-from meshwright.engine.wafer.spec import COLORS, MICROTHREADS
+from meshwright.engine.wafer.spec import COLORS, MEMCPY_COLORS, MEMCPY_CONTROL_TASKS, MEMCPY_LOCAL_TASKS, MICROTHREADS
 
 _MEMCPY = "memcpy"
-_MEMCPY_COLORS = (21, 22, 23)
-_MEMCPY_TASKS = (27, 28, 30, 33, 34, 35, 36, 37)
 
 Claim = tuple[int, str, Span | None]
 
@@ -35,7 +33,7 @@ def resources(image: Image, pe: Point) -> tuple[Entry, ...]:
         rows = (Entry(str(n), ", ".join(own), span=[*own.values()][-1]) for n, own in sorted(owners.items()))
         return Entry(label, f"{len(owners)} of {total}", children=tuple(rows), gauge=(len(owners), total))
 
-    colors = table("Colors", COLORS, _colors(image, pe), _MEMCPY_COLORS)
+    colors = table("Colors", COLORS, _colors(image, pe), MEMCPY_COLORS)
     if program is None:
         return (colors,)
     microthreads = ((u.microthread, _line(u.span), u.span) for u in program.fabric_uses if u.microthread is not None)
@@ -47,7 +45,7 @@ def resources(image: Image, pe: Point) -> tuple[Entry, ...]:
         table("Input queues", len(spec.input_queue_depths), _queues(program, False), range(1 + spec.queues_own_colors)),
         table("Output queues", len(spec.output_queue_depths), _queues(program, True), [0]),
         table("Microthreads", MICROTHREADS, microthreads, [0]),
-        table("Task IDs", 64, tasks, _MEMCPY_TASKS),
+        table("Task IDs", 64, tasks, MEMCPY_LOCAL_TASKS + MEMCPY_CONTROL_TASKS),
         memory_table(image, program),
     )
 

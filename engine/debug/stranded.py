@@ -6,16 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from meshwright.engine.debug.activity import need_of
 from meshwright.engine.debug.causes import Operation
 from meshwright.engine.debug.frames import slots_by_color
 from meshwright.engine.diagnostics import Span
 from meshwright.engine.geometry import Point
 from meshwright.engine.wafer.arena import Arena
 from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.transfers import operand_at
 
 
 class Waiting(NamedTuple):
-    """The PEs that wait on one line."""
+    """The PEs that wait on one line for one thing."""
 
     example: Operation
     pes: tuple[Point, ...]
@@ -33,16 +35,21 @@ class Stranded(NamedTuple):
 def waiting_operations(arena: Arena) -> list[Waiting]:
     w = arena.w
     cores = arena.cores[w[arena.cores + F.LIVE] != 0]
-    groups: dict[Span | None, Waiting] = {}
+    groups: dict[tuple[Span | None, str], Waiting] = {}
     for row in range(int(w[cores + F.THREAD_ROWS].max(initial=0))):
         pes = cores[w[cores + F.LIVE] >> row & 1 == 1]
         threads = w[pes + F.THREADS] + row * F.THREAD_SIZE
-        lines = w[threads + F.THREAD_PC]
-        order = np.argsort(lines, kind="stable")
-        for members in np.split(order, np.flatnonzero(np.diff(lines[order])) + 1) if len(order) else ():
-            span, points = arena.span(int(lines[members[0]])), arena.points(pes[members])
-            known = groups.get(span, Waiting(Operation(int(pes[members[0]]), int(threads[members[0]])), ()))
-            groups[span] = known._replace(pes=known.pes + points)
+        # PEs on one instruction wait for the same, unless they differ in which of their sources is empty.
+        kinds = w[threads + F.THREAD_PC].astype(np.int64)
+        for number in (1, 2):
+            places = w[threads + operand_at(0, number) + F.PLACE]
+            kinds = 2 * kinds + ((places > 0) & (w[places + F.COUNT] > 0))
+        order = np.argsort(kinds, kind="stable")
+        for members in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1) if len(order) else ():
+            example = Operation(int(pes[members[0]]), int(threads[members[0]]))
+            key = arena.span(int(w[example.thread + F.THREAD_PC])), str(need_of(arena, *example))
+            known = groups.get(key, Waiting(example, ()))
+            groups[key] = known._replace(pes=known.pes + arena.points(pes[members]))
     return list(groups.values())
 
 

@@ -11,6 +11,9 @@ from typing import Any
 COLORS = 24
 MICROTHREADS = 8
 TEARDOWN_TASK = 29
+MEMCPY_COLORS = (21, 22, 23)
+MEMCPY_LOCAL_TASKS = (27, 28, 30)
+MEMCPY_CONTROL_TASKS = (33, 34, 35, 36, 37)
 
 
 @dataclass(frozen=True)

@@ -50,14 +50,11 @@ def test_operations_left_waiting_are_a_warning_with_the_same_cause(tmp_path):
     run = Run(Wafer(chain(tmp_path, 3).image()))
     run.submit(Send("in", words(1, 2)))
     run.submit(Receive("out", 2))
-    (warning,) = run.stop()
-    assert (warning.code, warning.is_error, len(warning.pes), warning.span.brief) == (
-        "left-waiting",
-        False,
-        3,
-        "link.csl:3",
-    )
-    assert warning.notes[0].message.startswith("the host has sent 2 wavelets")
+    warnings = run.stop()
+    assert [warning.pes for warning in warnings] == [((0, 0), (2, 0)), ((1, 0),)]
+    for warning in warnings:
+        assert (warning.code, warning.is_error, warning.span.brief) == ("left-waiting", False, "link.csl:3")
+        assert warning.notes[0].message.startswith("the host has sent 2 wavelets")
 
 
 def test_pes_that_each_wait_to_receive_first_are_a_cycle_printed_whole(tmp_path):
