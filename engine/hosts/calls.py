@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -42,7 +43,8 @@ def warn(code: str, message: str) -> None:
 def announce(diagnostics: Iterable[Diagnostic]) -> None:
     """Prints diagnostics on standard error, after whatever the script has printed."""
     diagnostics = list(diagnostics)
-    sys.stdout.flush()
+    with suppress(OSError, ValueError):  # standard output may be closed, as under `| head`
+        print(end="", flush=True)
     for diagnostic in diagnostics:
         print(diagnostic, file=sys.stderr)
     journal.record_diagnostics(diagnostics)
