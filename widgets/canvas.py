@@ -32,6 +32,10 @@ def codes(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(narrow.encode("utf-32-le"), np.uint32)
 
 
+def shorten(text: str, room: int) -> str:
+    return text if len(text) <= room else f"{text[: room - 1]}…"
+
+
 def _narrow(character: str) -> str:
     return character if character.isprintable() and cell_len(character) == 1 else "?"
 

@@ -45,7 +45,8 @@ class Chips(Widget):
     def _texts(self) -> list[Text]:
         palette, texts = inks.palette(self.app.theme), []
         for chip in self.chips:
-            text = styled([(f" {chip.key}" * bool(chip.key), inks.ACCENT), (f" {chip.label} ", chip.ink)], palette)
+            gap = ":" if chip.key.isdigit() else " "  # "4 Problems" would read as a count
+            text = styled([(f" {chip.key}" * bool(chip.key), inks.ACCENT), (f"{gap}{chip.label} ", chip.ink)], palette)
             if chip.active:
                 text.stylize(palette.style(inks.PRIMARY, inks.GROUND, inks.REVERSE | inks.BOLD))
             texts.append(text + Text(" "))

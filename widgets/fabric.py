@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from textual import events
-from textual.geometry import Offset, clamp
+from textual.geometry import Offset, Size, clamp
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -64,6 +64,7 @@ class Fabric(Widget, can_focus=True):
         self._strips: list[Strip] | None = None
         self._fitted = True
         """A resize fits the layout again, until the user moves the view."""
+        self._terminal: Size | None = None
         self._drag: Fabric.Dragged | None = None
         self._grip: Offset | None = None
         self._dragged = False
@@ -73,7 +74,8 @@ class Fabric(Widget, can_focus=True):
         before, self.painter = self.painter, painter
         first = painter is not None and (type(before) is not type(painter) or self.camera.zoom not in painter.zooms)
         if painter and first:
-            self.cursor = Point(painter.bounds.x, painter.bounds.y)
+            start = painter.image.regions[0].rect if painter.image.regions else painter.bounds
+            self.cursor = Point(start.x, start.y)
             self._fitted = True
         self._resize(refit=first)
 
@@ -135,9 +137,13 @@ class Fabric(Widget, can_focus=True):
             self._look(self.camera)
 
     def on_resize(self) -> None:
-        self._resize(refit=True)
-        if not self._fitted:
-            self.reveal(Rect(*self.cursor, 1, 1))
+        """A pane that unfolds beside the fabric leaves the zoom alone; a new size of terminal may change it."""
+        resized, self._terminal = self._terminal != self.app.size, self.app.size
+        self._resize(refit=resized)
+        if self.painter and self._fitted and self.camera.fits(self.painter.bounds):
+            self._look(self.camera.revealing(self.painter.bounds))
+        else:
+            self._look(self.camera.revealing(Rect(*self.cursor, 1, 1)))
 
     def _within(self, pe: Point) -> Point:
         extent = self.painter.extent if self.painter else Rect(0, 0, 1, 1)

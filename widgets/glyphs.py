@@ -17,7 +17,7 @@ ACTIVITIES = {
     Activity.BUSY: Meaning("●", inks.SUCCESS, "busy"),
     Activity.FAULT: Meaning("X", inks.ERROR, "stopped by a fault"),
 }
-MOVING, STALLED = "■", "▒"
+MOVING, STALLED = "■", "□"
 
 _GLYPHS = codes("".join(each.glyph for each in ACTIVITIES.values()))
 _INKS = np.array([each.ink for each in ACTIVITIES.values()], np.uint32)

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 
 from meshwright.engine.runs.views import Entry
 from meshwright.widgets import inks
+from meshwright.widgets.canvas import shorten
 from meshwright.widgets.rows import Path, Row, Rows
 
 _GAUGE = 4
@@ -53,8 +54,9 @@ class Inspector(Rows):
             path = (*parent, key)
             self._values[path] = entry.value
             changed = self._earlier.get(path, entry.value) != entry.value
+            label = shorten(entry.label, max(self.size.width // 3, _LABEL_COLUMN)) if entry.value else entry.label
             heading = bool(entry.children) and not parent
-            left = [(entry.label.ljust(column), inks.TEXT if heading else inks.PRIMARY)]
+            left = [(label.ljust(column), inks.TEXT if heading else inks.PRIMARY)]
             left += [(f" {gauge(*entry.gauge)}", inks.SUCCESS)] if entry.gauge else []
             left += [("*", inks.ACCENT), (entry.value, inks.ACCENT)] if changed else [(f" {entry.value}", inks.TEXT)]
             children = self._rows(entry.children, path)

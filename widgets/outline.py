@@ -14,6 +14,8 @@ _FOLDED_PAST = 40
 class Outline(Rows):
     """Each row's data is its `Item`; a section's is None."""
 
+    KEEPS_RIGHT = 9
+
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
         self._paths: dict[tuple[str, str], Path] = {}

@@ -61,6 +61,8 @@ class Rows(ScrollView, can_focus=True):
     ]
     WRAPS = False
     EMPTY = ""
+    KEEPS_RIGHT = 0
+    """The longest right part for which the left one is cut short."""
 
     @dataclass
     class Pointed(Message):
@@ -145,10 +147,11 @@ class Rows(ScrollView, can_focus=True):
         if wrapped is not None:
             return text + wrapped
         text += styled(row.left, palette, inks.BOLD * row.bold)
-        text.truncate(max(width - 1, 1), overflow="ellipsis")
-        if (room := width - text.cell_len - 2) > 1:
-            right = styled(row.right, palette)
-            right.truncate(room, overflow="ellipsis")
+        right = styled(row.right, palette)
+        reserved = right.cell_len + 1 if 0 < right.cell_len <= self.KEEPS_RIGHT else 0
+        text.truncate(max(width - 1 - reserved, 1), overflow="ellipsis")
+        if (room := width - text.cell_len - 2) >= min(right.cell_len, 8):
+            right.truncate(max(room, 1), overflow="ellipsis")
             right.pad_left(room - right.cell_len + 1)
             text += right
         return text

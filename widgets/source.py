@@ -42,7 +42,7 @@ class SourceView(TextArea):
         self._problems: dict[int, Diagnostic] = {}
         super().__init__(soft_wrap=False, show_line_numbers=True, tab_behavior="indent", read_only=True, id=id)
         self.indent_width = 2
-        self.cursor_blink = False
+        self.cursor_blink = self.highlight_cursor_line = False
 
     def show(self, file: str, text: str, editable: bool = True) -> None:
         """The same file keeps its cursor and scroll position."""
@@ -58,6 +58,9 @@ class SourceView(TextArea):
     def go_to(self, line: int, column: int = 1) -> None:
         self.move_cursor(self.clamp_visitable((max(line - 1, 0), max(column - 1, 0))))
         self.call_after_refresh(self._center)
+
+    def on_resize(self) -> None:
+        self._center()
 
     def _center(self) -> None:
         self.scroll_to(y=self.cursor_location[0] - self.size.height // 2, animate=False)

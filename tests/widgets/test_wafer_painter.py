@@ -76,7 +76,7 @@ def test_states_and_wavelets_differ_by_glyph_and_not_only_by_hue():
     image = Sketch(4).row(0, "R>E", "W>E", "W>E", "W>R").image()
     states = np.array([[Activity.BUSY, Activity.WAITING, Activity.FAULT, Activity.EMPTY]], np.uint8)
     traffic = Traffic(Point(0, 0), 0, 2, Direction.EAST, False), Traffic(Point(1, 0), 0, 1, Direction.EAST, True)
-    assert "●■■━━━━0━▶◐▒━━━━━0━▶X" in picture(image, frame=Frame(image.bounds, 1, states, traffic))
+    assert "●■■━━━━0━▶◐□━━━━━0━▶X" in picture(image, frame=Frame(image.bounds, 1, states, traffic))
 
 
 def test_heat_is_written_in_numbers_or_shades():

@@ -13,7 +13,7 @@ from meshwright.engine.runs.views import Activity, Frame, Traffic
 from meshwright.engine.wafer.image import Image, PlacedPort, PlacedRegion
 from meshwright.widgets import inks
 from meshwright.widgets.camera import CELLS, COMPACT, ROUTERS, ROUTES, Camera, zooms_out
-from meshwright.widgets.canvas import BLANK, DASHED, HEAVY, LIGHT, Canvas, codes
+from meshwright.widgets.canvas import BLANK, DASHED, HEAVY, LIGHT, Canvas, codes, shorten
 from meshwright.widgets.glyphs import ACTIVITIES, MOVING, STALLED, draw_activity, wavelets
 from meshwright.widgets.painter import Item, Meaning, Painter, Scene, enclosing, section
 from meshwright.widgets.wafer import items
@@ -208,7 +208,7 @@ class WaferPainter(Painter):
 
     def _name_port(self, canvas: Canvas, camera: Camera, port: PlacedPort) -> None:
         column, row = self._mouth(camera, port)
-        name = port.name[:8]
+        name = shorten(port.name, 8)
         before, after = column - len(name), column + 1
         places = {
             Edge.LEFT: [(after, row - 1), (after, row + 1)],
@@ -224,9 +224,12 @@ class WaferPainter(Painter):
         start = max(box.x, 0)
         if camera.zoom.boxed:
             room = box.width - 2
-            name = region.name if len(region.name) <= room else f"{region.name[: room - 1]}…"
+            name = shorten(region.name, room)
             starts = range(start + 1, min(box.right - len(name), start + 2 * camera.zoom.width))
             places = [(x, y) for y in (box.y, box.bottom - 1) for x in starts]
+            whole, outside = shorten(region.name, 24), (box.y - 1, box.bottom)
+            if name != region.name and any(canvas.label(box.x, y, whole, ink, inks.BOLD) for y in outside):
+                return
             if not any(canvas.label(x, y, name, ink, inks.BOLD, _PLAIN) for x, y in places):
                 canvas.text(box.x + 1, box.y, name, ink, inks.BOLD)
         elif not canvas.label(start + 1, box.y, region.name, ink, inks.BOLD, over="─" + "○ " * (box.height > 3)):
@@ -246,7 +249,7 @@ class WaferPainter(Painter):
             if camera.zoom is ROUTERS:
                 canvas.text(column - 6, row - 3, f"{stream.name[: 14 - len(count)]} {count}".ljust(15), inks.PRIMARY)
                 continue
-            name = stream.name[: camera.zoom.width - 1] if camera.zoom.boxed else stream.name
+            name = shorten(stream.name, 12)
             for text, rows in ((name, (row - 1, row + 1)), (count * (camera.zoom is ROUTES), (row + 1, row - 1))):
                 starts = (column - len(text) // 2, column - len(text), column + 1)
                 any(canvas.label(x, y, text, inks.PRIMARY) for y in rows for x in starts)

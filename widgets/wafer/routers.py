@@ -11,7 +11,7 @@ from meshwright.engine.wafer.image import Image
 from meshwright.engine.wafer.routes import Route
 from meshwright.widgets import inks
 from meshwright.widgets.camera import Camera
-from meshwright.widgets.canvas import Canvas
+from meshwright.widgets.canvas import Canvas, shorten
 from meshwright.widgets.glyphs import wavelets
 from meshwright.widgets.wafer.links import ARROWS, DEAD_END, Links, members
 
@@ -85,7 +85,7 @@ def _table(
     for down, (color, route) in enumerate(shown, -1):
         text = " ".join(str(position).replace(" ", "") for position in route.positions)
         canvas.text(left, row + down, f"{color:>2}", inks.route(color), inks.BOLD)
-        canvas.text(left + 3, row + down, text if len(text) <= room else f"{text[: room - 1]}…", inks.TEXT)
+        canvas.text(left + 3, row + down, shorten(text, room), inks.TEXT)
         if waiting := held.get((pe, color)):
             canvas.text(left + room + 3, row + down, wavelets(waiting, 2), inks.route(color))
     if len(shown) < len(routes):

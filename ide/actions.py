@@ -1,0 +1,127 @@
+"""The one table of actions behind the keys, the palette, the help and the keymap file."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, TypeVar
+
+from textual.keys import KEY_NAME_REPLACEMENTS, REPLACED_KEYS, Keys, key_to_character
+
+from meshwright.engine.diagnostics import Diagnostic, Span, suggest, warning
+
+_Method = TypeVar("_Method", bound=Callable[..., object])
+_MODIFIERS = frozenset({"ctrl", "shift", "alt"})
+_NAMED_KEYS = frozenset({*(key.value for key in Keys if "+" not in key.value), *KEY_NAME_REPLACEMENTS.values()})
+
+
+class Scope(Enum):
+    """Where an action's keys work. The palette offers it everywhere."""
+
+    FABRIC = auto()
+    PANES = auto()
+    """Wherever the user is not typing."""
+    EVERYWHERE = auto()
+
+
+@dataclass(frozen=True)
+class Action:
+    id: str
+    """Stable: keymap files use it."""
+    title: str
+    keys: tuple[str, ...] = ()
+    """A character, or a name such as `ctrl+s`, `space` or `f2`."""
+    scope: Scope = Scope.PANES
+    edits: bool = False
+    """It waits a moment for the compile of the latest edit, if there is one."""
+    group: str = ""
+    run: Callable[[], object] = lambda: None
+
+
+def action(
+    id: str, title: str, *keys: str, scope: Scope = Scope.PANES, edits: bool = False
+) -> Callable[[_Method], _Method]:
+    """Makes a feature's method an action."""
+
+    def mark(method: _Method) -> _Method:
+        method.__dict__["action"] = Action(id, title, keys, scope, edits)
+        return method
+
+    return mark
+
+
+def marked_actions(feature: object, group: str) -> Iterator[Action]:
+    for name, member in vars(type(feature)).items():
+        if isinstance(found := getattr(member, "action", None), Action):
+            yield replace(found, group=group, run=getattr(feature, name))
+
+
+def key_name(key: str) -> str:
+    """Textual's name for a key, as actions spell it: `?` for `question_mark`."""
+    character = key_to_character(REPLACED_KEYS.get(key, key))
+    return character if character and character.isprintable() and character != " " else key
+
+
+def key_label(key: str) -> str:
+    arrows = {"left": "←", "right": "→", "up": "↑", "down": "↓", "escape": "esc"}
+    return "+".join(arrows.get(part, part) for part in key.split("+")).replace("ctrl+", "^")
+
+
+class ActionTable:
+    def __init__(self, actions: Iterable[Action]) -> None:
+        self.actions = {each.id: each for each in actions}
+
+    def for_key(self, key: str, scopes: Iterable[Scope]) -> Action | None:
+        return next((each for each in self.actions.values() if key in each.keys and each.scope in scopes), None)
+
+    def key_of(self, id: str, typing: bool = False) -> str:
+        """The first key of an action, for display; empty if it has none. While typing, a letter is no use."""
+        return next((key_label(key) for key in self.actions[id].keys if len(key) > typing), "")
+
+    def remap(self, path: Path) -> list[Diagnostic]:
+        """Applies a keymap file, if there is one. A key given there leaves the action that had it."""
+        span = Span(str(path))
+        try:
+            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except FileNotFoundError:
+            return []
+        except (OSError, ValueError) as problem:
+            return [warning("bad-keymap", f"the keymap is not used: {problem}", span)]
+        if table.pop("format", 1) != 1:
+            return [warning("bad-keymap", "the keymap is not used: this version reads format 1", span)]
+        problems = []
+        for id, value in table.items():
+            try:
+                self._rebind(id, value)
+            except ValueError as problem:
+                problems.append(warning("bad-keymap", str(problem), span))
+        return problems
+
+    def _rebind(self, id: str, value: Any) -> None:
+        if id not in self.actions:
+            raise ValueError(f"there is no action {id!r}{suggest(id, self.actions)}")
+        keys = tuple(_checked(id, key) for key in (value if isinstance(value, list) else [value]))
+        for other, each in self.actions.items():
+            kept = keys if other == id else tuple(key for key in each.keys if key not in keys)
+            self.actions[other] = replace(each, keys=kept)
+
+    def keymap_text(self) -> str:
+        lines = ["# Take the # off a line to change its keys.", "format = 1"]
+        for each in self.actions.values():
+            keys = ", ".join(f'"{key}"' for key in each.keys)
+            lines.append(f"{f'# {each.id} = [{keys}]':<48}# {each.title}")
+        return "\n".join([*lines, ""])
+
+
+def _checked(id: str, key: object) -> str:
+    if not isinstance(key, str):
+        raise ValueError(f'{id}: a key is written in quotes, as "x" or "ctrl+x"')
+    if len(key) == 1:
+        return "space" if key == " " else key
+    *modifiers, last = key.lower().split("+")
+    if not _MODIFIERS.issuperset(modifiers) or not (len(last) == 1 or last in _NAMED_KEYS):
+        raise ValueError(f"{id}: there is no key {key!r}{suggest(last, _NAMED_KEYS)}")
+    return key_name(key.lower())

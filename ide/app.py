@@ -1,0 +1,224 @@
+"""The app: the state that the features share, and the routing of keys and messages to them."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from textual import events
+from textual.app import App
+from textual.message import Message
+from textual.widgets import TextArea
+
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError
+from meshwright.engine.geometry import Rect
+from meshwright.engine.runs.messages import Update
+from meshwright.engine.wafer.image import Image
+from meshwright.ide.actions import Action, ActionTable, Scope, key_name
+from meshwright.ide.dialogs import Dialog
+from meshwright.ide.failures import explain_failure
+from meshwright.ide.feature import Feature, Mode, Refusal
+from meshwright.ide.features import FEATURES
+from meshwright.ide.features.compiling import Compiling
+from meshwright.ide.features.files import Files
+from meshwright.ide.project import Project
+from meshwright.ide.settings import Settings, keymap_path
+from meshwright.ide.workbench import Workbench
+from meshwright.widgets import inks
+from meshwright.widgets.painter import Item
+from meshwright.widgets.rows import styled
+
+_FeatureT = TypeVar("_FeatureT", bound=Feature)
+_TICK_SECONDS = 0.5
+_EDITOR_KEYS = frozenset(f"ctrl+{letter}" for letter in "acdekuvwxyz")
+"""Those that the source pane keeps for itself."""
+_HARMLESS_GROUPS = ("Look around",)
+"""Their actions leave a mode as it is."""
+
+
+class Ide(App[None], inherit_bindings=False):
+    TITLE = "meshwright"
+    ENABLE_COMMAND_PALETTE = False
+
+    class Called(Message):
+        def __init__(self, function: Callable[[], object]) -> None:
+            super().__init__()
+            self.function = function
+
+    def __init__(self, project: Project | None = None) -> None:
+        super().__init__()
+        self.settings = Settings.load()
+        self.register_theme(inks.DEFAULT_THEME)
+        self.theme = self.settings.theme if self.settings.theme in inks.THEMES else inks.DEFAULT_THEME.name
+        self.animation_level = "none"
+        self.project: Project | None = None
+        self.image: Image | None = None
+        self.update: Update | None = None
+        self.selection: tuple[Item, ...] = ()
+        self.area: Rect | None = None
+        self.awaited: tuple[str, ...] | None = None
+        self.mode: Mode | None = None
+        self.said = ""
+        self.failures: list[Exception] = []
+        self.all_features = [each(self) for each in FEATURES]
+        self.bench = Workbench([pane for each in self.all_features for pane in each.panes()], self._relay)
+        self.table = ActionTable(action for each in self.all_features for action in each.actions())
+        self._problems = {"keymap": tuple(self.table.remap(keymap_path()))}
+        self._first = project
+
+    def get_default_screen(self) -> Workbench:
+        return self.bench
+
+    def on_ready(self) -> None:
+        self.set_interval(_TICK_SECONDS, lambda: self.tell(lambda each: each.tick()))
+        self.guarded(lambda: self.feature(Files).start(self._first))
+
+    def on_unmount(self) -> None:
+        self.tell(lambda each: each.closed())
+
+    def feature(self, kind: type[_FeatureT]) -> _FeatureT:
+        return next(each for each in self.all_features if isinstance(each, kind))
+
+    @property
+    def problems(self) -> list[Diagnostic]:
+        return list(dict.fromkeys(each for found in self._problems.values() for each in found))
+
+    def report(self, source: str, diagnostics: Iterable[Diagnostic]) -> None:
+        """Replaces the problems that come from one source."""
+        if (found := tuple(diagnostics)) != self._problems.get(source, ()):
+            self._problems[source] = found
+            self.tell(lambda each: each.problems_changed())
+
+    def say(self, text: str, ink: int = inks.TEXT) -> None:
+        """Shows a line above the key hints, until the next key."""
+        if text != self.said or text:
+            self.said = text
+            self.bench.message.update(styled([(text, ink)], inks.palette(self.theme)))
+            self.bench.message.display = bool(text)
+
+    def ask(self, dialog: Dialog) -> None:
+        self.push_screen(dialog)
+
+    def enter(self, mode: Mode | None) -> None:
+        self.mode = mode
+        self.tell(lambda each: each.mode_changed())
+
+    def leave_mode(self, keep: bool = True) -> None:
+        if mode := self.mode:
+            self.enter(None)
+            self.guarded(mode.finish if keep else mode.cancel)
+
+    def tell(self, hook: Callable[[Feature], object]) -> None:
+        for each in self.all_features:
+            self.guarded(lambda each=each: hook(each))  # type: ignore[misc]
+
+    def soon(self, function: Callable[[], object]) -> None:
+        """Calls a function on the app's thread. Any thread may ask."""
+        with suppress(RuntimeError):  # the app has ended
+            self.post_message(self.Called(function))
+
+    def guarded(self, function: Callable[[], object]) -> None:
+        """Whatever goes wrong becomes a message, and the IDE stays up."""
+        try:
+            function()
+        except Refusal as refusal:
+            self.say(str(refusal), inks.WARNING)
+        except DiagnosticError as problem:
+            self.say("; ".join(map(_in_brief, problem.diagnostics)), inks.ERROR)
+        except OSError as problem:
+            self.say(f"{problem.filename or 'A file'}: {problem.strerror or problem}", inks.ERROR)
+        except Exception as failure:
+            self.failures.append(failure)
+            self.say(explain_failure(self, failure), inks.ERROR)
+
+    def perform(self, id: str) -> None:
+        action = self.table.actions[id]
+        if action.group not in _HARMLESS_GROUPS:
+            self.leave_mode()
+        if action.edits:
+            self.guarded(self.feature(Compiling).settle)
+        self.guarded(action.run)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            self.say("")
+            if await self._take_key(key_name(event.key)) or await self._run_binding(event.key):
+                return
+        await super().on_event(event)
+
+    async def _take_key(self, key: str) -> bool:
+        """Keys are acted on here, one after another, so that what is typed ahead lands where it was meant to."""
+        await self._catch_up(key)
+        if isinstance(dialog := self.screen, Dialog):
+            if key == "ctrl+q":
+                dialog.close(lambda: self.perform("quit"))
+            taken = key == "ctrl+q" or dialog.key(key)
+            await self.on_dialog_closed()
+            return taken
+        if self.screen is not self.bench:
+            return False
+        if self.mode and key in ("enter", "escape"):
+            self.leave_mode(keep=key == "enter")
+        elif (mode := self.mode) and mode.takes(key):
+            self.guarded(lambda: mode.key(key))
+        elif action := self._action_for(key):
+            self.perform(action.id)
+        else:
+            return False
+        return True
+
+    async def _run_binding(self, key: str) -> bool:
+        """Left to itself, Textual would run a backspace after the letters that were typed ahead of it."""
+        found = self.screen.active_bindings.get(key)
+        return bool(found and found.node is self.focused and await self.run_action(found.binding.action, found.node))
+
+    async def _catch_up(self, key: str) -> None:
+        """Waits until a new dialog is up, and until a text has taken the letters typed before this key."""
+        if self.screen is self.bench and not isinstance(self.focused, TextArea):
+            return
+        for node in (self.screen, None if len(key) == 1 else self.screen.focused):
+            if node and node.call_later((done := asyncio.Event()).set):
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(done.wait(), 1)
+
+    def _action_for(self, key: str) -> Action | None:
+        focused = self.focused
+        if isinstance(focused, TextArea) and not focused.read_only:
+            return None if key in _EDITOR_KEYS or len(key) == 1 else self.table.for_key(key, [Scope.EVERYWHERE])
+        scopes = [each for each in Scope if each is not Scope.FABRIC or focused in (self.bench.fabric, None)]
+        return self.table.for_key(key, scopes)
+
+    async def on_dialog_closed(self) -> None:
+        while isinstance(dialog := self.screen, Dialog) and dialog.outcome:
+            await self.pop_screen()
+            self.guarded(dialog.outcome)
+
+    def _relay(self, message: Message) -> None:
+        self.tell(lambda each: each.handle(message))
+
+    def on_ide_called(self, message: Ide.Called) -> None:
+        self.guarded(message.function)
+
+
+def _in_brief(problem: Diagnostic) -> str:
+    return f"{problem.span.brief}: {problem.message}" if problem.span else problem.message
+
+
+def open_ide(
+    path: Path | None, args: Sequence[str] = (), target: str | None = None, overrides: Mapping[str, str] | None = None
+) -> int:
+    """Runs the IDE until the user quits, and returns the exit status."""
+    ide = Ide(Project(path.absolute(), args, target, overrides or {}) if path else None)
+    gc.freeze()  # a full collection over all that is imported would cost a frame
+    try:
+        ide.run()
+    finally:
+        ide.tell(lambda each: each.closed())
+    if ide.return_code:
+        print(explain_failure(ide, None), file=sys.stderr)
+    return ide.return_code or 0

@@ -1,0 +1,253 @@
+"""The dialogs that every feature shares: a list to pick from, a question, and a page to read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Vertical, VerticalScroll
+from textual.fuzzy import Matcher
+from textual.message import Message
+from textual.screen import ModalScreen
+from textual.widgets import Input, Static
+
+from meshwright.widgets import inks
+from meshwright.widgets.chips import Chip, Chips
+from meshwright.widgets.rows import Row, Rows
+
+if TYPE_CHECKING:
+    from meshwright.ide.app import Ide
+
+_MOST_ROWS = 500
+
+
+class Dialog(ModalScreen[None]):
+    """The app gives it each key before its widgets see it, so that keys typed ahead arrive in order."""
+
+    DEFAULT_CSS = """
+    Dialog { align: center top; background: $background 50%; }
+    Dialog #box {
+        width: 84; max-width: 100%; height: auto; max-height: 100%; margin-top: 1; padding: 0 1;
+        border: round $primary; border-title-style: bold; background: $surface;
+    }
+    Dialog Input, Dialog Input:focus { height: 1; border: none; padding: 0 1; background: $panel; }
+    Dialog Input.-invalid, Dialog Input.-invalid:focus { border: none; }
+    Dialog * { scrollbar-background: $surface; scrollbar-color: $foreground 25%; }
+    Dialog #keys { margin-top: 1; }
+    """
+
+    MOST_ROWS = 100
+    fixed_rows = 6
+
+    class Closed(Message):
+        pass
+
+    def __init__(self, title: str, keys: Sequence[Chip]) -> None:
+        super().__init__()
+        self.heading = title
+        self.outcome: Callable[[], object] | None = None
+        """What the app does once the dialog has closed."""
+        self._keys = Chips(keys, id="keys")
+
+    def body(self) -> ComposeResult:
+        return ()
+
+    def compose(self) -> ComposeResult:
+        box = Vertical(*self.body(), self._keys, id="box")
+        box.border_title = Text(self.heading)
+        yield box
+
+    def on_resize(self) -> None:
+        """The part that scrolls gives way, so that the keys stay in view."""
+        for each in self.query(".scrolls"):
+            each.styles.max_height = max(min(self.app.size.height - self.fixed_rows, self.MOST_ROWS), 1)
+
+    def key(self, key: str) -> bool:
+        """Whether it took the key."""
+        if key == "escape":
+            self.close()
+        return key == "escape"
+
+    def close(self, then: Callable[[], object] = lambda: None) -> None:
+        if self.outcome is None:
+            self.outcome = then
+            self.app.post_message(self.Closed())
+
+    def on_chips_clicked(self, message: Chips.Clicked) -> None:
+        message.stop()
+        if message.line is self._keys:
+            self.key(message.value)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self:
+            self.clicked_outside()
+
+    def clicked_outside(self) -> None:
+        self.close()
+
+
+class Choice(NamedTuple):
+    label: str
+    value: Any
+    detail: str = ""
+    key: str = ""
+
+
+class _List(Rows, can_focus=False):
+    EMPTY = "Nothing matches"
+
+
+class Picker(Dialog):
+    """Type to narrow the list. `typed` may turn the text itself into a first choice."""
+
+    DEFAULT_CSS = """
+    Picker _List { height: auto; margin-top: 1; background: $surface; }
+    Picker #intro { margin-bottom: 1; }
+    """
+    MOST_ROWS = 24
+
+    def __init__(
+        self,
+        title: str,
+        choices: Sequence[Choice],
+        then: Callable[[Any], object],
+        typed: Callable[[str], Choice | None] = lambda text: None,
+        intro: Text | None = None,
+        placeholder: str = "type to search",
+    ) -> None:
+        super().__init__(
+            title, [Chip("down", "choose", "↑↓"), Chip("enter", "ok", "enter"), Chip("escape", "close", "esc")]
+        )
+        self.choices, self._then, self._typed, self._intro = choices, then, typed, intro
+        self._input, self._list = Input(placeholder=placeholder), _List()
+        self._input.cursor_blink = False
+        self._list.add_class("scrolls")
+        self.fixed_rows = 8 + (len(intro.split()) + 1 if intro else 0)
+        self._query: str | None = None
+
+    def body(self) -> ComposeResult:
+        if self._intro is not None:
+            yield Static(self._intro, id="intro", markup=False)
+        yield self._input
+        yield self._list
+
+    def on_mount(self) -> None:
+        self.set_focus(self._input)
+        self._narrow()
+
+    def on_input_changed(self) -> None:
+        self._narrow()
+
+    def _narrow(self) -> None:
+        if self._input.value.strip() == self._query:
+            return
+        self._query = query = self._input.value.strip()
+        first = self._typed(query) if query else None
+        choices = [*([first] if first else []), *matching(self.choices, query)][:_MOST_ROWS]
+        column = min(max((len(each.label) for each in choices if each.detail), default=0), 28)
+        self._list.set_rows(
+            [
+                Row(
+                    index,
+                    [(label.ljust(column), inks.TEXT), (f"  {detail}", inks.MUTED)],
+                    [(key, inks.ACCENT)],
+                    data=each,
+                )
+                for index, each in enumerate(choices)
+                for label, _, detail, key in [each]
+            ]
+        )
+        self._list.point_at((0,))
+
+    def key(self, key: str) -> bool:
+        self._narrow()
+        steps = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}
+        if key in steps and (row := self._list.current):
+            self._list.point_at((min(max(self._list.rows.index(row) + steps[key], 0), len(self._list.rows) - 1),))
+        elif key == "enter" and (row := self._list.current):
+            self._choose(row.data)
+        return key in (*steps, "enter") or super().key(key)
+
+    def on_rows_pointed(self, message: Rows.Pointed) -> None:
+        message.stop()
+        self._choose(message.data)
+
+    def _choose(self, choice: Choice) -> None:
+        self.close(lambda: self._then(choice.value))
+
+
+def matching(choices: Sequence[Choice], query: str) -> list[Choice]:
+    """The label itself, then labels that begin with the text, then those with its words, then with its letters."""
+    wanted, matcher = query.lower(), Matcher(query[:12])
+
+    def rank(choice: Choice) -> int | None:
+        label = choice.label.lower()
+        tests = (
+            label == wanted,
+            label.startswith(wanted),
+            all(word in label for word in wanted.split()),
+            all(word in f"{label} {choice.detail.lower()}" for word in wanted.split()),
+        )
+        return tests.index(True) if any(tests) else None
+
+    ranked = [(place, choice) for choice in choices if (place := rank(choice)) is not None]
+    if not ranked and len(query) <= 12:
+        return [choice for choice in choices if matcher.match(choice.label)]
+    return [choice for _, choice in sorted(ranked, key=lambda each: each[0])]
+
+
+class Answer(NamedTuple):
+    key: str
+    label: str
+    then: Callable[[], object]
+
+
+class Page(Dialog):
+    """Text to read, and answers to give by a key each. With a sentence for its text, it is a question."""
+
+    DEFAULT_CSS = """
+    Page VerticalScroll { height: auto; scrollbar-size-vertical: 1; }
+    Page.wide #box { width: 124; }
+    """
+
+    def __init__(self, title: str, text: RenderableType, answers: Sequence[Answer] = (), wide: bool = False) -> None:
+        leave = (
+            []
+            if any(each.key == "escape" for each in answers)
+            else [Chip("escape", "cancel" if answers else "close", "esc")]
+        )
+        super().__init__(
+            title, [*(Chip(key, label, key.replace("escape", "esc")) for key, label, _ in answers), *leave]
+        )
+        self.text, self._answers = text, answers
+        self.set_class(wide, "wide")
+
+    def body(self) -> ComposeResult:
+        yield VerticalScroll(Static(self.text, markup=False), classes="scrolls")
+
+    def key(self, key: str) -> bool:
+        for answer in self._answers:
+            if key.lower() == answer.key:
+                self.close(answer.then)
+                return True
+        return super().key("escape" if key in ("?", "q", "enter") and not self._answers else key)
+
+    def clicked_outside(self) -> None:
+        if not self._answers:
+            self.close()
+
+
+def choose_file(ide: Ide, title: str, folder: Path, suffixes: tuple[str, ...], then: Callable[[Path], object]) -> None:
+    from textual_fspicker import FileOpen, Filters
+
+    def chosen(path: Path | None) -> None:
+        if path:
+            ide.guarded(lambda: then(path.absolute()))
+
+    wanted = Filters((" ".join(suffixes), lambda path: path.name.lower().endswith(suffixes)))
+    ide.push_screen(FileOpen(folder if folder.is_dir() else Path.cwd(), title, filters=wanted), chosen)

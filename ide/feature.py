@@ -1,0 +1,182 @@
+"""What a part of the IDE may contribute, and what it is told."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from textual.message import Message
+from textual.widget import Widget
+
+from meshwright.engine.design.document import Document
+from meshwright.engine.geometry import Rect
+from meshwright.engine.runs.views import Entry, Look
+from meshwright.ide.actions import Action, marked_actions
+from meshwright.ide.dialogs import Choice
+from meshwright.ide.forms import Field, Form, Values
+from meshwright.widgets.painter import Item
+
+if TYPE_CHECKING:
+    from meshwright.ide.app import Ide
+
+
+class Refusal(Exception):
+    """An action cannot be done now. Its message tells the user why, or what to do first."""
+
+
+class Pane(NamedTuple):
+    """A tab of the bottom dock. Its widget has an id."""
+
+    title: str
+    widget: Widget
+
+
+class Mode:
+    """While it lasts, it gets each key before the actions do: moving a region, painting a route."""
+
+    prompt = ""
+
+    def takes(self, key: str) -> bool:
+        return False
+
+    def key(self, key: str) -> None:
+        pass
+
+    def cursor_moved(self) -> None:
+        pass
+
+    def finish(self) -> None:
+        """On Enter, a click, or an action that is not navigation."""
+
+    def cancel(self) -> None:
+        """On Escape."""
+
+
+class Feature:
+    """One is made of each class in `ide.features`. Every hook is optional."""
+
+    group = ""
+    """The heading of its actions in the help."""
+
+    def __init__(self, ide: Ide) -> None:
+        self.ide = ide
+
+    @property
+    def document(self) -> Document:
+        if self.ide.project is None or self.ide.project.document is None:
+            raise Refusal("Only a design can be edited. Open one, or import this script from the palette.")
+        return self.ide.project.document
+
+    def change(self, label: str, edit: Callable[[Document], object], merge: str | None = None) -> None:
+        """Edits the design as one step of undo, and has everything follow."""
+        document = self.document
+        revision = document.revision
+        with document.edit(label, merge):
+            edit(document)
+        if document.revision != revision:
+            self.ide.tell(lambda each: each.edited())
+
+    def form(
+        self,
+        title: str,
+        fields: Sequence[Field],
+        edit: Callable[[Document, Values], tuple[str, ...] | None],
+        focus: str | None = None,
+    ) -> None:
+        """Tries `edit` on a copy of the design as the user types. The entry whose keys it returns is then selected."""
+        document = self.document
+
+        def attempt(values: Values) -> None:
+            trial = Document(document.path, document.text, document.lock)
+            with trial.edit(title):
+                edit(trial, values)
+
+        def apply(values: Values) -> None:
+            self.change(title, lambda document: self.select_entry(edit(document, values)))
+
+        self.ide.ask(Form(title, fields, attempt, apply, focus))
+
+    def select_entry(self, keys: tuple[str, ...] | None) -> None:
+        """Once the edit that makes it has been compiled."""
+        self.ide.awaited = keys
+
+    def actions(self) -> Iterable[Action]:
+        return marked_actions(self, self.group)
+
+    def panes(self) -> Iterable[Pane]:
+        return ()
+
+    def sections(self, sections: list[Item]) -> list[Item]:
+        """Amends the outline."""
+        return sections
+
+    def entries(self) -> Iterable[Entry]:
+        """Rows for the inspector, after those of the run."""
+        return ()
+
+    def look(self, look: Look) -> Look:
+        """Amends what is asked of the run."""
+        return look
+
+    def new_things(self, area: Rect | None) -> Iterable[Choice]:
+        """What `new` offers to put at the cursor, or on the selected PEs. Each value is a function to call."""
+        return ()
+
+    def field_help(self, model: type, field: str) -> tuple[str, list[str]] | None:
+        """The hint and the choices for a field of an entry's form, if this feature knows the entry."""
+        return None
+
+    def place(self, item: Item, rect: Rect) -> bool:
+        """Moves or resizes an item in the design, if it is of a kind that this feature knows."""
+        return False
+
+    def unsaved(self) -> Sequence[str]:
+        """The names of the files that have changes."""
+        return ()
+
+    def save(self) -> None:
+        pass
+
+    def protect(self) -> Path | None:
+        """Writes unsaved work where it can be recovered, and returns that place."""
+        return None
+
+    def discard(self) -> None:
+        """The user has chosen to lose unsaved work."""
+
+    def opened(self) -> None:
+        """`ide.project` is new."""
+
+    def closed(self) -> None:
+        """The project is about to be replaced, or the IDE to end."""
+
+    def edited(self) -> None:
+        """The design, or a file that the layout is built from, has changed."""
+
+    def layout_changed(self) -> None:
+        """`ide.image` is new."""
+
+    def cursor_moved(self) -> None:
+        """By the user, outside any mode."""
+
+    def selection_changed(self) -> None:
+        pass
+
+    def attached(self) -> None:
+        """A new run waits at cycle 0."""
+
+    def updated(self) -> None:
+        """`ide.update` is new."""
+
+    def problems_changed(self) -> None:
+        pass
+
+    def mode_changed(self) -> None:
+        pass
+
+    def tick(self) -> None:
+        """Twice a second."""
+
+    def handle(self, message: Message) -> None:
+        """A message from a pane."""

@@ -1,0 +1,42 @@
+"""The features of the IDE. Their order is that of the help and the dock, and that in which they are told of changes."""
+
+from meshwright.ide.feature import Feature
+from meshwright.ide.features.card import Cards
+from meshwright.ide.features.compiling import Compiling
+from meshwright.ide.features.creating import Creating
+from meshwright.ide.features.editing import Editing
+from meshwright.ide.features.entries import Entries
+from meshwright.ide.features.exchange import Exchange
+from meshwright.ide.features.files import Files
+from meshwright.ide.features.habits import Habits
+from meshwright.ide.features.kernels import Kernels
+from meshwright.ide.features.looking import Looking
+from meshwright.ide.features.painting import Painting
+from meshwright.ide.features.panels import Panels
+from meshwright.ide.features.placing import Placing
+from meshwright.ide.features.running import Running
+from meshwright.ide.features.selecting import Selecting
+from meshwright.ide.features.status import Status
+from meshwright.ide.features.wiring import Wiring
+from meshwright.ide.sweeping import Sweeping
+
+FEATURES: list[type[Feature]] = [
+    Compiling,
+    Looking,
+    Selecting,
+    Panels,
+    Running,
+    Creating,
+    Placing,
+    Wiring,
+    Painting,
+    Editing,
+    Entries,
+    Kernels,
+    Files,
+    Exchange,
+    Sweeping,
+    Habits,
+    Cards,
+    Status,
+]

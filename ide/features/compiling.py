@@ -1,0 +1,109 @@
+"""Compiles the design after every edit, off the app's thread, and shows what the edit moved."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import NamedTuple
+
+from meshwright.engine.design.document import Document
+from meshwright.engine.design.lock import Move
+from meshwright.engine.design.model import Design
+from meshwright.engine.diagnostics import DiagnosticError
+from meshwright.engine.wafer.image import Image
+from meshwright.ide.feature import Feature
+from meshwright.widgets.painter import Painter, flatten
+from meshwright.widgets.painters import painter_for
+
+_PATIENCE_SECONDS = 1.0
+_MOVES_NAMED = 3
+
+
+class _Job(NamedTuple):
+    document: Document
+    revision: int
+    design: Design
+    painter: Future[Painter]
+
+
+class Compiling(Feature):
+    _job: _Job | None = None
+    _outdated = False
+    design: Design | None = None
+    """What `ide.image` was compiled from, while that is the design as it stands."""
+
+    @property
+    def busy(self) -> bool:
+        return self._job is not None
+
+    def opened(self) -> None:
+        self._job = None
+        self.show(None)
+        self.edited()
+
+    def edited(self) -> None:
+        project, self.design = self.ide.project, None
+        self._outdated = self.busy
+        if project and project.document and not self.busy:
+            self._start(project.document, project.design)
+
+    def settle(self) -> None:
+        """Waits a moment for the compile of the latest edit, so that a quick typist acts on the layout it makes."""
+        while (job := self._job) and wait([job.painter], _PATIENCE_SECONDS).done:
+            self._finish(job)
+
+    def show(self, painter: Painter | None) -> None:
+        ide = self.ide
+        ide.image, ide.update = painter.image if painter else None, None
+        ide.bench.fabric.amend(frame=None, trails=())
+        ide.bench.fabric.show(painter)
+        ide.report("layout", painter.image.diagnostics if painter else ())
+        ide.tell(lambda each: each.layout_changed())
+
+    def _start(self, document: Document, current: Callable[[], Design]) -> None:
+        try:
+            design, lock = current(), document.lock
+        except DiagnosticError as problem:
+            return self.ide.report("layout", problem.diagnostics)
+        self._job = job = _Job(document, document.revision, design, Future())
+
+        def work() -> None:
+            try:
+                from meshwright.engine.compile.compiler import compile_design
+
+                job.painter.set_result(painter_for(compile_design(design, lock)))
+            except Exception as failure:
+                job.painter.set_exception(failure)
+            self.ide.soon(lambda: self._finish(job))
+
+        # A daemon, so that quitting does not wait for a long compile.
+        threading.Thread(target=work, daemon=True).start()
+
+    def _finish(self, job: _Job) -> None:
+        if job is not self._job:
+            return
+        self._job = None
+        if self._outdated:
+            self.edited()
+        else:
+            self.design = job.design
+        painter = job.painter.result()
+        moves = self._adopt(job, painter.image)
+        self.show(painter)
+        if moves:
+            self._point_out(moves, painter)
+
+    def _adopt(self, job: _Job, image: Image) -> list[Move]:
+        project = self.ide.project
+        if project is None or project.target or project.overrides:  # the lock is the file's, not this variant's
+            return []
+        return job.document.adopt(image, job.revision)
+
+    def _point_out(self, moves: list[Move], painter: Painter) -> None:
+        names = {move.name for move in moves if move.kind in ("route", "stream")}
+        trails = tuple(path for item in flatten(painter.items()) if item.name in names for path in item.paths)
+        self.ide.bench.fabric.amend(trails=trails)
+        more = f"; and {len(moves) - _MOVES_NAMED} more" if len(moves) > _MOVES_NAMED else ""
+        if self.ide.mode is None:
+            self.ide.say("; ".join(map(str, moves[:_MOVES_NAMED])) + more)

@@ -1,0 +1,339 @@
+"""The entries of a design that have no place on the fabric, and the forms that add and change any entry."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel
+
+from meshwright.engine.csl.outline import Outline, outline
+from meshwright.engine.design import edits
+from meshwright.engine.design.document import Document
+from meshwright.engine.design.fields import Keys
+from meshwright.engine.design.functions import TYPES
+from meshwright.engine.design.model import STEPS
+from meshwright.engine.design.notation import format_pes
+from meshwright.engine.diagnostics import DiagnosticError
+from meshwright.engine.geometry import Edge, Rect
+from meshwright.engine.targets import known_targets
+from meshwright.ide.actions import action
+from meshwright.ide.dialogs import Choice, Picker
+from meshwright.ide.feature import Feature
+from meshwright.ide.features.selecting import Selecting
+from meshwright.ide.fields import as_scalar, as_text, as_value, plain_fields
+from meshwright.ide.forms import Field, FieldError, Values
+from meshwright.widgets.painter import Item, section
+
+BY_PES = ("params", "paint")
+"""A region's tables whose entries give a value for each set of PEs."""
+_SECTIONS = {
+    "steps": "Steps",
+    "parameters": "Parameters",
+    "data": "Data",
+    "colors": "Shared colors",
+    "targets": "Targets",
+}
+_NOUNS = {
+    "parameters": "parameter",
+    "data": "array",
+    "colors": "color",
+    "let": "setting",
+    "symbols": "symbol",
+    "params": "param",
+    "paint": "route",
+}
+_ARRAY = "an array: random(16), arange(4), [1, 2], load('x.csv'), or a name"
+_HINTS = {
+    "parameters": "a number, or an expression of earlier parameters",
+    "data": _ARRAY,
+    "colors": "auto, or a number from 0 to 23",
+    "let": "a number or an expression, for this region's other expressions",
+    "symbols": "an array, cut into one block for each PE",
+    "params": "a number, an expression (pe_x and pe_y too), or @color",
+    "paint": "from > to, of N S E W and R(amp); | starts a switch position",
+    "PEs": "all, an edge, or x, y with slices: 0, 0    1:3, :    ::2, -1",
+    "kernel": "a CSL file, relative to the design",
+    "size": "numbers or expressions",
+    "at": "x, y  or  right of NAME + GAP  or  below NAME; empty is automatic",
+    "requires": "a condition on region_width and region_height",
+    "route": "such as > R,S or R >; empty keeps what is painted, or the ramp",
+    "path": "such as E2 S3; empty is automatic",
+    "buffer": "wavelets held for the host",
+    "count": "values to receive; empty is the port's size",
+    "expect": "an expression of earlier steps and data, such as 2 * x + 1",
+    "wait": "true holds the next step until this one is done",
+    "check": "must be true once the run has ended, such as max(y) < 100",
+}
+
+
+def target_names() -> list[str]:
+    return [target.name for target in known_targets() if target.is_wafer or target.is_card]
+
+
+def named(document: Document, keys: Keys, name: str, is_new: bool) -> Keys:
+    """The keys of an entry under the name that a form gives it, renaming it if need be."""
+    if not name:
+        raise FieldError("name", "give a name")
+    if (is_new or name != keys[-1]) and document.get((*keys[:-1], name)) is not None:
+        raise FieldError("name", f"{name!r} is taken")
+    if not is_new and name != keys[-1]:
+        try:
+            edits.rename(document, keys, name)
+        except DiagnosticError as problem:
+            raise FieldError("name", problem.diagnostics[0].message) from None
+    return (*keys[:-1], name)
+
+
+def by_pes(value: Any) -> dict[str, Any]:
+    return {} if value is None else value if isinstance(value, dict) else {"all": value}
+
+
+class Entries(Feature):
+    group = "Edit"
+
+    def sections(self, sections: list[Item]) -> list[Item]:
+        if self.ide.project is None or self.ide.project.document is None:
+            return sections
+        regions = [each._replace(children=tuple(map(self._with_entries, each.children))) for each in sections]
+        return (
+            regions
+            + self._unplaced(sections)
+            + [section(title, list(self._items((key,)))) for key, title in _SECTIONS.items()]
+        )
+
+    def _unplaced(self, sections: Sequence[Item]) -> list[Item]:
+        """What is too broken to be drawn must still be there to mend or delete."""
+        drawn = {item.keys for each in sections for item in each.children}
+        items = [
+            item
+            for table in ("regions", "connections", "streams", "groups", "tensors")
+            for item in self._items((table,))
+        ]
+        return [section("Not placed", [item for item in items if item.keys not in drawn])]
+
+    def _with_entries(self, item: Item) -> Item:
+        if item.kind != "region":
+            return item
+        drawn = {port.keys for port in item.children}
+        entries = [each for each in self._items((*item.keys, "ports")) if each.keys not in drawn]
+        for table in ("let", "symbols", "colors", *BY_PES):
+            if children := tuple(self._items((*item.keys, table))):
+                entries.append(Item("section", table, children=children))
+        return item._replace(children=(*item.children, *entries))
+
+    def _items(self, table: Keys) -> Iterator[Item]:
+        entries = self.document.get(table)
+        for name, value in entries.items() if isinstance(entries, dict) else ():
+            if len(table) > 1 and table[-1] in BY_PES:
+                for pes, each in by_pes(value).items():
+                    yield self._item((*table, name, pes), name if pes == "all" else f"{name} [{pes}]", as_text(each))
+            else:
+                yield self._item(
+                    (*table, name),
+                    name,
+                    " ".join(map(str, next(iter(value.items()), ()))) if isinstance(value, dict) else as_text(value),
+                )
+
+    def _item(self, keys: Keys, label: str, detail: str) -> Item:
+        return Item("entry", ".".join(keys), label, detail, span=self.document.design.span(*keys), keys=keys)
+
+    def edit(self, keys: Keys) -> None:
+        entry: Any = self.document.design
+        for key in keys:
+            entry = entry.get(key) if isinstance(entry, Mapping) else getattr(entry, key, None)
+        if len(keys) == 5 and keys[2] in BY_PES:
+            self.edit_by_pes(keys[1], keys[2], keys[3], keys[4])
+        elif isinstance(entry, BaseModel):
+            self.edit_table(keys, type(entry))
+        elif keys[-2] in _NOUNS:
+            self._edit_value(keys)
+        else:  # the format refuses it as it stands
+            self.ide.perform("definition")
+
+    def edit_table(self, keys: Keys, model: type[BaseModel], new: Mapping[str, Any] | None = None) -> None:
+        """A form with a field for each of the model's. `new` has the first values of an entry that is to be added."""
+        infos, before = plain_fields(model), dict(self.document.get(keys) or {}) if new is None else dict(new)
+        texts = {name: as_text(before.get(name)) for name in infos}
+
+        def apply(document: Document, values: Values) -> Keys:
+            changed = {
+                name: as_value(name, info, values[name])
+                for name, info in infos.items()
+                if new is not None or values[name] != texts[name]
+            }
+            place = named(document, keys, values["name"], new is not None)
+            if new is None:
+                for name, value in changed.items():
+                    document.set((*place, name), value)
+            else:
+                document.set(place, changed)
+            return place
+
+        fields = [Field(name, text, *self._help(keys, model, name)) for name, text in texts.items()]
+        title = f"{'Edit' if new is None else 'New'} {keys[-2].removesuffix('s')}"
+        self.form(title, [Field("name", keys[-1]), *fields], apply, fields[0].name)
+
+    def _help(self, keys: Keys, model: type, field: str) -> tuple[str, list[str]]:
+        offers = (feature.field_help(model, field) for feature in self.ide.features)
+        return next(filter(None, offers), None) or (_HINTS.get(field, ""), self._choices(keys, field))
+
+    def _choices(self, keys: Keys, field: str) -> list[str]:
+        design = self.document.design
+        ports = [f"{name}.{port}" for name, region in design.regions.items() for port in region.ports]
+        match field:
+            case "kernel":
+                return sorted(path.name for path in design.folder.glob("*.csl"))
+            case "from" | "to" | "port":
+                return ports
+            case "send" | "receive":
+                return list(design.streams)
+            case "input" | "output":
+                return self.colors(keys[1] if keys[0] == "regions" else None)
+            case "read":
+                return [f"{name}.{each.name}" for name in design.regions for each in self._kernel(name).variables]
+        fixed: dict[str, list[str]] = {
+            "edge": list(Edge),
+            "type": list(TYPES),
+            "wait": ["false", "true"],
+            "pes": ["all", *Edge],
+        }
+        return fixed.get(field, [])
+
+    def colors(self, region: str | None) -> list[str]:
+        design = self.document.design
+        return [*(design.regions[region].colors if region in design.regions else ()), *design.colors]
+
+    def _kernel(self, region: str) -> Outline:
+        with suppress(DiagnosticError, OSError, KeyError):
+            return outline(self.document.design.kernel_path(region))
+        return Outline((), (), (), ())
+
+    def _edit_value(self, keys: Keys, is_new: bool = False, names: Sequence[str] = ()) -> None:
+        table, before = keys[-2], self.document.get(keys)
+        text = "auto" if is_new and table == "colors" else repr(before) if isinstance(before, list) else as_text(before)
+
+        def apply(document: Document, values: Values) -> Keys:
+            place = named(document, keys, values["name"], is_new)
+            if not values["value"]:
+                raise FieldError("value", "give a value")
+            if is_new or values["value"] != text:
+                document.set(place, as_scalar(values["value"]))
+            return place
+
+        choices = list(self.document.design.data) if table == "symbols" else []
+        fields = [Field("name", keys[-1], choices=names), Field("value", text, _HINTS[table], choices)]
+        self.form(f"{'New' if is_new else 'Edit'} {_NOUNS[table]}", fields, apply, "name" if is_new else "value")
+
+    def edit_by_pes(self, region: str, table: str, name: str, pes: str, value: str = "") -> None:
+        """A param or a route, on some of a region's PEs."""
+        before = by_pes(self.document.get(("regions", region, table, name))).get(pes)
+        noun, what = ("param", "value") if table == "params" else ("color", "route")
+        write = edits.set_param if table == "params" else edits.paint
+
+        def apply(document: Document, values: Values) -> None:
+            for field in (noun, "PEs", what):
+                if not values[field]:
+                    raise FieldError(field, "this cannot be left empty")
+            write(document, region, values[noun], as_scalar(values[what]), values["PEs"])
+
+        if table == "params":
+            params = self._kernel(region).params
+            names, choices = [each.name for each in params], [f"@{color}" for color in self.colors(region)]
+            hint = ", ".join(f"{each.name}: {each.type}" for each in params if each.type)
+        else:
+            names, choices, hint = self.colors(region), ["R > E", "W > R", "W > E", "W > R,E", "W > R | W > E"], ""
+        places = list(dict.fromkeys([pes, "all", self.selected_pes(region), *Edge]))
+        fields = [
+            Field(noun, name, hint, names),
+            Field("PEs", pes, _HINTS["PEs"], places),
+            Field(what, as_text(before) or value, _HINTS[table], choices),
+        ]
+        self.form(f"Set a {_NOUNS[table]} in {region}", fields, apply, what if name else noun)
+
+    def selected_pes(self, region: str) -> str:
+        """The selected PEs of a region, or the one under the cursor, as the design spells them."""
+        rect = (
+            next((each.rect for each in self.ide.image.regions if each.name == region), None)
+            if self.ide.image
+            else None
+        )
+        chosen = (self.ide.area or Rect(*self.ide.bench.fabric.cursor, 1, 1)).intersect(rect) if rect else None
+        if rect is None or chosen is None or not chosen.area:
+            return "all"
+        return format_pes(chosen._replace(x=chosen.x - rect.x, y=chosen.y - rect.y), rect.width, rect.height)
+
+    @action("param", "Set a kernel param on the selected PEs, or on all", "P", edits=True)
+    def set_param(self) -> None:
+        region = self._region()
+        given = self.document.design.regions[region].params
+        name = next((each.name for each in self._kernel(region).params if each.name not in given), "")
+        self.edit_by_pes(region, "params", name, self.selected_pes(region) if self.ide.area else "all")
+
+    @action("symbol", "Attach data to a symbol", "D", edits=True)
+    def attach_data(self) -> None:
+        region = self._region()
+        names = [each.name for each in self._kernel(region).variables]
+        self._edit_value(("regions", region, "symbols", next(iter(names), "")), True, names)
+
+    def _region(self) -> str:
+        _ = self.document
+        return self.ide.feature(Selecting).region().name
+
+    @action("add", "Add a step, parameter, array, color…", "a", edits=True)
+    def add(self) -> None:
+        def value(*table: str) -> partial[None]:
+            return partial(self._edit_value, (*table, ""), True)
+
+        def step(verb: str, model: type[BaseModel]) -> None:
+            name = edits.free_name(self.document.design.steps, verb)
+            self.edit_table(("steps", name), model, {verb: next(iter(self._choices(("steps",), verb)), None)})
+
+        _ = self.document
+        choices = [
+            Choice("parameter", value("parameters"), "a number that sizes and params can use"),
+            Choice("array", value("data"), "named data for symbols and steps"),
+            Choice("shared color", value("colors"), "one that every region can use"),
+        ]
+        for item in self.ide.selection[-1:]:
+            if item.keys[:1] == ("regions",):
+                region, key = item.keys[1], self.ide.table.key_of
+                choices += [
+                    Choice(id, partial(self.ide.perform, id), f"in {region}", key(id))
+                    for id in ("param", "symbol", "port", "route")
+                ]
+                choices += [
+                    Choice(_NOUNS[table], value("regions", region, table), f"in {region}")
+                    for table in ("colors", "let")
+                ]
+        for verb, model in sorted(STEPS.items(), key=lambda each: each[1].__module__.endswith("card")):
+            choices.append(Choice(f"{verb} step", partial(step, verb, model), (model.__doc__ or "").partition("\n")[0]))
+        self.ide.ask(Picker("Add", choices, lambda then: then()))
+
+    @action("parameters", "Change the design's parameters", "#", edits=True)
+    def change_parameters(self) -> None:
+        texts = {name: as_text(self.document.get(("parameters", name))) for name in self.document.design.parameters}
+        if not texts:
+            return self._edit_value(("parameters", ""), True)
+
+        def apply(document: Document, values: Values) -> None:
+            for name, text in values.items():
+                if text != texts[name]:
+                    document.set(("parameters", name), as_scalar(text))
+
+        overrides = self.ide.project.overrides if self.ide.project else {}
+        hints = {name: f"--set makes it {value} while this is open" for name, value in overrides.items()}
+        self.form("Parameters", [Field(name, text, hints.get(name, "")) for name, text in texts.items()], apply)
+
+    @action("target", "Change the target", "T", edits=True)
+    def change_target(self) -> None:
+        def apply(name: str) -> None:
+            assert self.ide.project is not None
+            self.ide.project.target = None
+            self.document.set(("target",), name)
+            self.ide.tell(lambda each: each.edited())
+
+        names = [*target_names(), *(self.document.get(("targets",)) or ())]
+        self.ide.ask(Picker("Target", [Choice(name, name) for name in names], apply))

@@ -1,0 +1,161 @@
+"""Taking a design to the machine as a script, bringing a script in as a design, and pictures."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Group
+from rich.syntax import Syntax
+from rich.text import Text
+
+from meshwright.engine.design.model import SUFFIX
+from meshwright.engine.diagnostics import DiagnosticError, plural
+from meshwright.engine.runs.child import Child
+from meshwright.engine.runs.messages import Ended, Event, Output
+from meshwright.ide import jobs
+from meshwright.ide.actions import action
+from meshwright.ide.dialogs import Answer, Page, choose_file
+from meshwright.ide.feature import Feature, Refusal
+from meshwright.ide.features.compiling import Compiling
+from meshwright.ide.features.files import Files, new_design_path
+from meshwright.ide.forms import Field, FieldError, Form, Values
+from meshwright.ide.project import Project
+from meshwright.widgets import inks
+from meshwright.widgets.picture import render_svg
+from meshwright.widgets.problems import SEVERITY_INKS
+from meshwright.widgets.rows import styled
+
+if TYPE_CHECKING:
+    from meshwright.engine.hosts.export import Export
+
+
+def _path(folder: Path, field: str, values: Values) -> Path:
+    if not values[field] or not values[field].isprintable():
+        raise FieldError(field, "give a name")
+    try:
+        return folder / Path(values[field]).expanduser()
+    except RuntimeError as problem:
+        raise FieldError(field, str(problem)) from None
+
+
+class Exchange(Feature):
+    group = "Files"
+    _importer: Child | None = None
+
+    @action("export", "Export a host script, with a preview", "X", edits=True)
+    def export(self) -> None:
+        from meshwright.engine.hosts.export import plan_export
+
+        document, design, image = self.document, self.ide.feature(Compiling).design, self.ide.image
+        if design is None or image is None:
+            raise Refusal("Still compiling.")
+        if not image.ok:
+            raise Refusal("The layout has errors. Mend them before exporting.")
+        export, home, palette = plan_export(design, image), document.path.parent, inks.palette(self.ide.theme)
+
+        def choose_folder() -> None:
+            field = Field("folder", f"{document.path.name.removesuffix(SUFFIX)}-export", f"in {home}")
+            self.ide.ask(
+                Form(
+                    "Export to",
+                    [field],
+                    lambda values: _path(home, "folder", values),
+                    lambda values: self._write(export, _path(home, "folder", values)),
+                )
+            )
+
+        notes = [
+            styled([(f"{each.severity} ", SEVERITY_INKS[each.severity]), (each.message, inks.TEXT)], palette)
+            for each in export.diagnostics
+        ]
+        theme = "github-dark" if self.ide.current_theme.dark else "friendly"
+        script = Syntax(export.script, "python", theme=theme, background_color="default", word_wrap=True)
+        preview = Group(*([Text("\n").join(notes), Text()] if notes else []), script)
+        self.ide.ask(Page("Export preview", preview, [Answer("enter", "write it…", choose_folder)], wide=True))
+
+    def _write(self, export: Export, folder: Path, force: bool = False) -> None:
+        from meshwright.engine.hosts.export import write_export
+
+        try:
+            files = write_export(export, folder, force)
+        except DiagnosticError as problem:
+            if force or not any("--force" in each.message for each in problem.diagnostics):
+                raise
+            text = "\n".join(each.message for each in problem.diagnostics)
+            self.ide.ask(
+                Page("Overwrite?", text, [Answer("o", "overwrite", lambda: self._write(export, folder, True))])
+            )
+        else:
+            self.ide.say(f"Exported {plural(len(files), 'file')} to {folder}", inks.SUCCESS)
+
+    @action("import", "Import an SdkLayout script as a design")
+    def import_script(self) -> None:
+        project = self.ide.project
+        if project and project.path.suffix.lower() == ".py":
+            self._ask_import(project.path, project.args, project.folder)
+        else:
+            choose_file(self.ide, "Import", Path.cwd(), (".py",), lambda path: self._ask_import(path, (), path.parent))
+
+    def _ask_import(self, script: Path, args: Sequence[str], folder: Path) -> None:
+        def read(values: Values) -> tuple[list[str], Path]:
+            output = new_design_path(str(_path(script.parent, "file", values)))
+            try:
+                return shlex.split(values["arguments"]), output
+            except ValueError as problem:
+                raise FieldError("arguments", str(problem)) from None
+
+        fields = [
+            Field("file", f"{script.parent.name or script.stem}{SUFFIX}", "the design to write, beside the script"),
+            Field("arguments", shlex.join(args), "the script is run once with these"),
+        ]
+        self.ide.ask(
+            Form(f"Import {script.name}", fields, read, lambda values: self._import(script, folder, *read(values)))
+        )
+
+    def _import(self, script: Path, folder: Path, args: list[str], output: Path) -> None:
+        said: list[str] = []
+
+        def listen(event: Event) -> None:
+            if isinstance(event, Output):
+                said.append(event.text)
+            elif isinstance(event, Ended):
+                self.ide.soon(lambda: self._imported(output, event.status, "".join(said)))
+
+        self.closed()
+        self._importer = Child.calling(jobs.import_design, (script, args, output), listen, folder)
+        self.ide.say(f"Running {script.name} to import it…")
+
+    def _imported(self, design: Path, status: int, output: str) -> None:
+        self.closed()
+        if status or not design.is_file():
+            self.ide.ask(Page("The import failed", output[-20_000:] or f"It ended with status {status}.", wide=True))
+            return
+        files = self.ide.feature(Files)
+        answer = Answer("enter", "open it", lambda: files.once_safe(lambda: files.open(Project(design))))
+        self.ide.ask(Page("Imported", f"{output[-20_000:]}\nWrote {design}".strip(), [answer]))
+
+    def closed(self) -> None:
+        if self._importer:
+            self._importer.close()
+        self._importer = None
+
+    @action("picture", "Save a picture of the layout, as SVG")
+    def picture(self) -> None:
+        project, image = self.ide.project, self.ide.image
+        if project is None or image is None:
+            raise Refusal("There is no layout to draw.")
+
+        def place(values: Values) -> Path:
+            if not values["file"].lower().endswith(".svg"):
+                raise FieldError("file", "the name must end in .svg")
+            return _path(project.path.parent, "file", values)
+
+        def write(values: Values) -> None:
+            place(values).write_text(render_svg(image), encoding="utf-8")
+            self.ide.say(f"Wrote {place(values)}")
+
+        field = Field("file", f"{project.path.name.partition('.')[0]}.svg", f"in {project.path.parent}")
+        self.ide.ask(Form("Picture", [field], place, write))

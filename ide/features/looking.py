@@ -1,0 +1,125 @@
+"""Moving about the fabric, and choosing what it shows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from textual.message import Message
+
+from meshwright.engine.geometry import Point, Rect
+from meshwright.engine.runs.views import Look
+from meshwright.ide.actions import Action, Scope, action
+from meshwright.ide.dialogs import Choice, Picker
+from meshwright.ide.feature import Feature, Refusal
+from meshwright.widgets.fabric import Fabric
+from meshwright.widgets.minimap import Minimap
+from meshwright.widgets.painter import enclosing
+
+SIDES = {"left": (-1, 0), "down": (0, 1), "up": (0, -1), "right": (1, 0)}
+_LETTERS = dict(zip(SIDES, "hjkl", strict=True))
+
+
+class Looking(Feature):
+    group = "Look around"
+    heat_maps: tuple[str, ...] = ()
+    """Those that the present run offers."""
+
+    @property
+    def fabric(self) -> Fabric:
+        return self.ide.bench.fabric
+
+    def actions(self) -> Iterator[Action]:
+        for side, step in SIDES.items():
+            keys = side, _LETTERS[side]
+            yield Action(
+                f"cursor-{side}", f"Cursor {side}", keys, Scope.FABRIC, False, self.group, partial(self._step, *step)
+            )
+        for side, step in SIDES.items():
+            keys = f"ctrl+{side}", {"up": "pageup", "down": "pagedown", "left": "home", "right": "end"}[side]
+            yield Action(f"pan-{side}", f"Pan {side}", keys, Scope.FABRIC, False, self.group, partial(self._pan, *step))
+        yield from super().actions()
+
+    def _step(self, right: int, down: int) -> None:
+        self.fabric.move_cursor(right, down)
+        self._announce()
+
+    def _pan(self, right: int, down: int) -> None:
+        """Half a view. The cursor comes along, or the next arrow would jump back to it."""
+        fabric = self.fabric
+        zoom = fabric.camera.zoom
+        across, along = max(fabric.camera.columns // zoom.width // 2, 1), max(fabric.camera.rows // zoom.height // 2, 1)
+        fabric.pan(right * across * zoom.width, down * along * zoom.height)
+        self._step(right * across, down * along)
+
+    def _announce(self) -> None:
+        if self.ide.mode:
+            self.ide.mode.cursor_moved()
+        else:
+            self.ide.tell(lambda each: each.cursor_moved())
+
+    @action("zoom-in", "Zoom in", "+", "=")
+    def zoom_in(self) -> None:
+        self.fabric.zoom(1)
+
+    @action("zoom-out", "Zoom out", "-", "_")
+    def zoom_out(self) -> None:
+        self.fabric.zoom(-1)
+
+    @action("fit-all", "Fit the whole layout", "f")
+    def fit_all(self) -> None:
+        self.fabric.fit()
+
+    @action("fit-selection", "Fit the selection", "F")
+    def fit_selection(self) -> None:
+        rects = [self.ide.area] if self.ide.area else [item.rect for item in self.ide.selection if item.rect]
+        self.fabric.fit(enclosing(rects) if rects else Rect(*self.fabric.cursor, 1, 1))
+
+    @action("next-color", "Show one color's routes, then the next", "i")
+    def next_color(self) -> None:
+        colors: list[int | None] = [None, *(self.fabric.painter.colors if self.fabric.painter else ())]
+        current = self.fabric.scene.color
+        self.isolate(colors[(colors.index(current) + 1) % len(colors)] if current in colors else None)
+
+    @action("all-colors", "Show the routes of all colors", "I")
+    def all_colors(self) -> None:
+        self.isolate(None)
+
+    def isolate(self, color: int | None) -> None:
+        self.fabric.amend(color=color)
+        self.fabric.post_message(Fabric.Moved())
+
+    @action("heat", "Heat map: load, stalls or a variable", "w")
+    def choose_heat(self) -> None:
+        if self.ide.image is None or self.ide.update is None:
+            raise Refusal("A heat map needs a run.")
+        symbols = (symbol for program in self.ide.image.programs for symbol in program.symbols if not symbol.library)
+        variables = {symbol.name: symbol.type.name for symbol in symbols}
+        choices = [Choice("none", None), *(Choice(name, name) for name in self.heat_maps)]
+        self.ide.ask(
+            Picker("Heat map", choices + [Choice(name, name, kind) for name, kind in variables.items()], self._heat)
+        )
+
+    def _heat(self, name: str | None) -> None:
+        self.fabric.amend(heat=name)
+        self.fabric.post_message(Fabric.Moved())
+
+    def look(self, look: Look) -> Look:
+        fabric = self.fabric
+        return look._replace(
+            window=fabric.window, scale=fabric.camera.zoom.scale, pe=fabric.cursor, heat=fabric.scene.heat
+        )
+
+    def opened(self) -> None:
+        self.fabric.amend(color=None, heat=None)
+
+    def updated(self) -> None:
+        self.fabric.amend(frame=self.ide.update.frame if self.ide.update else None)
+
+    def handle(self, message: Message) -> None:
+        if isinstance(message, Minimap.Clicked):
+            self.go_to(message.pe)
+
+    def go_to(self, pe: Point) -> None:
+        self.fabric.go_to(pe)
+        self._announce()

@@ -1,0 +1,88 @@
+"""Routes inside a region: walked with the cursor, or typed for some PEs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from meshwright.engine.design import edits
+from meshwright.engine.design.notation import format_route
+from meshwright.engine.geometry import Point, Rect
+from meshwright.ide.actions import action
+from meshwright.ide.dialogs import Choice, Picker
+from meshwright.ide.feature import Feature, Mode, Refusal
+from meshwright.ide.features.entries import Entries
+from meshwright.ide.features.selecting import Selecting
+
+
+class _Walk(Mode):
+    """From the ramp of the first PE to that of the last. Stepping onto the path cuts it back to there."""
+
+    def __init__(self, painting: Painting, region: str, rect: Rect, color: str) -> None:
+        self._painting, self._region, self._rect, self._color = painting, region, rect, color
+        self._fabric = painting.ide.bench.fabric
+        self._path = [self._fabric.cursor]
+        self.prompt = f"Walk the route of {color} with the arrows"
+
+    def cursor_moved(self) -> None:
+        goal = self._fabric.cursor
+        if not self._rect.contains(goal):
+            self._fabric.go_to(self._path[-1])
+            raise Refusal(f"A painted route stays inside {self._region}; a port takes it further.")
+        while (at := self._path[-1]) != goal:
+            right, down = (goal.x > at.x) - (goal.x < at.x), (goal.y > at.y) - (goal.y < at.y)
+            step = Point(at.x + right, at.y) if right else Point(at.x, at.y + down)
+            self._path = self._path[: self._path.index(step) + 1] if step in self._path else [*self._path, step]
+        self._fabric.amend(trails=(tuple(self._path),))
+
+    def finish(self) -> None:
+        self.cancel()
+        if len(self._path) > 1:
+            points = [Point(x - self._rect.x, y - self._rect.y) for x, y in self._path]
+            self._painting.change(
+                f"Paint {self._color}", lambda document: edits.paint_walk(document, self._region, self._color, points)
+            )
+
+    def cancel(self) -> None:
+        self._fabric.amend(trails=())
+
+
+class Painting(Feature):
+    group = "Wire"
+
+    @action("paint", "Paint a route by walking the cursor", "b", edits=True)
+    def paint(self) -> None:
+        _, region = self.document, self.ide.feature(Selecting).region()
+
+        def walk(color: str) -> None:
+            if region.rect:
+                self.ide.bench.show(self.ide.bench.fabric, focus=True)
+                self.ide.enter(_Walk(self, region.name, region.rect, color))
+
+        self._choose_color("Paint from here, on color", region.name, walk)
+
+    @action("route", "Edit the routes and switch positions of these PEs", "u", edits=True)
+    def edit_route(self) -> None:
+        _, region, entries = self.document, self.ide.feature(Selecting).region().name, self.ide.feature(Entries)
+
+        def edit(color: str) -> None:
+            entries.edit_by_pes(region, "paint", color, entries.selected_pes(region), self._route_here(region, color))
+
+        self._choose_color("Route of color", region, edit)
+
+    def _choose_color(self, title: str, region: str, then: Callable[[str], None]) -> None:
+        colors = self.ide.feature(Entries).colors(region)
+        choices = [Choice(color, color, self._route_here(region, color)) for color in colors]
+        fresh = edits.free_name(colors, "c")
+        choices = [*sorted(choices, key=lambda each: not each.detail), Choice(fresh, fresh, "a new color")]
+
+        def typed(text: str) -> Choice | None:
+            is_new = text.isidentifier() and not any(each.label.startswith(text) for each in choices)
+            return Choice(text, text, "a new color") if is_new else None
+
+        self.ide.ask(Picker(title, choices, then, typed, placeholder="choose a color, or name a new one"))
+
+    def _route_here(self, region: str, color: str) -> str:
+        image = self.ide.image
+        number = image.colors.get(f"{region}.{color}", image.colors.get(color)) if image else None
+        route = image.routes.get(*self.ide.bench.fabric.cursor, number) if image and number is not None else None
+        return format_route(route.positions) if route else ""

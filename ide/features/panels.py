@@ -1,0 +1,137 @@
+"""Fills the inspector and the problems, and moves among the panes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from rich.text import Text
+from textual.message import Message
+from textual.widget import Widget
+
+from meshwright.engine.diagnostics import Diagnostic, Note, Severity
+from meshwright.engine.geometry import Point
+from meshwright.engine.runs.views import Entry, Look
+from meshwright.engine.wafer.image import Image
+from meshwright.ide.actions import Action, Scope, action
+from meshwright.ide.feature import Feature, Pane, Refusal
+from meshwright.ide.features.kernels import Kernels
+from meshwright.ide.features.looking import Looking
+from meshwright.widgets.chips import Chips
+from meshwright.widgets.fabric import Fabric
+from meshwright.widgets.picture import marked
+from meshwright.widgets.problems import Problems
+from meshwright.widgets.rows import Rows
+
+
+class Panels(Feature):
+    group = "Panes"
+    problems: Problems
+    _hex = False
+    _visited = -1
+
+    def panes(self) -> list[Pane]:
+        self.problems = Problems("problems")
+        return [Pane("Problems", self.problems)]
+
+    def actions(self) -> Iterator[Action]:
+        """Panes are numbered from 1: outline, fabric, inspector, then the tabs of the dock."""
+        for number, (title, widget) in enumerate(self.ide.bench.numbered(), 1):
+            keys = (str(number),) * (number < 10)
+            yield Action(f"pane-{widget.id}", f"{title} pane", keys, group=self.group, run=partial(self._visit, widget))
+        yield from super().actions()
+
+    def _visit(self, widget: Widget) -> None:
+        """Its key unfolds a pane and enters it, and folds it from within."""
+        bench = self.ide.bench
+        if widget is not bench.fabric and widget.has_focus_within:
+            bench.hide(widget)
+        else:
+            bench.show(widget, focus=True)
+
+    @action("maximize", "Give this pane the whole screen, or take it back", "z", "f4", scope=Scope.EVERYWHERE)
+    def maximize(self) -> None:
+        self.ide.bench.toggle_alone()
+
+    @action("minimap", "Show or hide the minimap", "M")
+    def minimap(self) -> None:
+        self.ide.bench.toggle_minimap()
+
+    @action("hex", "Show values in hex, or as their type", "x")
+    def toggle_hex(self) -> None:
+        self._hex = not self._hex
+        self.ide.bench.fabric.post_message(Fabric.Moved())
+
+    @action("next-problem", "Go to the next problem", "!")
+    def next_problem(self) -> None:
+        if not self.problems.rows:
+            raise Refusal("There are no problems.")
+        self._visited = (self._visited + 1) % len(self.problems.rows)
+        self.ide.bench.show(self.problems)
+        self.problems.point_at((self._visited,))
+        self._go(self.problems.rows[self._visited].data, False)
+
+    def look(self, look: Look) -> Look:
+        return look._replace(hex=self._hex)
+
+    def problems_changed(self) -> None:
+        problems = self.ide.problems
+        self.problems.show(problems)
+        self.ide.bench.fabric.amend(
+            errors=marked(problems, Severity.ERROR), warnings=marked(problems, Severity.WARNING)
+        )
+
+    def updated(self) -> None:
+        self._inspect()
+
+    def selection_changed(self) -> None:
+        self._inspect()
+
+    def _inspect(self) -> None:
+        ide, cursor = self.ide, self.ide.bench.fabric.cursor
+        inspection, entries = ide.update.inspection if ide.update else None, []
+        region = ide.image.region_at(*cursor) if ide.image else None
+        title = f"PE {cursor}" + (
+            f"  {region.name}[{cursor.x - region.rect.x},{cursor.y - region.rect.y}]" if region else ""
+        )
+        if inspection:
+            title, entries = inspection.title, list(inspection.entries)
+        elif ide.image:
+            entries = list(_as_compiled(ide.image, cursor))
+        entries += [entry for feature in ide.all_features for entry in feature.entries()]
+        ide.bench.inspector.border_title = Text(title)
+        ide.bench.inspector.show(entries, (title, self._hex, inspection is None), ide.update.cycle if ide.update else 0)
+
+    def handle(self, message: Message) -> None:
+        bench = self.ide.bench
+        if isinstance(message, Chips.Clicked) and message.line is bench.tabs:
+            self.ide.perform(f"pane-{message.value}")
+        elif isinstance(message, Rows.Pointed) and message.pane is self.problems:
+            self._go(message.data, message.chosen)
+        elif isinstance(message, Rows.Pointed) and message.chosen and isinstance(entry := message.data, Entry):
+            if entry.span:
+                self.ide.feature(Kernels).open(entry.span)
+            elif entry.origin is None:
+                self.ide.say(f"{entry.label}: {entry.value}")
+
+    def _go(self, place: Diagnostic | Note, to_source: bool) -> None:
+        pe = next(iter(place.pes), None) if isinstance(place, Diagnostic) else place.pe
+        if pe:
+            self.ide.feature(Looking).go_to(Point(*pe))
+        if place.span and to_source:
+            self.ide.feature(Kernels).open(place.span)
+
+
+def _as_compiled(image: Image, pe: Point) -> Iterator[Entry]:
+    """What can be told of a PE with no run."""
+    if program := image.program(*pe):
+        yield Entry("kernel", Path(program.file).name)
+    routes = (
+        Entry(str(color), " | ".join(map(str, each.positions)), span=each.span) for color, each in image.routes.at(*pe)
+    )
+    groups = {
+        "Router": tuple(routes),
+        "Params": tuple(Entry(*each) for each in program.params.items()) if program else (),
+    }
+    yield from (Entry(label, children=rows) for label, rows in groups.items() if rows)

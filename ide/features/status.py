@@ -1,0 +1,134 @@
+"""The lines that say where things stand: the status line, the fabric's title, the tabs and the key hints."""
+
+from __future__ import annotations
+
+from rich.text import Text
+from textual.events import DescendantFocus
+from textual.message import Message
+from textual.widgets import TextArea
+
+from meshwright.engine.diagnostics import has_errors, plural
+from meshwright.engine.runs.messages import State
+from meshwright.ide.actions import key_label
+from meshwright.ide.feature import Feature
+from meshwright.ide.features.compiling import Compiling
+from meshwright.ide.features.running import Running
+from meshwright.widgets import inks
+from meshwright.widgets.chips import Chip, Chips
+from meshwright.widgets.fabric import Fabric
+from meshwright.widgets.rows import Phrase, styled
+
+_RUNNING = {"run": "run", "step": "step", "step-back": "back"}
+_ALWAYS = {"palette": "commands", "help": "help"}
+_EDITING = {"new": "new", "connect": "connect"}
+_EDITING_IF_ROOM = {"stream": "stream", "edit": "edit", "move": "move", "source": "source", "undo": "undo"}
+_TYPING = {"save": "save", "back": "back to the fabric", "maximize": "maximize", "palette": "commands"}
+
+
+class Status(Feature):
+    _shown: tuple[object, ...] = ()
+
+    def refresh(self) -> None:
+        bench, palette = self.ide.bench, inks.palette(self.ide.theme)
+        shown = self._subject(), self._state(), self._titles(), self._placeholder(), palette
+        if shown != self._shown:
+            subject, state, (title, subtitle), bench.fabric.placeholder, _ = self._shown = shown
+            bench.subject.update(styled(subject, palette), layout=False)
+            bench.state.update(styled(state, palette, inks.BOLD), layout=False)
+            bench.fabric.border_title, bench.fabric.border_subtitle = Text(title), Text(subtitle)
+            bench.fabric.amend()
+        bench.tabs.show(self._tabs())
+        bench.hints.show(self._hints())
+
+    opened = edited = layout_changed = selection_changed = updated = problems_changed = mode_changed = tick = refresh
+
+    def handle(self, message: Message) -> None:
+        if isinstance(message, Chips.Clicked) and message.line is self.ide.bench.hints:
+            if message.value in self.ide.table.actions:
+                self.ide.perform(message.value)
+            elif message.value:
+                self.ide.leave_mode(keep=message.value == "enter")
+        if isinstance(message, Fabric.Moved | DescendantFocus | TextArea.Changed | Chips.Clicked):
+            self.refresh()
+
+    def _subject(self) -> Phrase:
+        ide, phrase = self.ide, [("meshwright", inks.PRIMARY)]
+        if ide.project:
+            dirty = any(feature.unsaved() for feature in ide.all_features)
+            phrase += [(f"  {ide.project.path.name}", inks.TEXT), (" ●" * dirty, inks.ACCENT)]
+        if ide.image:
+            phrase += [(f"  {ide.image.target.name} {ide.image.width}x{ide.image.height}", inks.MUTED)]
+        if ide.project:
+            phrase += [(f"  {name}={value}", inks.MUTED) for name, value in ide.project.overrides.items()]
+        return phrase
+
+    def _state(self) -> Phrase:
+        ide, running = self.ide, self.ide.feature(Running)
+        update, cycle = ide.update, (f"  cycle {ide.update.cycle if ide.update else 0}", inks.TEXT)
+        if ide.project is None:
+            return []
+        if ide.feature(Compiling).busy:
+            return [("compiling…", inks.MUTED), cycle]
+        if update is None and has_errors(ide.problems):
+            return [(plural(sum(each.is_error for each in ide.problems), "error"), inks.ERROR), cycle]
+        state = update.state if update else State.PAUSED
+        if running.status is not None and (update is None or update.cycle == update.furthest):
+            state = State.FAILED if running.status or state is State.FAILED else State.FINISHED
+        elif state is State.FINISHED:  # the host has yet to give its verdict
+            state = State.RUNNING
+        elif update is None and not ide.project.is_design:
+            return [("starting…", inks.MUTED)]
+        ink = {State.PAUSED: inks.WARNING, State.FAILED: inks.ERROR}.get(state, inks.SUCCESS)
+        return [(f"{running.speed}/s  " if running.speed else "", inks.MUTED), (state, ink), cycle]
+
+    def _titles(self) -> tuple[str, str]:
+        fabric, area, selection = self.ide.bench.fabric, self.ide.area, self.ide.selection
+        color = [] if fabric.scene.color is None else [f"color {fabric.scene.color} only"]
+        chosen = (
+            [f"{len(selection)} selected"] if len(selection) > 1 else [f"{each.kind} {each.name}" for each in selection]
+        )
+        place = [str(fabric.cursor), *([f"{area.width}x{area.height} PEs"] if area else []), *chosen]
+        return " · ".join(["Fabric", fabric.camera.zoom.name, *color]), " · ".join(place)
+
+    def _placeholder(self) -> str:
+        project, key = self.ide.project, self.ide.table.key_of
+        if project is None:
+            return f"{key('welcome')}  samples and recent files\n{key('open')}  open a file"
+        if project.document and project.document.design.model_fields_set <= {"format", "target"}:
+            hints = f"{key('new')}  puts a block or a kernel at the cursor\n{key('help')}  lists the keys"
+            return f"This design is empty.\n\n{hints}"
+        if self.ide.image is None and not self.ide.feature(Compiling).busy and not self.ide.problems:
+            ended = self.ide.feature(Running).status is not None
+            return (
+                f"{project.path.name} started no run." if ended else f"Waiting for {project.path.name} to start a run…"
+            )
+        return ""
+
+    def _tabs(self) -> list[Chip]:
+        bench, problems = self.ide.bench, self.ide.problems
+        chips = []
+        for title, widget in bench.numbered():
+            docked = widget.parent is bench.dock
+            if docked or not bench.is_shown(widget):
+                chip = Chip(str(widget.id), title, self.ide.table.key_of(f"pane-{widget.id}"), bench.is_shown(widget))
+                if widget.id == "problems" and problems:
+                    chip = chip._replace(
+                        label=f"{title} ({len(problems)})", ink=inks.ERROR if has_errors(problems) else inks.WARNING
+                    )
+                chips.append(chip)
+        return chips
+
+    def _hints(self) -> list[Chip]:
+        ide = self.ide
+        if ide.mode:
+            keys = [Chip(key, label, key_label(key)) for key, label in (("enter", "done"), ("escape", "cancel"))]
+            return [Chip("", ide.mode.prompt, ink=inks.TEXT), *keys]
+        if isinstance(ide.bench.focused, TextArea) and not ide.bench.focused.read_only:
+            return [Chip(id, label, ide.table.key_of(id, typing=True)) for id, label in _TYPING.items()]
+        labels = {**_RUNNING, "run": "pause" if ide.feature(Running).playing else "run"}
+        if ide.project and ide.project.document:
+            labels |= _EDITING | (_EDITING_IF_ROOM if ide.size.width >= 140 else {})
+        else:
+            labels |= {"source": "source"}
+        labels |= {"zoom-in": "in", "zoom-out": "out"} if ide.size.width >= 90 else {}
+        return [Chip(id, label, ide.table.key_of(id)) for id, label in (labels | _ALWAYS).items()]

@@ -1,0 +1,39 @@
+"""What the IDE has open."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from meshwright.engine.design.document import Document
+from meshwright.engine.design.model import Design
+
+SCRIPT_SUFFIXES = (".py", ".sh")
+
+
+@dataclass
+class Project:
+    """A design, a host script, a commands script or a `cslc` output folder."""
+
+    path: Path
+    args: Sequence[str] = ()
+    target: str | None = None
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    folder: Path = field(default_factory=Path.cwd)
+    """Where a script runs."""
+    document: Document | None = None
+    """None also for a design whose file cannot be read."""
+
+    @property
+    def is_script(self) -> bool:
+        return self.path.suffix.lower() in SCRIPT_SUFFIXES
+
+    @property
+    def is_design(self) -> bool:
+        return self.path.suffix.lower() == ".toml"
+
+    def design(self) -> Design:
+        """As the command line's `--target` and `--set` amend it."""
+        assert self.document is not None
+        return self.document.design.with_overrides(self.target, self.overrides)

@@ -1,0 +1,135 @@
+"""Nothing is lost."""
+
+from meshwright.engine.design.document import Document
+from meshwright.ide.features.kernels import Kernels
+from meshwright.ide.features.looking import Looking
+from meshwright.ide.settings import keymap_path
+from support.ide import SMALL, opened
+from support.stories import story
+
+
+@story
+async def test_quitting_asks_about_unsaved_work(hello):
+    async with opened(hello) as user:
+        await user.type("mj\n")
+        await user.press("ctrl+q")
+        await user.sees("Save the changes to hello.mesh.toml?")
+        await user.press("escape")
+        assert user.ide.return_code is None
+        await user.press("ctrl+q", "s")
+        assert user.ide.return_code == 0
+    assert "at = [2, 1]" in hello.read_text()
+
+
+@story
+async def test_a_failed_save_says_why_and_does_not_quit(folder):
+    (folder / "taken").write_text("a file where the folder should be")
+    async with opened(folder / "new.mesh.toml") as user:
+        await user.type("#n\t4\n")
+        user.ide.project.document.path = folder / "taken" / "new.mesh.toml"
+        await user.press("ctrl+q", "s")
+        assert user.ide.return_code is None
+        assert "new.mesh.toml: cannot write it" in user.ide.said
+        assert user.ide.project.document.dirty
+
+
+@story
+async def test_work_that_was_never_saved_is_offered_again(hello):
+    async with opened(hello) as user:
+        await user.type("mj\no// mine\n")
+        await user.until(lambda: len(list(user.ide.project.document.recovery_path.parent.glob("*"))) == 2)
+    async with opened(hello) as user:
+        for _ in ("design", "kernel"):
+            await user.sees("has changes that were never saved")
+            await user.type("r")
+        await user.press("ctrl+s")
+    assert "at = [2, 1]" in hello.read_text()
+    assert hello.with_name("square.csl").read_text().startswith("// mine\n")
+    assert not Document.open(hello).has_recovery()
+
+
+@story
+async def test_an_unexpected_error_keeps_the_work_and_says_where(hello, monkeypatch):
+    async with opened(hello) as user:
+        await user.type("mj\n")
+        monkeypatch.setattr(Looking, "isolate", lambda *_: 1 / 0)
+        user.ide.perform("all-colors")
+        assert [type(each) for each in user.ide.failures] == [ZeroDivisionError]
+        user.ide.failures.clear()
+        assert str(user.ide.project.document.recovery_path) in user.ide.said
+        assert Document.open(hello).has_recovery()
+
+
+@story
+async def test_a_change_outside_is_reloaded_and_a_conflict_asks(hello):
+    async with opened(hello) as user:
+        await user.type("gtotal\n-")
+        camera = user.ide.bench.fabric.camera
+        hello.write_text(hello.read_text().replace("count = 8", "count = 9"))
+        await user.until(lambda: user.design.parameters == {"count": 9})
+        await user.settle()
+        assert [item.name for item in user.ide.selection] == ["total"]
+        assert user.ide.bench.fabric.camera.zoom == camera.zoom
+        await user.type("#10\n")
+        hello.write_text(hello.read_text().replace("count = 9", "count = 11"))
+        await user.sees("has changed on disk, and here too")
+        await user.type("k")
+        await user.press("ctrl+s")
+        assert "count = 10" in hello.read_text()
+
+
+@story
+async def test_a_kernel_is_recompiled_on_save_and_keeps_its_line_ends(hello):
+    kernel = hello.with_name("square.csl")
+    before = b"\xef\xbb\xbf" + kernel.read_bytes().replace(b"\n", b"\r\n")
+    kernel.write_bytes(before)
+    async with opened(hello) as user:
+        await user.type("oconst = 1;\n")
+        await user.press("ctrl+s")
+        await user.sees("◀ error")
+        assert kernel.read_bytes() == before[:3] + b"const = 1;\r\n" + before[3:]
+        kernel.write_bytes(before)
+        await user.until(lambda: not user.ide.problems)
+        assert "const = 1;" not in user.ide.feature(Kernels).view.text
+
+
+@story
+async def test_a_design_that_is_not_toml_opens_at_its_fault_and_loads_once_mended(hello):
+    hello.write_text("=" + hello.read_text())
+    async with opened(hello, size=SMALL) as user:
+        await user.sees("1 error")
+        await user.press("delete", "ctrl+s")
+        await user.until(lambda: user.ide.image is not None)
+        assert user.ide.problems == []
+
+
+@story
+async def test_keys_are_remapped_and_a_bad_entry_is_named(hello):
+    keymap_path().parent.mkdir(parents=True)
+    keymap_path().write_text('zoom-out = ["n", "Ctrl+J"]\nzoom-ot = "q"\nsave = "hyper+s"\n', encoding="utf-8-sig")
+    async with opened(hello) as user:
+        await user.press("n", "ctrl+j", "-")
+        assert user.ide.bench.fabric.camera.zoom.name == "PEs"
+        assert [each.message for each in user.ide.problems] == [
+            "there is no action 'zoom-ot'; did you mean 'zoom-out'?",
+            "save: there is no key 'hyper+s'",
+        ]
+
+
+@story
+async def test_a_sample_the_theme_and_recent_files_are_remembered(folder):
+    async with opened() as user:
+        await user.type("\n")
+        assert user.ide.project.path.name == "hello.mesh.toml"
+        await user.type(":theme\nsolarized-light\ny")
+        assert "square" in user.ide.clipboard
+    async with opened() as user:
+        assert user.ide.theme == "solarized-light"
+        assert [each.label for each in user.ide.screen.choices if each.key == "recent"] == ["hello.mesh.toml"]
+
+
+@story
+async def test_no_two_actions_share_a_key(folder):
+    async with opened() as user:
+        keys = [key for each in user.ide.table.actions.values() for key in each.keys]
+        assert sorted(keys) == sorted(set(keys))
