@@ -61,7 +61,7 @@ def _call_function(cx: Context, function: Function, arguments: Sequence[Argument
     declaration, type = function.declaration, function.type
     parameters = declaration.signature.parameters
     if declaration.signature.is_task:
-        raise type_error(f"{function.name!r} is a task, which cannot be called; @activate it instead")
+        cx.warn_removed("calling a task", "1.4", "@activate it, or make it a fn", span)
     _check_count(repr(function.name), len(parameters), len(arguments))
     if isinstance(type, t.FunctionType):
         operands, result = [_argument(cx, *pair) for pair in zip(arguments, type.parameters, strict=True)], type.result
@@ -69,7 +69,11 @@ def _call_function(cx: Context, function: Function, arguments: Sequence[Argument
         operands, result = _generic_arguments(cx, function, arguments, span)
     if cx.comptime or (result.comptime_only and result is not t.VOID and not declaration.inline):
         return _call_at_comptime(cx, function, operands, result, span)
-    if declaration.inline or any(isinstance(each, Bundle) and each.type.comptime_only for each in operands):
+    if (
+        declaration.inline
+        or declaration.signature.is_task
+        or any(isinstance(each, Bundle) and each.type.comptime_only for each in operands)
+    ):
         return _expand(cx, function, operands, result, span)
     constants = tuple(
         operand if isinstance(operand, Value) and (parameter.comptime or operand.type.comptime_only) else None
@@ -152,7 +156,7 @@ def _body(cx: Context, function: Function, operands: Sequence[Operand], result: 
         if isinstance(operand, Runtime):
             register = cx.out.compute(Op.MOVE, operand.register, free=True) if operand.mutable else operand.register
             operand = Runtime(operand.type, register, temporary=False)
-        declare(cx, parameter.name or "_", constant_place(cx, parameter.name, parameter.span, operand))
+        declare(cx, parameter.name or "_", parameter.span, constant_place(cx, parameter.name, parameter.span, operand))
     errors = cx.errors
     cx.value(declaration.body, t.VOID)
     if result is t.VOID:

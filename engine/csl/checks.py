@@ -7,11 +7,7 @@ from meshwright.engine.csl.problems import CslError, unsupported
 from meshwright.engine.csl.tile import Binding
 from meshwright.engine.diagnostics import Note, Span
 from meshwright.engine.wafer.program import TaskKind
-from meshwright.engine.wafer.spec import TEARDOWN_TASK
-
-MEMCPY_COLORS = (21, 22, 23)
-_MEMCPY_LOCAL_TASKS = (27, 28, 30)
-_MEMCPY_CONTROL_TASKS = range(33, 38)
+from meshwright.engine.wafer.spec import MEMCPY_CONTROL_TASKS, MEMCPY_LOCAL_TASKS, TEARDOWN_TASK
 
 
 def check_tile(cx: Context) -> None:
@@ -51,14 +47,6 @@ def _check_queues(cx: Context) -> None:
         if (first := owners.setdefault(queue.color, queue.id)) != queue.id:
             message = f"color {queue.color} is bound to both input queue {first} and input queue {queue.id}"
             cx.warn("queue-conflict", message, queue.span, Note("first here", tile.input_queues[first].span))
-    for use in tile.fabric_uses:
-        side = "output" if use.sends else "input"
-        initialized = (tile.output_queues if use.sends else tile.input_queues).get(
-            -1 if use.queue is None else use.queue
-        )
-        if initialized and use.color is not None and initialized.color not in (None, use.color):
-            message = f"this DSD names color {use.color}, but {side} queue {use.queue} has color {initialized.color}"
-            cx.warn("queue-conflict", message, use.span, Note("initialized here", initialized.span))
 
 
 def _check_dsrs(cx: Context) -> None:
@@ -77,7 +65,7 @@ def _check_memcpy(cx: Context) -> None:
             cx.warn("memcpy-reserved", f"memcpy uses {what} on the machine", span, Note("imported here", tile.memcpy))
 
     for each in tile.bindings:
-        if each.id in (_MEMCPY_CONTROL_TASKS if each.kind is TaskKind.CONTROL else _MEMCPY_LOCAL_TASKS):
+        if each.id in (MEMCPY_CONTROL_TASKS if each.kind is TaskKind.CONTROL else MEMCPY_LOCAL_TASKS):
             reserved(f"task ID {each.id}", each.span)
     for id in (0, 1) if cx.spec.queues_own_colors else (0,):
         if id in tile.input_queues:

@@ -97,6 +97,8 @@ def _points_alike(source: t.Type, type: t.PointerType) -> bool:
         return type.const and not type.many and source is type.target
     if not isinstance(source, t.PointerType) or (source.const and not type.const):
         return False
+    if type.target is t.OPAQUE:
+        return True
     if source.many == type.many:
         return source.target is type.target
     array = source.target

@@ -62,7 +62,7 @@ def _register(table: dict[type, Any], nodes: tuple[type[s.Node], ...], handler: 
 class Frame:
     """The names and the ways out of one call of a function, or of one piece of top-level code."""
 
-    __slots__ = ("declared", "exits", "module", "names", "scope_end", "visible")
+    __slots__ = ("declared", "exits", "module", "names", "scope_end", "scope_start", "visible")
 
     def __init__(self, module: Module, visible: bool = True) -> None:
         self.module = module
@@ -70,7 +70,9 @@ class Frame:
         """A debugger sees its lines and locals; not so for a library's inline function."""
         self.names: dict[str, Place | None] = {}
         """None marks a name whose declaration failed."""
-        self.declared: list[str] = []
+        self.declared: list[tuple[str, Place | None]] = []
+        """Each name in scope, with what it hides. The innermost block's begin at `scope_start`."""
+        self.scope_start = 0
         self.exits: list[Exit] = []
         self.scope_end: Label | None = None
 
@@ -165,6 +167,9 @@ class Context:
         if span and self.sources.is_library(span.file):
             span = self._users_place(span, [Note("", self.out.span), *self.chain, *self.frame.module.chain])[0]
         self.add(warning(code, message, span, notes=notes))
+
+    def warn_removed(self, what: str, version: str, instead: str, span: Span | None = None) -> None:
+        self.warn("removed", f"{what} was removed in SDK {version}; {instead}", span)
 
     def add(self, diagnostic: Diagnostic) -> None:
         if not any((each.message, each.span) == (diagnostic.message, diagnostic.span) for each in self.diagnostics):

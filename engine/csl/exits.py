@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from meshwright.engine.csl import types as t
-from meshwright.engine.csl.coercion import coerce, peer_type, require_runtime_type
+from meshwright.engine.csl.coercion import PLAIN_NUMBERS, coerce, peer_type, require_runtime_type
 from meshwright.engine.csl.context import Context
 from meshwright.engine.csl.emitter import Hole, Label
 from meshwright.engine.csl.problems import type_error
@@ -72,10 +72,13 @@ class Exit:
         common: t.Type | None = types[0]
         for type in types:
             common = common and peer_type(common, type)
-        if self.wanted and not self.wanted.comptime_only and (common is None or common.comptime_only):
-            return t.VOID if common is t.VOID else self.wanted
-        if self.wanted is t.VOID:
+        wanted = self.wanted
+        if wanted is t.VOID or common is t.VOID:
             return t.VOID
+        if wanted and common in PLAIN_NUMBERS and (wanted.__class__ is not common.__class__ or wanted.comptime_only):
+            return t.I32 if common is t.COMPTIME_INT else t.F32
+        if wanted and not wanted.comptime_only and (common is None or common.comptime_only):
+            return wanted
         if common is None:
             raise type_error(f"the branches give different types: {' and '.join(map(str, dict.fromkeys(types)))}")
         return common

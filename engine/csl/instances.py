@@ -41,7 +41,7 @@ def plain_instance(cx: Context, function: Function) -> Instance:
 
 def function_number(cx: Context, function: Function) -> int:
     """What a pointer to it holds: its number plus one, so that a pointer never set is no function's."""
-    if function.declaration.inline:
+    if function.declaration.inline and not function.module.library:
         raise type_error(f"{function.name!r} is an inline function, so it has no address")
     instance = plain_instance(cx, function)
     instance.address_taken = True

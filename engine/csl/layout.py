@@ -12,12 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshwright.engine.csl import types as t
-from meshwright.engine.csl.checks import MEMCPY_COLORS
 from meshwright.engine.csl.compiler import ColorValue, compile_tile, guarded, host_value, run_block
 from meshwright.engine.csl.context import Context, Phase
 from meshwright.engine.csl.limits import MAX_ERRORS
 from meshwright.engine.csl.modules import evaluate_globals, open_module
-from meshwright.engine.csl.plan import LayoutOptions, Plan, TileCode
+from meshwright.engine.csl.plan import LayoutOptions, Plan
 from meshwright.engine.csl.problems import CslError
 from meshwright.engine.csl.sources import Sources
 from meshwright.engine.csl.tile import Tile
@@ -27,7 +26,7 @@ from meshwright.engine.geometry import Direction, Point, Rect
 from meshwright.engine.wafer.image import Image, PlacedRegion
 from meshwright.engine.wafer.program import Program
 from meshwright.engine.wafer.routes import Position, Route
-from meshwright.engine.wafer.spec import COLORS
+from meshwright.engine.wafer.spec import COLORS, MEMCPY_COLORS
 
 __all__ = ["LayoutOptions", "compile_layout"]
 
@@ -114,12 +113,12 @@ class _Builder:
             if program:
                 program_at[cells] = len(self.programs)
                 self.programs.append(program)
-                self._check_tile(code, cx.tile, cells)
+                self._check_tile(cx.tile, cells)
                 self._add_routes(cx.tile, cells)
             elif (failures := failures + 1) >= MAX_ERRORS:
                 return
 
-    def _check_tile(self, code: TileCode, tile: Tile, cells: _Cells) -> None:
+    def _check_tile(self, tile: Tile, cells: _Cells) -> None:
         if tile.memcpy and not self.options.memcpy:
             self._error("no-memcpy", "this kernel imports <memcpy/memcpy>, so cslc needs --memcpy", tile.memcpy, cells)
         for name, (symbol, span) in tile.exports.items():
@@ -129,6 +128,10 @@ class _Builder:
                 self._error("unknown-export", message, span, cells)
             elif declared.type is not symbol.type:
                 message = f"{name!r} is of type {symbol.type}, but the layout exports it as {declared.type}"
+                self._error("type-error", message, span, cells, Note("exported here", declared.span))
+            elif isinstance(symbol, Slot) and declared.mutable != symbol.mutable:
+                keyword, wanted = ("var", "true") if symbol.mutable else ("const", "false")
+                message = f"{name!r} is a {keyword}, so the last argument of its @export_name must be {wanted}"
                 self._error("type-error", message, span, cells, Note("exported here", declared.span))
 
     def _add_routes(self, tile: Tile, cells: _Cells) -> None:

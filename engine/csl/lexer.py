@@ -42,7 +42,8 @@ RESERVED = _words(
 
 _KEYWORDS = RESERVED | _words("align anytype asm layout linkname linksection noinline packed union volatile")
 _TYPES = _words(
-    "bf16 bool cb16 color comptime_float comptime_int comptime_string comptime_struct control_task_id data_task_id"
+    "anyopaque"
+    " bf16 bool cb16 color comptime_float comptime_int comptime_string comptime_struct control_task_id data_task_id"
     " direction dsr_dest dsr_fifo_dest dsr_fifo_src1 dsr_src0 dsr_src1 f16 f32 fabin_dsd fabout_dsd fifo_dsd i8 i16 i32"
     " i64 imported_module input_queue local_task_id mem1d_dsd mem4d_dsd output_queue type u8 u16 u32 u64 ut_id void"
     " xdsr"

@@ -27,16 +27,17 @@ def _turn(cx: Context, node: s.While | s.For, turn: _Turn | None = None) -> Oper
     """The body, once."""
     frame = cx.frame
     count, outer_end = len(frame.declared), frame.scope_end
+    outer_start, frame.scope_start = frame.scope_start, count
     frame.scope_end = end = None if cx.comptime else Label()
     try:
         if turn and isinstance(node, s.For):
-            declare(cx, node.element, constant_place(cx, node.element, node.span, turn[0]))
+            declare(cx, node.element, node.span, constant_place(cx, node.element, node.span, turn[0]))
             if node.index:
-                declare(cx, node.index, constant_place(cx, node.index, node.span, turn[1]))
+                declare(cx, node.index, node.span, constant_place(cx, node.index, node.span, turn[1]))
         cx.mark_line(node.body.span)
         return until(cx, Exit(cx, "continue", node.label, t.VOID), partial(cx.value, node.body, t.VOID))
     finally:
-        frame.scope_end = outer_end
+        frame.scope_start, frame.scope_end = outer_start, outer_end
         forget(cx, count)
         if end:
             cx.out.place(end)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -81,9 +82,8 @@ def open_module(cx: Context, path: str, arguments: Mapping[str, Value], importer
 def evaluate_globals(cx: Context, module: Module) -> None:
     """Finds the errors in a user's globals, used or not, and the modules whose comptime blocks must run."""
     for name, declaration in module.source.declarations.items():
-        if isinstance(declaration, s.FunctionDeclaration) or name in module.globals:
+        if not isinstance(declaration, s.VariableDeclaration) or name in module.globals:
             continue
-        assert isinstance(declaration, s.VariableDeclaration)
         imports = isinstance(declaration.value, s.BuiltinCall) and declaration.value.name == "import_module"
         if imports or declaration.storage == "export" or not module.library:
             try:
@@ -107,6 +107,9 @@ def lookup(cx: Context, name: str) -> Place:
         return global_named(cx, frame.module, name)
     if name in PREDEFINED:
         return PREDEFINED[name]
+    if re.fullmatch(r"[iu][1-9][0-9]?", name):
+        hint = suggest(name, frame.names)
+        raise CslError("undeclared-name", f"{name!r} is not declared, and integers have 8, 16, 32 or 64 bits{hint}")
     known = [*frame.names, *frame.module.source.declarations, *PREDEFINED]
     raise CslError("undeclared-name", f"{name!r} is not declared{suggest(name, known)}")
 

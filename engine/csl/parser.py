@@ -367,6 +367,7 @@ class _Parser(TokenStream):
         names = self.captures()
         if len(names) not in (1, 2):
             raise CslError("syntax-error", "a for loop names its element, and perhaps an index: |x| or |x, i|", span)
+        self.locals |= dict.fromkeys(names, span)
         return s.For(span, label, subject, names[0], names[1] if names[1:] else None, self.arm(), unrolled)
 
     def branches(self, span: Span, condition: s.Node) -> s.Node:

@@ -32,14 +32,16 @@ from meshwright.engine.wafer.bytecode import Op, Register
 _ENDS_THE_FUNCTION = ("comptime-limit", "too-much-code")
 
 
-def declare(cx: Context, name: str, place: Place | None, frame_offset: int | None = None) -> None:
+def declare(cx: Context, name: str, span: Span, place: Place | None, frame_offset: int | None = None) -> None:
     frame = cx.frame
     if name == "_":
         return
     if name in frame.names:
-        raise CslError("redeclared", f"{name!r} is already declared in this function")
+        if any(name == each for each, _ in frame.declared[frame.scope_start :]):
+            raise CslError("redeclared", f"{name!r} is already declared in this block")
+        cx.warn("shadowed", f"{name!r} hides an earlier {name!r} of this function", span)
+    frame.declared.append((name, frame.names.get(name)))
     frame.names[name] = place
-    frame.declared.append(name)
     if frame.scope_end and frame.visible and not cx.comptime:
         where = place.register.number if isinstance(place, Runtime) else frame_offset
         if place is not None and where is not None:
@@ -53,7 +55,11 @@ def forget(cx: Context, count: int) -> None:
     """Ends the scope of all but the first `count` names."""
     frame = cx.frame
     while len(frame.declared) > count:
-        del frame.names[frame.declared.pop()]
+        name, hidden = frame.declared.pop()
+        if hidden is None:
+            frame.names.pop(name, None)
+        else:
+            frame.names[name] = hidden
 
 
 def constant_place(cx: Context, name: str, span: Span, operand: Operand) -> Place:
@@ -82,14 +88,14 @@ def _declaration(cx: Context, node: s.VariableDeclaration, wanted: t.Type | None
         if cx.comptime and node.keyword == "var":
             variable = Variable(node.name, known(value, "a comptime variable"), True, node.span)
             variable.branch_depth = cx.branch_depth
-            declare(cx, node.name, Slot(declared or value.type, variable, (), True))
+            declare(cx, node.name, node.span, Slot(declared or value.type, variable, (), True))
         elif node.keyword == "const" and isinstance(value, Value | Bundle):
-            declare(cx, node.name, constant_place(cx, node.name, node.span, value))
+            declare(cx, node.name, node.span, constant_place(cx, node.name, node.span, value))
         else:
             _declare_at_run_time(cx, node, value, top, frame_top)
     except CslError:
         if node.name not in cx.frame.names:
-            declare(cx, node.name, None)
+            declare(cx, node.name, node.span, None)
         raise
     finally:
         cx.comptime = outer
@@ -102,13 +108,13 @@ def _declare_at_run_time(cx: Context, node: s.VariableDeclaration, value: Operan
     if type.kind is not None and node.span not in cx.frame.module.source.addressed:
         move(cx, Register(top), value, free=node.value is None or not mutable)
         out.top, out.frame_top = top, frame_top
-        declare(cx, node.name, Runtime(type, out.register(), temporary=False, mutable=mutable))
+        declare(cx, node.name, node.span, Runtime(type, out.register(), temporary=False, mutable=mutable))
         return
     offset = out.frame_space(type, alignment_of(cx, node))
     if node.value:
         write(cx, out.frame_memory(type, offset), value)
     out.top = top
-    declare(cx, node.name, out.frame_memory(type, offset)._replace(mutable=mutable), offset)
+    declare(cx, node.name, node.span, out.frame_memory(type, offset)._replace(mutable=mutable), offset)
 
 
 @evaluates(s.Block)
@@ -126,17 +132,23 @@ def check_label(cx: Context, label: str | None) -> None:
 
 def _statements(cx: Context, node: s.Block) -> Operand:
     frame = cx.frame
-    count = len(frame.declared)
-    if cx.comptime:
-        try:
+    outer_start, frame.scope_start = frame.scope_start, len(frame.declared)
+    try:
+        if cx.comptime:
             for statement in node.statements:
                 cx.value(statement, t.VOID)
-        finally:
-            forget(cx, count)
-        return NOTHING
-    out, outer_end = cx.out, frame.scope_end
-    start, frame.scope_end = (out.top, out.frame_top), Label()
-    locals_before = len(out.locals)
+        else:
+            _run_time_statements(cx, node)
+    finally:
+        forget(cx, frame.scope_start)
+        frame.scope_start = outer_start
+    return NOTHING
+
+
+def _run_time_statements(cx: Context, node: s.Block) -> None:
+    frame, out = cx.frame, cx.out
+    start, locals_before = (out.top, out.frame_top), len(out.locals)
+    outer_end, frame.scope_end = frame.scope_end, Label()
     try:
         for statement in node.statements:
             _run_time_statement(cx, statement)
@@ -145,8 +157,6 @@ def _statements(cx: Context, node: s.Block) -> Operand:
         if len(out.locals) > locals_before:
             out.place(frame.scope_end)
         frame.scope_end = outer_end
-        forget(cx, count)
-    return NOTHING
 
 
 def _run_time_statement(cx: Context, statement: s.Node) -> None:

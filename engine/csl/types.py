@@ -176,6 +176,8 @@ MEM4D = _plain("mem4d_dsd", size=MEM4D_BYTES)
 CIRCULAR_BUFFER = _plain("circbuf_dsd")
 DSR_DEST, DSR_SRC0, DSR_SRC1, XDSR = map(_plain, ("dsr_dest", "dsr_src0", "dsr_src1", "xdsr"))
 DSR_FIFO_DEST, DSR_FIFO_SRC1 = map(_plain, ("dsr_fifo_dest", "dsr_fifo_src1"))
+NAMED["dsr_fifo_src"] = DSR_FIFO_SRC1
+OPAQUE = _plain("anyopaque", size=0)
 GENERIC_FUNCTION = Type("generic function")
 
 DSDS = (MEM1D, MEM4D, FABIN, FABOUT)

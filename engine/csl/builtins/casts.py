@@ -65,8 +65,8 @@ def _rewrapped(cx: Context, operand: Operand, type: t.Type) -> Operand:
 
 @builtin("bitcast", "tv")
 def _bitcast(cx: Context, type: t.Type, operand: Operand) -> Operand:
-    if operand.type is t.COMPTIME_INT and isinstance(type, t.PointerType):
-        operand = coerce(cx, operand, t.U16)
+    if isinstance(operand, Value) and operand.type is t.COMPTIME_INT and type.kind is not None:
+        operand = coerce(cx, operand, t.NAMED[f"{'i' if operand.data < 0 else 'u'}{8 * type.size}"])
     if operand.type in PLAIN_NUMBERS:
         raise type_error(f"a {operand.type} has no fixed bits; give it a type with @as first")
     for each in (type, operand.type):

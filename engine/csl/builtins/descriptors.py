@@ -18,6 +18,7 @@ from meshwright.engine.csl.builtins.registry import (
     number,
     require_arch,
 )
+from meshwright.engine.csl.builtins.tasks import queue_of
 from meshwright.engine.csl.context import Access, Context, evaluates
 from meshwright.engine.csl.operators import binary
 from meshwright.engine.csl.packing import Field, Packed, as_operand, as_word, moved, pack
@@ -210,7 +211,7 @@ def _fabric_dsd(cx: Context, type: t.Type, fields: dict[str, Operand], flags: in
         cx,
         0,
         Field(expect(color, ".fabric_color", t.COLOR) if color else _i32(d.UNNAMED), d.COLOR, 8),
-        Field(expect(queue, f".{queue_type}", queue_type) if queue else _i32(d.UNNAMED), d.QUEUE, 8),
+        Field(queue_of(cx, queue, queue_type) if queue else _i32(d.UNNAMED), d.QUEUE, 8),
         Field(number(cx, fields["extent"], ".extent", t.U16), d.EXTENT),
         flags=(d.FABRIC_IN if type is t.FABIN else d.FABRIC_OUT) << d.FORM | flags,
     )

@@ -16,7 +16,7 @@ from meshwright.engine.csl.operators import binary
 from meshwright.engine.csl.problems import CslError, type_error
 from meshwright.engine.csl.storage import load, pinned, word
 from meshwright.engine.csl.tile import Exported
-from meshwright.engine.csl.values import Operand, Runtime, Slot, Value
+from meshwright.engine.csl.values import Operand, Runtime, Slot, Value, zero_of
 from meshwright.engine.diagnostics import Note
 from meshwright.engine.wafer.bytecode import Op
 
@@ -76,7 +76,7 @@ def _get_symbol_id(cx: Context, node: s.Node) -> Operand:
 
 def _select(cx: Context, id: Operand, type: t.Type, fits: Callable[[t.Type], bool]) -> Operand:
     choices = {key: each for key, each in _ids(cx).items() if isinstance(each, Slot) and fits(each.type)}
-    if not choices:
+    if not choices and type is not _TENSOR_POINTER:
         raise CslError("unknown-export", f"no exported variable can give a value of type {type}")
     out, exit = cx.out, Exit(cx, wanted=type)
     id = Runtime(t.U16, out.compute(Op.MOVE, word(cx, pinned(cx, number(cx, id, "the ID", t.U16))), free=True), False)
@@ -85,7 +85,7 @@ def _select(cx: Context, id: Operand, type: t.Type, fits: Callable[[t.Type], boo
         branch(cx, partial(lambda slot: load(cx, slot)._replace(type=type), symbol), exit)
         out.place(following)
     out.emit(Op.ASSERT, 0, cx.tile.string(f"no exported variable of type {type} has this ID"))
-    return exit.close(cx, None)
+    return exit.close(cx, zero_of(type))
 
 
 @builtin("get_symbol_value", "tv", Where.RUN_TIME)

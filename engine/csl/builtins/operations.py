@@ -33,7 +33,7 @@ from meshwright.engine.csl.packing import Field, pack
 from meshwright.engine.csl.problems import CslError, type_error
 from meshwright.engine.csl.storage import load, pinned, pointee, pointer, store, word
 from meshwright.engine.csl.tile import Fifo
-from meshwright.engine.csl.values import NOTHING, Address, Operand, Runtime, Value
+from meshwright.engine.csl.values import FALSE, NOTHING, Address, Operand, Runtime, Value
 from meshwright.engine.diagnostics import plural
 from meshwright.engine.wafer import descriptors as d
 from meshwright.engine.wafer.bytecode import Op, VectorOp
@@ -180,10 +180,10 @@ def _check_operands(cx: Context, operands: list[Operand], fields: dict[str, Oper
     if len(types) == 4 and types[3] in _SOURCES:
         raise type_error("the last operand of a multiply-add must be a number")
     if flag(fields, "async") and not any(each in (t.FABIN, t.FABOUT, t.FIFO, *t.DSRS) for each in types):
-        raise type_error("only an operation with a fabric operand can be .async")
+        cx.warn("not-async", "this operation has no fabric operand, so .async does not make it asynchronous")
     waits = [name for name in ("activate", "unblock", "on_control") if name in fields]
     if waits and not flag(fields, "async") and not any(each in t.DSRS for each in types):
-        raise type_error(f".{waits[0]} needs .async = true")
+        cx.warn("not-async", f"the manual gives .{waits[0]} a meaning only with .async = true")
 
 
 def _operation(op: VectorOp, signature: str, cx: Context, *nodes: s.Node) -> Operand:
@@ -239,8 +239,10 @@ def _load_to_dsr(cx: Context, dsr: Value, dsd: Operand, settings: Operand | None
     expect(dsr, "the DSR", t.DSR_DEST, t.DSR_SRC0, t.DSR_SRC1)
     fabric = t.FABOUT if dsr.type is t.DSR_DEST else t.FABIN
     expect(dsd, f"what a {dsr.type} holds", t.MEM1D, t.MEM4D, fabric)
-    allowed = ("single_step", *(_ASYNC if dsd.type is fabric else ("save_address",)))
-    fields = fields_of(cx, settings, f"a DSR that holds a {dsd.type}", allowed)
+    fields = fields_of(cx, settings, "a DSR", (*_ASYNC, "save_address", "single_step"))
+    for name in ("save_address",) if dsd.type is fabric else _ASYNC:
+        if fields.get(name, FALSE) != FALSE:
+            raise type_error(f"a DSR that holds a {dsd.type} cannot have .{name}")
     _note_fabric_uses(cx, [dsd], fields)
     cx.tile.dsr_loads.setdefault(_dsr_name(dsr), cx.span)
 

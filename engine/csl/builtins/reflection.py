@@ -29,6 +29,8 @@ def _type_of(cx: Context, node: s.Node) -> Operand:
 
 def type_of(cx: Context, node: s.Node) -> t.Type:
     """Lowers the expression as run-time code, and throws the code away."""
+    if isinstance(node, s.Name):
+        return actual_type(cx.place(node))
     outer, tile = (cx.comptime, cx.out), cx.tile
     uses, activations, count = dict(tile.fabric_uses), dict(tile.activations), len(tile.instances)
     cx.comptime, cx.out = False, Emitter()

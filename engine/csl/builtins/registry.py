@@ -37,11 +37,18 @@ class Builtin(NamedTuple):
 
 BUILTINS: dict[str, Builtin] = {}
 
+_READERS: dict[str, Callable[[Context, s.Node], object]] = {
+    "v": lambda cx, node: cx.value(node, t.U16),
+    "c": Context.constant,
+    "t": Context.type,
+    "n": lambda cx, node: node,
+}
+
 REFUSED = {
     "bind_rotating_tasks": "rotating tasks",
-    "bind_task": "SDK 0.9's way to bind a task; use @bind_local_task or @bind_data_task",
     "load_to_dsr_xdsr": "a circular buffer",
     "load_to_dsr_xdsr_sr": "a mem4d_dsd with explicit stride registers",
+    "set_dsr_base_addr": "changing a DSR in place",
     "get_sr": "an explicit stride register",
 }
 
@@ -76,10 +83,7 @@ def _call(cx: Context, node: s.BuiltinCall, wanted: t.Type | None) -> Operand:
     if entry.where is not Where.ANYWHERE:
         _check_place(cx, node.name, entry.where)
         cx.effects += 1
-    arguments = [
-        cx.value(each) if mode == "v" else cx.constant(each) if mode == "c" else cx.type(each) if mode == "t" else each
-        for mode, each in zip(modes, node.arguments, strict=False)
-    ]
+    arguments = [_READERS[mode](cx, each) for mode, each in zip(modes, node.arguments, strict=False)]
     cx.span = node.span
     return entry.function(cx, *arguments) or NOTHING
 

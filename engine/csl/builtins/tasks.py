@@ -15,6 +15,7 @@ from meshwright.engine.csl.builtins.registry import (
     require_arch,
     routable,
 )
+from meshwright.engine.csl.coercion import known
 from meshwright.engine.csl.context import Context
 from meshwright.engine.csl.modules import Function
 from meshwright.engine.csl.operators import binary
@@ -44,8 +45,25 @@ def _identifier(cx: Context, type: t.Type, operand: Operand, lowest: int, highes
 
 @builtin("get_color", "v")
 def _get_color(cx: Context, id: Operand) -> Operand:
+    """Before SDK 1.2, which brought WSE-3 into use, colors past the routable ones named tasks."""
     unused = isinstance(id, Value) and id.data == _NO_COLOR
-    return _identifier(cx, t.COLOR, id, 0, _NO_COLOR if unused else COLORS - 1)
+    color = _identifier(cx, t.COLOR, id, 0, LAST_CONTROL_TASK if unused or cx.spec.arch == "wse2" else COLORS - 1)
+    if isinstance(color, Value) and color.data >= COLORS and not unused:
+        cx.warn_removed(f"color {color.data}", "1.2", f"the colors are 0 to {COLORS - 1}")
+    return color
+
+
+@builtin("get_color_id", "v")
+def _get_color_id(cx: Context, color: Operand) -> Operand:
+    cx.warn_removed("@get_color_id", "1.2", "use @get_int")
+    return expect(color, "the argument", t.COLOR)._replace(type=t.U16)
+
+
+def queue_of(cx: Context, operand: Operand, type: t.Type) -> Operand:
+    if isinstance(operand.type, t.IntType):
+        cx.warn_removed("naming a queue by an integer", "1.1", f"use @get_{type}")
+        return (_get_input_queue if type is t.INPUT_QUEUE else _get_output_queue)(cx, operand)
+    return expect(operand, f".{type}", type)
 
 
 @builtin("get_input_queue", "v")
@@ -121,6 +139,16 @@ def _bind_control_task(cx: Context, task: Value, id: Value) -> None:
     _bind(cx, TaskKind.CONTROL, task, id, t.CONTROL_TASK_ID)
 
 
+@builtin("bind_task", "cc", Where.TOP_LEVEL, arch="wse2")
+def _bind_task(cx: Context, task: Value, color: Value) -> None:
+    cx.warn_removed("@bind_task", "1.1", "use @bind_local_task, @bind_data_task or @bind_control_task")
+    takes_data = isinstance(task.type, t.FunctionType) and task.type.parameters
+    kind = TaskKind.DATA if takes_data else TaskKind.LOCAL
+    _bind(
+        cx, TaskKind.CONTROL if constant(color, "the color", t.COLOR) > LAST_LOCAL_TASK else kind, task, color, t.COLOR
+    )
+
+
 def _bound_id(cx: Context, function: Function, *kinds: TaskKind) -> Value:
     ids = [each.id for each in cx.tile.bindings if each.function is function and each.kind in kinds]
     if len(ids) != 1:
@@ -133,7 +161,10 @@ def activated_id(cx: Context, operand: Operand) -> Operand:
     """As a u16, from an ID or the name of a task."""
     if function := _task(operand):
         return _bound_id(cx, function, TaskKind.LOCAL)
-    expect(operand, "a task to activate", t.LOCAL_TASK_ID)
+    if operand.type is t.COLOR and cx.spec.arch == "wse2":
+        cx.warn_removed("activating a color", "1.1", "use a local_task_id")
+    else:
+        expect(operand, "a task to activate", t.LOCAL_TASK_ID)
     if isinstance(operand, Value):
         cx.tile.activations.setdefault(operand.data, cx.span)
     return operand._replace(type=t.U16)
@@ -176,6 +207,8 @@ def _unblock(cx: Context, task: Operand) -> None:
 
 @builtin("initialize_queue", "c?c", Where.TOP_LEVEL)
 def _initialize_queue(cx: Context, queue: Value, configuration: Value | None = None) -> None:
+    if isinstance(queue.type, t.IntType):
+        queue = known(queue_of(cx, queue, t.INPUT_QUEUE), "the queue")
     id, is_input = constant(queue, "the queue", t.INPUT_QUEUE, t.OUTPUT_QUEUE), queue.type is t.INPUT_QUEUE
     name = f"{'input' if is_input else 'output'} queue {id}"
     fields = fields_of(cx, configuration, "a queue's configuration", ("color", "priority", "ctrl_table_id"))

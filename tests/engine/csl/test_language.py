@@ -77,6 +77,11 @@ def both_ways(body, top=""):
         ("return @as(i32, @as(f32, three) * -1.5) + @as(i32, @as(bool, three)) + @as(i32, @as(u8, three * 100));", 41),
         ("return @bitcast(i32, @as(f32, three)) >> 20;", 0x404),
         ("const wide: i32 = @as(i16, three); return wide + @as(i32, @bitcast(u16, @as(i16, -three)));", 65536),
+        ("var x = three; for (@range(i32, 2)) |x| { const p = &x; { const x = p.*; } } return x;", 3),
+        ("return @as(i32, @as(f32, if (three > 2) 7 else 8) + @as(f32, @as(u8, if (three > 3) 0.5 else 2.5)));", 9),
+        ("var x = three; const p: *anyopaque = &x; return @ptrcast(*i32, p).*;", 3),
+        ("comptime var n: i32 = 0; inline for (.{ 1, three, 2.0 }) |v| n += 1; return n;", 3),
+        ("var s = three; inline for (@range(u16, 9)) |i| { if (s > 5) break; s += @as(i32, i); } return s;", 6),
         ("_ = three; return if (@as(f16, three) / 2.0 == 1.5) 1 else 0;", 1),
     ],
 )
@@ -297,3 +302,23 @@ def test_a_simple_loop_is_as_short_as_a_real_compilers():
     main = next(each for each in program.functions if each.name == "main")
     paid = [each.op for each in program.code[main.start : main.end] if not each.free]
     assert paid == [Op.MOVE, Op.LOAD, Op.ADD, Op.STORE, Op.ADD, Op.LESS, Op.JUMP_IF, Op.RETURN]
+
+
+def test_what_later_sdks_removed_still_runs_with_a_warning():
+    source = """
+    const lane = @get_color(3); const next = @get_color(25); var seen: u16 = 0;
+    task tally() void { seen += 100; }
+    task arrive(value: u16) void { seen += value; @activate(next); }
+    fn main() void {
+      tally();
+      @mov16(@get_dsd(fabout_dsd, .{ .fabric_color = lane, .extent = 1, .output_queue = 2 }), @get_color_id(lane));
+    }
+    comptime {
+      @bind_task(tally, next);
+      @bind_task(arrive, lane);
+      @initialize_queue(2, .{ .color = lane });
+      @set_local_color_config(lane, .{ .routes = .{ .rx = .{ RAMP }, .tx = .{ RAMP } } });
+    }"""
+    result = run_csl(source, "wse2")
+    assert result["seen"] == 203
+    assert [each.code for each in result.warnings] == ["removed"] * 8

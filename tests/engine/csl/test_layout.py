@@ -113,6 +113,7 @@ EXPORT = "var v: u16; comptime { @export_symbol(v); }"
         (CODE, "export const id = @get_filter_id(@get_color(1));", {}, "color 1 has no filter"),
         (CODE, EXPORT, {}, "the layout has no @export_name for 'v'"),
         (CODE + '@export_name("v", i16, true);', EXPORT, {}, "'v' is of type u16, but the layout exports it as i16"),
+        (CODE + '@export_name("v", u16, false);', EXPORT, {}, "its @export_name must be true"),
         (CODE, "", {"memcpy": True}, "memcpy needs --fabric-offsets=4,1 or more"),
         (CODE, "", {**MEMCPY, "fabric": (7, 3)}, "needs --fabric-dims=8,3 or more"),
         ("@set_rectangle(800, 1);", "", {}, "the fabric is 800x1, but wse2 is 757x996"),
