@@ -1,0 +1,1 @@
+"""The panes and drawings of the debugger."""

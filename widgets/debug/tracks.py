@@ -1,0 +1,285 @@
+"""Tasks, operations and stalls along the cycles, a row for each thread. It zooms, and seeks on a click or a drag."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import ClassVar, NamedTuple
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import clamp
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from meshwright.engine.geometry import Point
+from meshwright.engine.runs.views import Slice, SliceKind, Track
+from meshwright.widgets import inks
+from meshwright.widgets.canvas import Canvas
+from meshwright.widgets.timeline import Timeline
+
+BAR, STALL = "█", "▒"
+_MOST_COLUMNS_A_CYCLE = 8
+_COLUMNS_A_TICK = 12
+_BAR_INKS = [inks.route(index) for index in (0, 2, 4, 6, 8, 9, 10)]
+"""None is near the amber of a stall."""
+
+
+class Lane(NamedTuple):
+    pe: Point
+    label: str
+    bars: tuple[Slice, ...]
+    stalls: tuple[Slice, ...] = ()
+
+
+def lanes_of(tracks: Sequence[Track]) -> Iterator[Lane]:
+    """A task's blocking operations get a row beneath it."""
+    for pe, label, slices in tracks:
+        tasks, operations, stalls = (tuple(each for each in slices if each.kind is kind) for kind in SliceKind)
+        if tasks:
+            yield Lane(pe, label, tasks)
+        if operations:
+            yield Lane(pe, "main thread" if label == "tasks" else label, operations, stalls)
+
+
+def _covered(slices: Sequence[Slice], edges: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The cycles between each two edges that slices take up."""
+    if not slices:
+        return np.zeros(len(edges) - 1)
+    ends = np.array([each[:2] for each in slices], np.float64)
+    lengths = ends[:, 1] - ends[:, 0]
+    so_far = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum()])
+    return np.diff(np.interp(edges, ends.ravel(), so_far.ravel()))
+
+
+class Tracks(Widget, can_focus=True):
+    """Posts `Timeline.Sought`, as the plain bar does."""
+
+    ALLOW_SELECT = False
+    DEFAULT_CSS = "Tracks { width: 1fr; height: 1fr; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left,h", "scrub(-1)", "one column back"),
+        Binding("right,l", "scrub(1)", "one column on"),
+        Binding("shift+left", "edge(-1)", "back to where a bar or a stall begins or ends"),
+        Binding("shift+right", "edge(1)", "on to where a bar or a stall begins or ends"),
+        Binding("home", "end(0)", "to cycle 0"),
+        Binding("end", "end(1)", "to the furthest cycle"),
+        Binding("up,k", "row(-1)", "previous row"),
+        Binding("down,j", "row(1)", "next row"),
+        Binding("+,=", "zoom(0.5)", "zoom in"),
+        Binding("-,_", "zoom(2)", "zoom out"),
+        Binding("f", "fit", "fit the whole run"),
+        Binding("enter", "choose", "open the bar's line"),
+    ]
+    OWN_KEYS = frozenset("+=-_f")
+
+    @dataclass
+    class Scrubbed(Message):
+        cycles: int
+
+    @dataclass
+    class Pointed(Message):
+        """The user moved to a row; with a slice, chose it."""
+
+        pe: Point
+        slice: Slice | None = None
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.lanes: Sequence[Lane] = ()
+        self.cycle = self.furthest = self.row = 0
+        self.placeholder = ""
+        self._view: tuple[float, float] | None = None
+        """The first cycle in view and how many there are; None while the whole run is."""
+        self._top = 0
+        self._strips: list[Strip] | None = None
+
+    def show(self, tracks: Sequence[Track], cycle: int, furthest: int, pe: Point | None = None) -> None:
+        """The chosen row becomes one of `pe`, if it has any."""
+        self.lanes, moved = list(lanes_of(tracks)), cycle != self.cycle
+        self.cycle, self.furthest = cycle, furthest
+        self.row = clamp(self.row, 0, max(len(self.lanes) - 1, 0))
+        if self.lanes and self.lanes[self.row].pe != pe:
+            self.row = next((index for index, lane in enumerate(self.lanes) if lane.pe == pe), self.row)
+        first, length = self.view
+        if self._view and (length >= furthest or (moved and not first <= cycle < first + length)):
+            self._look(cycle - length / 2, length)
+        self._redraw()
+
+    @property
+    def view(self) -> tuple[float, float]:
+        return self._view or (0, max(self.furthest, self._columns / _MOST_COLUMNS_A_CYCLE))
+
+    @property
+    def _margin(self) -> int:
+        return max((len(f" {lane.pe} {lane.label} ") for lane in self.lanes), default=1)
+
+    @property
+    def _columns(self) -> int:
+        """The last column of the pane is left for the cycle at the end of the view."""
+        return max(self.size.width - self._margin - 1, 1)
+
+    def column_of(self, cycle: float) -> int:
+        first, length = self.view
+        return self._margin + round((cycle - first) * self._columns / length)
+
+    def _cycle_at(self, column: int) -> int:
+        first, length = self.view
+        return clamp(round(first + (column - self._margin) * length / self._columns), 0, self.furthest)
+
+    def under_playhead(self) -> list[Slice]:
+        """On the chosen row: the bar, then the stall in it."""
+        lane = self.lanes[self.row] if self.lanes else Lane(Point(0, 0), "", ())
+        cycle = min(self.cycle, self.furthest - 1)  # what is under way ends at the furthest cycle
+        return [each for each in (*lane.bars, *lane.stalls) if each.start <= cycle < each.end]
+
+    def canvas(self) -> Canvas:
+        canvas, rows = Canvas(*self.size), max(self.size.height - 2, 1)
+        if not self.lanes:
+            canvas.text(1, 0, self.placeholder, inks.MUTED)
+            return canvas
+        self._top = clamp(self._top, self.row - rows + 1, min(self.row, max(len(self.lanes) - rows, 0)))
+        shown = self.lanes[self._top : self._top + rows]
+        for y, lane in enumerate(shown, 1):
+            self._draw_lane(canvas, y, lane)
+        self._draw_playhead(canvas, len(shown))
+        self._draw_ruler(canvas)
+        for y, lane in enumerate(shown, 1):
+            chosen, repeated = self._top + y - 1 == self.row, y > 1 and shown[y - 2].pe == lane.pe
+            label = f" {' ' * len(str(lane.pe)) if repeated else lane.pe} {lane.label}".ljust(self._margin - 1)
+            flags = (inks.REVERSE if self.has_focus else inks.BOLD) * chosen
+            canvas.text(0, y, label, inks.PRIMARY if chosen else inks.MUTED, flags)
+        self._draw_footer(canvas, len(self.lanes) - len(shown))
+        return canvas
+
+    def _draw_lane(self, canvas: Canvas, y: int, lane: Lane) -> None:
+        (first, length), margin = self.view, self._margin
+        bars = [each for each in lane.bars if each.end > first and each.start < first + length]
+        edges = np.linspace(first, first + length, self._columns + 1)
+        stalled = _covered(lane.stalls, edges) * 2 > _covered(bars, edges)
+        names = []
+        for bar in bars:
+            left = clamp(self.column_of(bar.start), margin, margin + self._columns - 1)
+            room = clamp(self.column_of(bar.end) - left, 1, margin + self._columns - left)
+            canvas.text(left, y, BAR * room, _BAR_INKS[crc32(bar.name.encode()) % len(_BAR_INKS)])
+            names += [(left, f"▏{bar.name}"[:room])] if room > 1 else []
+        xs = np.flatnonzero(stalled) + margin
+        canvas.scatter(xs, np.full(len(xs), y), STALL, inks.WARNING)
+        for left, name in names:
+            for x, character in enumerate(name[: max(canvas.width - left, 0)] if y < canvas.height else "", left):
+                canvas.text(x, y, character, int(canvas.ink[y, x]), inks.REVERSE)
+
+    def _draw_playhead(self, canvas: Canvas, rows: int) -> None:
+        if (x := self.column_of(self.cycle)) < self._margin:
+            return
+        for y in range(1, rows + 1):
+            canvas.text(x, y, "┃", inks.ACCENT)
+        label = f"▼{self.cycle:,} "
+        if not canvas.label(x, 0, label, inks.ACCENT, inks.BOLD):
+            canvas.label(x - len(label) + 1, 0, f" {self.cycle:,}▼", inks.ACCENT, inks.BOLD)
+
+    def _draw_ruler(self, canvas: Canvas) -> None:
+        first, length = self.view
+        least = length * _COLUMNS_A_TICK / self._columns
+        step = next(step for power in count() for digit in (1, 2, 5) if (step := digit * 10**power) >= least)
+        for cycle in range(-(-int(first) // step) * step, int(first + length) + 1, step):
+            if (x := self.column_of(cycle)) >= self._margin:
+                canvas.label(x - 1, 0, f" ▏{cycle:,} ", inks.MUTED, over=" ")
+
+    def _draw_footer(self, canvas: Canvas, hidden: int) -> None:
+        y, key = canvas.height - 1, f"  {f'{hidden} more rows  ' if hidden else ''}{STALL} stalled "
+        told = [
+            f"{each.name}{f' {each.span.brief}' if each.span and each.kind is not SliceKind.STALL else ''}"
+            f", cycles {each.start:,} to {each.end:,}"
+            for each in self.under_playhead()
+        ]
+        canvas.text(canvas.width - len(key), y, key, inks.MUTED)
+        canvas.text(canvas.width - len(key) + key.index(STALL), y, STALL, inks.WARNING)
+        canvas.text(1, y, f"{'; '.join(told) or 'idle'}  ", inks.TEXT)
+
+    def render_line(self, y: int) -> Strip:
+        if self._strips is None:
+            self._strips = self.canvas().strips(inks.palette(self.app.theme))
+        return self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width)
+
+    def _redraw(self) -> None:
+        self._strips = None
+        self.refresh()
+
+    on_resize = on_focus = on_blur = _redraw
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips = None
+
+    def _look(self, first: float, length: float) -> None:
+        self._view = (clamp(first, 0, self.furthest - length), length) if length < self.furthest else None
+        self._redraw()
+
+    def action_zoom(self, factor: float, anchor: int | None = None) -> None:
+        (first, length), anchor = self.view, self.cycle if anchor is None else anchor
+        zoomed = max(length * factor, self._columns / _MOST_COLUMNS_A_CYCLE)
+        self._look(anchor - clamp((anchor - first) / length, 0, 1) * zoomed, zoomed)
+
+    def action_fit(self) -> None:
+        self._look(0, self.furthest)
+
+    def action_scrub(self, columns: int) -> None:
+        self.post_message(self.Scrubbed(columns * max(round(self.view[1] / self._columns), 1)))
+
+    def action_edge(self, way: int) -> None:
+        slices = (each for lane in self.lanes[self.row : self.row + 1] for each in (*lane.bars, *lane.stalls))
+        if ahead := [cycle * way for each in slices for cycle in each[:2] if cycle * way > self.cycle * way]:
+            self.cycle = min(ahead) * way
+            self.post_message(Timeline.Sought(self.cycle))
+
+    def action_end(self, share: int) -> None:
+        self.post_message(Timeline.Sought(share * self.furthest))
+
+    def action_row(self, rows: int) -> None:
+        if self.lanes:
+            self.row = clamp(self.row + rows, 0, len(self.lanes) - 1)
+            self.post_message(self.Pointed(self.lanes[self.row].pe))
+            self._redraw()
+
+    def action_choose(self) -> None:
+        for bar in self.under_playhead()[:1]:
+            self.post_message(self.Pointed(self.lanes[self.row].pe, bar))
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if 0 < event.y < self.size.height - 1 and (row := self._top + event.y - 1) < len(self.lanes):
+            self.action_row(row - self.row)
+        if self.lanes and event.x >= self._margin:
+            self.capture_mouse()
+            self._seek(event)
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self.app.mouse_captured is self:
+            self._seek(event)
+
+    def on_mouse_up(self) -> None:
+        self.release_mouse()
+
+    def _seek(self, event: events.MouseEvent) -> None:
+        self.post_message(Timeline.Sought(self._cycle_at(event.screen_x - self.region.x)))
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self._wheel(event, 1)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self._wheel(event, -1)
+
+    def _wheel(self, event: events.MouseEvent, notches: int) -> None:
+        event.stop()
+        first, length = self.view
+        if event.ctrl:
+            self.action_zoom(2.0**notches, self._cycle_at(event.x))
+        elif event.shift:
+            self._look(first + notches * length / 8, length)
+        else:
+            self.action_row(notches)
