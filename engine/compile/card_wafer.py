@@ -41,7 +41,7 @@ def with_filled_symbols(design: Design) -> Design:
         table = design.tensors[name]
         if table.fills and (found := design.find_symbol(table.fills)) and _type_of(tensor):
             owner, symbol = found
-            symbols = {symbol: Expression(_shards(table, tensor, sizes[owner])), **regions[owner].symbols}
+            symbols = {symbol: Expression(_shards(scope, table, tensor, sizes[owner])), **regions[owner].symbols}
             regions[owner] = regions[owner].model_copy(update={"symbols": symbols})
             spans |= {("regions", owner, "symbols", symbol): tensor.span} if tensor.span else {}
     return design.model_copy(update={"regions": regions}).with_origin(replace(design.origin, spans=spans))
@@ -51,9 +51,12 @@ def _type_of(tensor: PlacedTensor) -> str | None:
     return type_name(tensor.sharding.layout.data_type.numpy)
 
 
-def _shards(table: Tensor, tensor: PlacedTensor, region: Rect) -> str:
+def _shards(scope: Scope, table: Tensor, tensor: PlacedTensor, region: Rect) -> str:
     """A matrix that the region cuts into blocks by itself, or else the padded shards one after another."""
     sharding, data = tensor.sharding, f"{_type_of(tensor)}({table.data})"
+    with suppress(DiagnosticError):
+        scope.number(table.data or "")  # one number stands for every element
+        data = f"repeat({data}, {' * '.join(f'({size})' for size in table.shape)})"
     (down, across), (height, width) = sharding.layout.grid.shape, sharding.shard_shape
     rows, columns = sharding.layout.linear.extent(sharding.shape)
     padding = [[0, down * height - rows], [0, across * width - columns]]

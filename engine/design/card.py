@@ -221,4 +221,6 @@ class Sections(Table):
     tensors: dict[Name, Tensor] = {}
 
     def target_named(self, name: str, folder: Path) -> Target:
-        return find_target(name, self.targets, folder)
+        target = find_target(name, self.targets, folder)
+        target.need_grid()
+        return target

@@ -1,0 +1,82 @@
+import asyncio
+
+import pytest
+
+from meshwright.samples import copy_sample
+from support.card_designs import write_design
+from support.ide import SMALL, isolate, opened
+
+
+@pytest.fixture(autouse=True)
+def _home(monkeypatch, tmp_path):
+    isolate(monkeypatch, tmp_path)
+
+
+async def cycles_of_a_run(user):
+    await user.attached()
+    assert await user.run_to_end() == 0
+    await user.sees("finished")
+    return user.ide.update.cycle
+
+
+def test_drawing_a_group_and_a_tensor_then_moving_them_changes_the_cycles_of_an_allreduce(tmp_path):
+    async def story():
+        async with opened(write_design(tmp_path, "")) as user:
+            await user.press("down", *["shift+right"] * 3, "shift+down", "G")
+            await user.press("N", "enter")
+            await user.press("C", "enter")
+            assert user.design.groups["group"].size == (4, 2)
+            assert (user.design.tensors["A"].group, user.design.steps["sum"].tensor) == ("group", "A")
+            await user.sees("A7")
+            in_one_panel = await cycles_of_a_run(user)
+            await user.sees("8 8 8 8")
+
+            await user.press("escape", "m", *["right"] * 4, "enter")
+            assert user.design.groups["group"].at == (4, 1)
+            await user.sees("cycle 0")
+            assert await cycles_of_a_run(user) > in_one_panel
+
+    asyncio.run(story())
+
+
+@pytest.mark.parametrize(
+    ("entry", "start", "end", "after"),
+    [
+        ("groups.g = { run = [14, 3] }", (2, 1), (4, 3), {"run": [40, 3]}),
+        ('groups.g = { rows = [1, 2], panel = "left" }', (1, 1), (1, 4), {"rows": [4, 5], "panel": "left"}),
+        ('groups.g = { rows = [1], panel = "left" }', (1, 1), (11, 1), {"at": [6, 1], "size": [6, 1]}),
+        ("groups.g = { cores = [26, 1] }", (1, 0), (2, 1), {"cores": [39, 14]}),
+        (
+            "tensors.g = { shape = [4, 4], grid = [2, 2] }",
+            (0, 0),
+            (3, 2),
+            {"shape": [4, 4], "grid": [2, 2], "at": [3, 2]},
+        ),
+    ],
+)
+def test_a_drag_keeps_the_form_of_an_entry_and_is_one_undo(tmp_path, entry, start, end, after):
+    async def story():
+        async with opened(write_design(tmp_path, entry + "\n")) as user:
+            document = user.ide.project.document
+            before = document.text
+            await user.drag(user.spot(*start), user.spot(start[0] + 1, start[1] + 1), user.spot(*end))
+            assert document.get((entry.partition(".")[0], "g")) == after
+            await user.press("ctrl+z")
+            assert document.text == before
+
+    asyncio.run(story())
+
+
+def test_a_small_terminal_steps_a_transfer_forward_and_back(tmp_path):
+    async def story():
+        async with opened(copy_sample("ring", tmp_path / "ring"), size=SMALL) as user:
+            await user.attached()
+            assert "○12L" in user.screen and "▤7" in user.screen
+            await user.type("t2700\n")
+            await user.sees("cycle 2700")
+            assert "◐12L▶" in user.screen
+            await user.type("t100\n")
+            await user.sees("cycle 100")
+            assert "◐" not in user.screen
+
+    asyncio.run(story())
