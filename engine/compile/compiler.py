@@ -43,16 +43,13 @@ def compile_design(design: Design, lock: Lock | None = None) -> Image:
         if target.is_card:
             return compile_card(design, target)
         target.need_grid()
-        libraries = [design.folder / each for each in design.libraries]
-        scope, compiler = Scope(with_filled_symbols(design)), Compiler(target, libraries, Kind[design.half.upper()])
+        scope = Scope(with_filled_symbols(design))
     except DiagnosticError as problem:
-        return _empty_image(
-            target if target.is_wafer else find_target("wse3"), (*design.problems, *problem.diagnostics)
-        )
-    image = _Compilation(scope, target, compiler, lock or Lock()).run()
+        drawn = target if target.is_wafer else find_target("wse3")
+        return _empty_image(drawn, (*design.problems, *problem.diagnostics))
+    image = _Compilation(scope, target, lock or Lock()).run()
     if lock and lock != Lock() and _dead_ends(image):
-        afresh = _Compilation(scope, target, compiler, Lock()).run()
-        image = min(image, afresh, key=_dead_ends)
+        image = min(image, _Compilation(scope, target, Lock()).run(), key=_dead_ends)
     return with_places(design, image)
 
 
@@ -65,8 +62,10 @@ def _empty_image(target: Target, diagnostics: tuple[Diagnostic, ...]) -> Image:
 
 
 class _Compilation:
-    def __init__(self, scope: Scope, target: Target, compiler: Compiler, lock: Lock) -> None:
-        self.scope, self.design, self.target, self.compiler, self.lock = scope, scope.design, target, compiler, lock
+    def __init__(self, scope: Scope, target: Target, lock: Lock) -> None:
+        self.scope, self.design, self.target, self.lock = scope, scope.design, target, lock
+        libraries = [self.design.folder / each for each in self.design.libraries]
+        self.compiler = Compiler(target, libraries, Kind[self.design.half.upper()])
         self.problems = Problems()
         self.table = RouteTable(target.width, target.height)
         self.regions: dict[str, LaidRegion] = {}
@@ -85,7 +84,7 @@ class _Compilation:
             self.problems += check_image(image)
         # What follows from an entry that was left out would only hide its cause.
         later = [each for each in self.problems if not (self.design.problems and _may_follow(each))]
-        return replace(image, diagnostics=tuple(fold([*self.design.problems, *later, *self.compiler.warnings])))
+        return replace(image, diagnostics=tuple(fold([*self.design.problems, *later])))
 
     def _place(self) -> None:
         for name in self.design.regions:
@@ -119,9 +118,11 @@ class _Compilation:
             problems = Problems()
             allocate_colors(nets, reserved, self.target, self.lock, problems)
             kernels = compile_kernels(list(self.regions.values()), self.nets, self.compiler, fabric, problems)
+            warnings = [each for each in problems if not each.is_error]
             if reserved or not any(net.fixed is None and net.number in own for net, own in kernels.reserved.items()):
                 self.problems += problems
                 return kernels
+            self.problems += warnings  # a kernel that is not compiled again does not warn again
             reserved = kernels.reserved
 
     def _fill_table(self, fabric: Rect, kernels: Kernels) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,10 +14,9 @@ from meshwright.engine.compile.nets import Net
 from meshwright.engine.compile.problems import Problems, all_of, marked
 from meshwright.engine.compile.regions import LaidRegion, Plane, Value
 from meshwright.engine.csl.compiler import ColorValue, Compiler, Placement
-from meshwright.engine.csl.outline import outline
 from meshwright.engine.design.fields import Keys
-from meshwright.engine.diagnostics import DiagnosticError, Note, error, suggest
-from meshwright.engine.geometry import Rect
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Note, error, suggest
+from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.targets import Target
 from meshwright.engine.wafer.program import Program, TaskKind
 from meshwright.engine.wafer.routes import RouteTable
@@ -40,7 +41,7 @@ def compile_kernels(
     reserved: dict[Net, set[int]] = {}
     for region in (region for region in regions if region.on_fabric and region.params_known):
         with problems.caught():
-            _check_params(region)
+            _check_kernel(region)
             variant_at, variants = _variants(region)
             indexes, own = np.full(len(variants), -1, np.int32), set[int]()
             for variant, program, given in _programs(region, variants, variant_at, nets, compiler, fabric, problems):
@@ -65,26 +66,23 @@ def add_local_routes(kernels: Kernels, table: RouteTable, problems: Problems) ->
         np.copyto(plane, local, where=local >= 0)
 
 
-def _check_params(region: LaidRegion) -> None:
+def _check_kernel(region: LaidRegion) -> None:
     design = region.scope.design
-    path = design.kernel_path(region.name)
-    if not path.is_file():
+    if not os.path.isfile(path := design.kernel_path(region.name)):  # noqa: PTH113 (never raises)
         near = suggest(path.name, [each.name for each in path.parent.glob("*.csl")])
         message = f"the kernel of region {region.name} is missing: there is no file {path}{near}"
         raise DiagnosticError(error("missing-kernel", message, design.span("regions", region.name, "kernel")))
-    declared = {entry.name: entry for entry in outline(path).params}
-    faults = []
-    for name, entry in declared.items():
-        unset = region.params[name].index < 0 if name in region.params else np.ones_like(region.blank(), bool)
-        if entry.default is None and entry.type is not None and unset.any():
-            message = f"region {region.name} does not set param {name}{'' if unset.all() else ' on every PE'}"
-            span, note = design.span("regions", region.name, "params", name), Note("it is declared here", entry.span)
-            faults.append(error("missing-param", message, span, marked(unset, region.rect), [note]))
-    for name in (name for name in region.params if name not in declared):
-        message = f"{path.name} has no param {name!r}{suggest(name, declared)}"
-        faults.append(error("unknown-param", message, design.span("regions", region.name, "params", name)))
-    if faults:
-        raise DiagnosticError(*faults)
+
+
+def _in_region(fault: Diagnostic, region: LaidRegion, pes: tuple[Point, ...]) -> Diagnostic:
+    """A param that is missing or unknown is a fault of the layout's line, not the kernel's."""
+    name = re.search(r"param '(.*?)'", fault.message)
+    if name and fault.code in ("missing-param", "unknown-param") and not fault.notes:
+        span = region.scope.design.span("regions", region.name, "params", name[1])
+        notes = (Note("it is declared here", fault.span),) if fault.span and fault.span.line else ()
+        return replace(fault, message=f"in region {region.name}, {fault.message}", span=span, pes=pes, notes=notes)
+    note = Note(f"in region {region.name}", region.span)
+    return replace(fault, span=fault.span or region.span, pes=pes, notes=(*fault.notes, note))
 
 
 def _variants(region: LaidRegion) -> tuple[Plane, list[dict[str, Value]]]:
@@ -124,20 +122,24 @@ def _programs(
         if len(numbers) < len(colors) or failures == _MAX_FAILURES:
             continue
         params: dict[str, Any] = {**variant, **{name: ColorValue(number) for name, number in numbers.items()}}
+        compiler.warnings.clear()
+        program, faults = None, list[Diagnostic]()
         try:
             program = compiler.kernel(path, params, Placement(region.rect, fabric.width, fabric.height))
         except DiagnosticError as problem:
-            failures += 1
-            pes, note = marked(variant_at == index, region.rect), Note(f"in region {region.name}", region.span)
-            for each in problem.diagnostics:
-                problems.append(replace(each, span=each.span or region.span, pes=pes, notes=(*each.notes, note)))
-        else:
+            faults, failures = list(problem.diagnostics), failures + 1
+        pes = marked(variant_at == index, region.rect) if faults else ()
+        parsed = not any(each.code.startswith("syntax") for each in faults)
+        warnings = [each for each in compiler.warnings if parsed]
+        problems += [_in_region(each, region, pes if each.is_error else ()) for each in (*faults, *warnings)]
+        if program:
             yield index, program, set(numbers.values())
 
 
 def _own_colors(program: Program, given: set[int], target: Target) -> set[int]:
-    queues = (*program.input_queues, *program.output_queues, *program.fabric_uses)
-    own = {*program.routes, *(each.color for each in queues if each.color is not None)} - given
+    bound = {each.color for each in (*program.input_queues, *program.output_queues)}
+    named = bound | {each.color for each in program.fabric_uses}
+    own = {*program.routes, *(color for color in named if color is not None)} - given
     if not target.wafer.queues_own_colors:  # there a color's number is also the ID of its data task
         own |= {task.id for task in program.tasks if task.kind is TaskKind.LOCAL}
     return own

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from meshwright.engine.compile.problems import Problems
-from meshwright.engine.compile.symbols import symbols_in
+from meshwright.engine.compile.symbols import element_type, symbols_in
 from meshwright.engine.design.expressions import names_in
 from meshwright.engine.design.functions import MAX_ELEMENTS, TYPES, convert, is_float, type_name
 from meshwright.engine.design.model import CheckStep, Design, ReadStep, ReceiveStep, SendStep
@@ -27,7 +28,11 @@ def sent_array(scope: Scope, step: SendStep, span: Span | None) -> Array:
     with blame(span, "step-data"):
         if not array.size:
             raise ValueError("there is nothing to send")
-        return convert(array, TYPES[step.type or type_name(array.dtype) or "f32"])
+        return convert(array, TYPES[step.type or own_type(array)])
+
+
+def own_type(array: Array) -> str:
+    return type_name(array.dtype) or "f32"
 
 
 def to_words(array: Array) -> Words:
@@ -62,6 +67,25 @@ def read_pes(scope: Scope, step: ReadStep, image: Image, span: Span | None) -> t
     if not xs or not ys:
         raise DiagnosticError(error("step-data", f"{step.pes!r} names no PE of {found[0]}", span))
     return found[1], [rect.x + x for x in xs], [rect.y + y for y in ys]
+
+
+def read_symbol(
+    read: Callable[[int, int, str], Array],
+    image: Image,
+    symbol: str,
+    xs: list[int],
+    ys: list[int],
+    kind: str | None,
+    span: Span | None,
+) -> Array:
+    """Each PE's block stands where the PE does: the inverse of how a symbol is filled."""
+    declared = symbols_in(image, image.program_at[np.ix_(ys, xs)], symbol, span)[0].type
+    dtype = TYPES[kind] if kind else element_type(declared)
+    rows = declared.shape[0] if len(declared.shape) > 1 else 1
+    with blame(span, "step-data"):
+        blocks = [[read(x, y, symbol).view(dtype).reshape(rows, -1) for x in xs] for y in ys]
+        matrix = np.concatenate([np.concatenate(row, axis=1) for row in blocks])
+    return matrix.ravel() if len(declared.shape) < 2 and 1 in (len(xs), len(ys)) else matrix
 
 
 def tolerance(scope: Scope, step: ReceiveStep | ReadStep, dtype: np.dtype[Any], span: Span | None) -> float:

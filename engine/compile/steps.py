@@ -12,11 +12,10 @@ from meshwright.engine.compile.card_wafer import with_filled_symbols
 from meshwright.engine.compile.problems import Problems
 from meshwright.engine.compile.regions import region_scope
 from meshwright.engine.compile.step_values import Array
-from meshwright.engine.compile.symbols import element_type, symbols_in
 from meshwright.engine.design.expressions import names_in
 from meshwright.engine.design.functions import TYPES
 from meshwright.engine.design.model import CheckStep, Design, ReadStep, ReceiveStep, SendStep
-from meshwright.engine.design.scope import Scope, blame
+from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, error, has_errors
 from meshwright.engine.geometry import Point
 from meshwright.engine.runs import watcher
@@ -153,18 +152,10 @@ class _Host:
         self.scope.names[name] = step_values.from_words(self.run.wait(ticket), TYPES[step.type])
 
     def _read(self, name: str, step: ReadStep) -> Array:
-        """Each PE's block stands where the PE does: the inverse of how a symbol is filled."""
         span = self.design.span("steps", name)
         found = step_values.read_pes(self.scope, step, self.image, span)
         assert found
-        symbol, xs, ys = found
-        declared = symbols_in(self.image, self.image.program_at[np.ix_(ys, xs)], symbol, span)[0].type
-        dtype = TYPES[step.type] if step.type else element_type(declared)
-        rows = declared.shape[0] if len(declared.shape) > 1 else 1
-        with blame(span, "step-data"):
-            blocks = [[self.wafer.read_symbol(x, y, symbol).view(dtype).reshape(rows, -1) for x in xs] for y in ys]
-            matrix = np.concatenate([np.concatenate(row, axis=1) for row in blocks])
-        return matrix.ravel() if rows == 1 and 1 in (len(xs), len(ys)) else matrix
+        return step_values.read_symbol(self.wafer.read_symbol, self.image, *found, step.type, span)
 
     def _expect(self, name: str, step: ReceiveStep | ReadStep, expect: str) -> None:
         span, actual = self.design.span("steps", name), self.scope.names[name]

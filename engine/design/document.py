@@ -42,6 +42,10 @@ class _Entry(NamedTuple):
 class Document:
     """The text is the truth. An edit changes the lines that it must, and the design is read from the result."""
 
+    _state: _State
+    _toml: TomlText
+    _design: Design | None
+
     def __init__(self, path: Path | str, text: str, lock: Lock | None = None, saved: str | None = None) -> None:
         self.path = Path(path).absolute()
         self.revision = 0
@@ -237,7 +241,7 @@ class Document:
         toml = parse_toml(state.text, self.path)
         design = design_of(toml, self.path)
         self._state, self._toml = state, toml
-        self._design: Design | None = design
+        self._design = design
 
     def _record(self, entry: _Entry) -> None:
         continues = entry.merge is not None and self._undo and self._undo[-1].merge == entry.merge and not self._redo

@@ -60,10 +60,6 @@ def convert(values: Any, dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
     return converted
 
 
-def python_type(dtype: np.dtype[Any]) -> str:
-    return "ml_dtypes.bfloat16" if dtype == TYPES["bf16"] else f"np.{dtype.name}"
-
-
 def _shape_size(*shape: int) -> int:
     return math.prod(max(int(length), 1) for length in shape)
 
@@ -87,7 +83,7 @@ def _extreme(reduce: Callable[..., Any], pairwise: Callable[..., Any]) -> Functi
 
 
 def _cast(dtype: np.dtype[Any]) -> Function:
-    return Function(lambda values: np.asarray(values).astype(dtype), f"np.asarray({{0}}).astype({python_type(dtype)})")
+    return Function(lambda values: np.asarray(values).astype(dtype), f"np.asarray({{0}}).astype(np.{dtype})")
 
 
 def _numpy(name: str, size: Callable[..., float] | None = None, arguments: int = 1) -> Function:

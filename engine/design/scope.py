@@ -111,7 +111,7 @@ class Scope:
     def _axis(self, node: ast.expr) -> int | slice:
         if not isinstance(node, ast.Slice):
             return _whole(self._number(node))
-        bounds = [each and _whole(self._number(each)) for each in (node.lower, node.upper, node.step)]
+        bounds = [_whole(self._number(each)) if each else None for each in (node.lower, node.upper, node.step)]
         if bounds[2] is not None and bounds[2] < 1:
             raise ValueError("a stride is at least 1")
         return slice(*bounds)

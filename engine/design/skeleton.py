@@ -27,7 +27,7 @@ def write_skeleton(document: Document, region: str) -> Path:
         path = path.with_stem(free_name({each.stem for each in path.parent.iterdir()}, identifier(region)))
     names: dict[str, str] = {}
     for port in table.ports:
-        names[port] = free_name(set(names.values()), identifier(port))
+        names[port] = free_name(set(names.values()), identifier(port).rstrip("_"))
     params: dict[str, object] = {"count": _count(table)}
     params |= {f"{names[name]}_color": f"@{port.color.removeprefix('@')}" for name, port in table.ports.items()}
     params = {name: value for name, value in params.items() if name not in table.params}

@@ -182,8 +182,7 @@ class TomlText:
 
         earlier = [line for line in self.lines if not line.table or rank(line.table[0]) <= rank(keys[0])]
         after = max(earlier, key=lambda line: (_shared(line.table, keys), line.end), default=None)
-        rows = [row for key, value in table.items() for row in _rows((key,), value, (*keys, key))]
-        return self._insert(after.end if after else 0, ["", f"[{spell_keys(keys)}]", *rows])
+        return self._insert(after.end if after else 0, _table_rows(keys, table))
 
 
 def spell(value: Any) -> str:
@@ -197,6 +196,22 @@ def spell(value: Any) -> str:
         pieces = (tomlkit.string(piece).as_string()[1:-1] for piece in value.split("\x1b"))
         return '"' + "\\u001b".join(pieces) + '"'  # tomlkit's \e is newer than the TOML that tomllib reads
     return "" if value is None else tomlkit.item(value).as_string()
+
+
+def spell_document(data: Mapping[str, Any]) -> str:
+    """A whole design, laid out as edits would lay it out."""
+    rows = [f"{key} = {spell(value)}" for key, value in data.items() if not isinstance(value, dict)]
+    for section, entries in data.items():
+        if section in _WITH_HEADERS:
+            rows += [row for key, table in entries.items() for row in _table_rows((section, key), table)]
+        elif isinstance(entries, dict):
+            rows += _table_rows((section,), entries)
+    return "\n".join(rows) + "\n"
+
+
+def _table_rows(keys: Keys, table: Mapping[str, Any]) -> list[str]:
+    rows = [row for key, value in table.items() for row in _rows((key,), value, (*keys, key))]
+    return ["", f"[{spell_keys(keys)}]", *rows]
 
 
 def spell_keys(keys: Keys) -> str:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from meshwright.engine.compile.compiler import compile_design
-from meshwright.engine.design.model import DEFAULT_BUFFER, color_label
+from meshwright.engine.design.model import DEFAULT_BUFFER, Design, color_label
 from meshwright.engine.design.names import free_name
 from meshwright.engine.diagnostics import DiagnosticError, Note, plural
 from meshwright.engine.hosts.artifacts import SdkCompileArtifacts, write_artifacts
@@ -23,6 +23,9 @@ from meshwright.engine.hosts.sdk_layout.region import CodeRegion, PortHandle
 from meshwright.engine.hosts.sdk_layout.values import FP16TYPE, Color, IntVector, checked, list_of, name_of, point_of
 from meshwright.engine.runs import watcher
 from meshwright.engine.wafer.image import Image
+
+recorders: list[Callable[[tuple[Design, Image]], None]] = []
+"""Each is called with every layout that compiles."""
 
 
 class SdkLayout:
@@ -100,6 +103,8 @@ class SdkLayout:
             watcher.show(image)
             raise DiagnosticError(*image.diagnostics)
         self._report(image)
+        for recorder in recorders:
+            recorder((design, image))
         names = {color_label(keys): name for keys, name in self._draft.global_names.items()}
         image = replace(image, colors={names[label]: number for label, number in image.colors.items()})
         artifacts = write_artifacts(image, out_prefix, design)

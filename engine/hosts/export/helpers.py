@@ -1,0 +1,51 @@
+"""The functions that an exported script defines, each only if it is used."""
+
+HELPERS = {
+    "route": '''
+def route(text):
+    """Routing positions from "inputs > outputs", with a bar before each further switch position."""
+    sides = {"N": Route.NORTH, "S": Route.SOUTH, "E": Route.EAST, "W": Route.WEST, "R": Route.RAMP}
+    positions = []
+    for part in text.split("|"):
+        inputs, outputs = ([sides[letter] for letter in half if letter in sides] for half in part.split(">"))
+        positions.append(RoutingPosition().set_input(inputs).set_output(outputs))
+    return positions
+''',
+    "rectangles": '''
+def rectangles(columns, rows):
+    """The rectangles that cover two ranges of PEs: one, unless a range is empty or has a stride."""
+
+    def runs(span):
+        return [(span.start, span.stop)] if span and span.step == 1 else [(each, each + 1) for each in span]
+
+    for left, right in runs(columns):
+        for top, bottom in runs(rows):
+            yield IntRectangle(IntVector(left, top), IntVector(right, bottom))
+''',
+    "fill": '''
+def fill(region, symbol, matrix):
+    """Gives each PE of the region its own block of the matrix."""
+    region.set_symbol_all(symbol, np.ravel(matrix), matrix.shape[1], matrix.shape[0])
+''',
+    "round_to_bf16": '''
+def round_to_bf16(values):
+    """numpy has no bf16, so its values are held as f32."""
+    bits = np.array(values, np.float32, ndmin=1).view(np.uint32)
+    return ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32)
+''',
+    "read": '''
+def read(symbol, columns, rows, dtype, height=1):
+    """Each PE's block of a symbol, side by side. read_symbol works only in a simulator."""
+    blocks = [[runtime.read_symbol(x, y, symbol).view(dtype).reshape(height, -1) for x in columns] for y in rows]
+    return np.block(blocks)
+''',
+    "check": """
+def check(name, actual, expected, tolerance=0):
+    if np.ndim(expected) and np.size(expected) != actual.size:
+        sys.exit(f"FAILED: {name} has {actual.size} values, and {np.size(expected)} are expected")
+    actual, expected = np.ravel(actual).astype(float), np.ravel(expected).astype(float)
+    wrong = ~np.isclose(actual, expected, rtol=tolerance, atol=tolerance, equal_nan=True)
+    if wrong.any():
+        sys.exit(f"FAILED: {name} differs in {wrong.sum()} of {actual.size} values, first at index {wrong.argmax()}")
+""",
+}
