@@ -7,6 +7,16 @@ from itertools import pairwise
 from typing import Any
 
 from meshwright.engine.design import references
+from meshwright.engine.design.arranging import (
+    align,
+    is_pinned,
+    move_region,
+    move_regions,
+    pin,
+    resize_region,
+    stack,
+    unpin,
+)
 from meshwright.engine.design.document import Document, refuse
 from meshwright.engine.design.fields import AUTO, Keys
 from meshwright.engine.design.model import step_model
@@ -17,9 +27,28 @@ from meshwright.engine.wafer.image import Image
 from meshwright.engine.wafer.routes import Position
 
 __all__ = [
-    *("add_port", "add_region", "add_step", "add_stream", "align", "connect", "delete", "duplicate", "free_name"),
-    *("move_region", "move_regions", "move_step", "paint", "paint_walk", "pin", "rename", "resize_region"),
-    *("set_param", "stack", "unpin", "is_pinned"),
+    "add_entry",
+    "add_port",
+    "add_region",
+    "add_step",
+    "add_stream",
+    "align",
+    "connect",
+    "delete",
+    "duplicate",
+    "free_name",
+    "is_pinned",
+    "move_region",
+    "move_regions",
+    "move_step",
+    "paint",
+    "paint_walk",
+    "pin",
+    "rename",
+    "resize_region",
+    "set_param",
+    "stack",
+    "unpin",
 ]
 
 _ONE_NAMESPACE = ("parameters", "data", "steps")
