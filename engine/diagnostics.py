@@ -60,6 +60,8 @@ class Diagnostic:
     pes: tuple[Point, ...] = ()
     cycle: int | None = None
     notes: tuple[Note, ...] = ()
+    waits: tuple[tuple[Point, Point], ...] = ()
+    """Of a hang: each PE that waits, with the PE it waits for, from the cause outward."""
 
     @property
     def is_error(self) -> bool:
@@ -85,6 +87,7 @@ class Diagnostic:
             "pe_count": len(self.pes),
             "cycle": self.cycle,
             "notes": [{"message": note.message, **_span_json(note.span), "pe": note.pe} for note in self.notes],
+            **({"waits": self.waits[:_PES_IN_JSON]} if self.waits else {}),
         }
 
 

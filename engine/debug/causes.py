@@ -34,6 +34,7 @@ class Finding(NamedTuple):
     pe: Point
     span: Span | None = None
     notes: tuple[Note, ...] = ()
+    waits: tuple[tuple[Point, Point], ...] = ()
 
 
 class Operation(NamedTuple):

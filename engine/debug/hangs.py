@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import networkx as nx
 import numpy as np
 
 from meshwright.engine.debug.causes import Finding, HostCall, Jam, Node, Operation, Rank
-from meshwright.engine.debug.stranded import stranded_wavelets, waiting_operations
+from meshwright.engine.debug.stranded import still_launched, stranded_wavelets, waiting_operations
 from meshwright.engine.debug.waits import Key, Waits, sample
 from meshwright.engine.diagnostics import Diagnostic, Note, Severity, describe_pes, fold, plural
+from meshwright.engine.geometry import Point
 from meshwright.engine.wafer.arena import Arena
 from meshwright.engine.wafer.host import HostLink
 from meshwright.engine.wafer.loop import fields as F
@@ -27,17 +28,16 @@ def explain_hang(arena: Arena, host: HostLink, awaited: Sequence[int]) -> list[D
     causes = _causes(waits)
     if not causes or causes[0][0].rank >= Rank.SILENT:
         # Nothing that the host depends on is plainly wrong, so look also at what else is stuck.
-        waits = Waits(arena, host, [*map(HostCall, awaited), *_other_waiters(arena)])
-        causes = _causes(waits, hosts=len(awaited))
+        waits.explore(_other_waiters(arena))
+        causes = _causes(waits)
     host_note = waits.describe(HostCall(awaited[0]))
     assert host_note is not None
     found = [
-        Diagnostic(Severity.ERROR, f"hang-{cause.code}", cause.message, cause.span, (cause.pe,), arena.cycle, notes)
-        for cause, notes in _distinct(waits, causes, host_note)
-    ] or [
-        Diagnostic(Severity.ERROR, "hang", f"nothing moves, and {host_note.message}", host_note.span, (), arena.cycle)
+        Diagnostic(Severity.ERROR, f"hang-{c.code}", c.message, c.span, (c.pe,), arena.cycle, c.notes, c.waits)
+        for c in _distinct(waits, causes, host_note)
     ]
-    return [*found, *_victims(arena, waits)]
+    unexplained = Diagnostic(Severity.ERROR, "hang", f"nothing moves, and {host_note.message}", host_note.span)
+    return [*(found or [unexplained]), *_victims(arena, waits)]
 
 
 def explain_leftovers(arena: Arena, host: HostLink) -> list[Diagnostic]:
@@ -54,22 +54,26 @@ def explain_leftovers(arena: Arena, host: HostLink) -> list[Diagnostic]:
         message = f"the run stops with {plural(each.wavelets, 'wavelet')} on color {each.color} undelivered"
         span = arena.wavelets(each.rings[0], 1)[0].span
         found.append(Diagnostic(Severity.WARNING, "undelivered", message, span, each.pes, arena.cycle))
+    if len(blocked := still_launched(arena)):
+        span = arena.span(int(arena.w[blocked[0] + F.LAST_RETURN]))
+        message = "the run stops before a launched function has led to unblock_cmd_stream()"
+        found.append(Diagnostic(Severity.WARNING, "left-blocked", message, span, arena.points(blocked), arena.cycle))
     return fold(found)
 
 
 def _other_waiters(arena: Arena) -> Iterator[Node]:
+    yield from (group.example for group in waiting_operations(arena))
     for each in stranded_wavelets(arena):
         jams = np.array(each.jams, np.int64)
         yield from map(Jam, sample(jams, arena.w[arena.w[jams + F.OWNER] + F.PROGRAM]))
-    yield from (group.example for group in waiting_operations(arena))
 
 
-def _causes(waits: Waits, hosts: int | None = None) -> list[tuple[Finding, list[Key]]]:
+def _causes(waits: Waits) -> list[tuple[Finding, list[Key]]]:
     """Each with the path that leads to it; the surest first, and of those the furthest from the host."""
     graph = waits.graph
     parents: dict[Key, Key | None] = {}
     depths: dict[Key, int] = {}
-    for starts in (waits.starts[:hosts], waits.starts):
+    for starts in waits.searches:
         frontier = [start for start in starts if start not in parents]
         parents |= dict.fromkeys(frontier)
         depths |= dict.fromkeys(frontier, 0)
@@ -105,12 +109,11 @@ def _cycle(waits: Waits, loop: list[Key]) -> Iterator[Finding]:
         who = f"{describe_pes(pes)} {'wait for each other' if len(pes) > 1 else 'waits for itself'}"
         reason = "; the queues between are full, and finite" if full else ""
         notes = links if len(links) <= _CYCLE_LINKS else _fold_alike(links)
-        yield Finding(Rank.CYCLE, "cycle", f"deadlock: {who}{reason}", pes[0], links[0].span, tuple(notes))
+        ring = _pairs([link.pe for link in (*links, links[0]) if link.pe])
+        yield Finding(Rank.CYCLE, "cycle", f"deadlock: {who}{reason}", pes[0], links[0].span, tuple(notes), ring)
 
 
-def _distinct(
-    waits: Waits, causes: list[tuple[Finding, list[Key]]], host_note: Note
-) -> Iterator[tuple[Finding, tuple[Note, ...]]]:
+def _distinct(waits: Waits, causes: list[tuple[Finding, list[Key]]], host_note: Note) -> Iterator[Finding]:
     """The surest cause, and others as sure that are of another kind, or elsewhere."""
     seen: list[Finding] = []
     for cause, path in causes:
@@ -120,11 +123,16 @@ def _distinct(
             continue
         seen.append(cause)
         links = [link for _, node in path if (link := waits.describe(node)) and link not in cause.notes]
+        chain = [cause.pe, *(link.pe for link in links if link.pe)]
         links += [] if path and isinstance(path[-1][1], HostCall) else [host_note]
         links = _fold_alike(links)
         if len(links) > _CHAIN_LINKS:
             links[_CHAIN_LINKS - 2 : -1] = [Note(f"… and {len(links) - _CHAIN_LINKS + 1:,} more, each waiting in turn")]
-        yield cause, (*cause.notes, *links)
+        yield cause._replace(notes=(*cause.notes, *links), waits=cause.waits + _pairs(chain[::-1])[::-1])
+
+
+def _pairs(chain: list[Point]) -> tuple[tuple[Point, Point], ...]:
+    return tuple((waiter, awaited) for waiter, awaited in pairwise(chain) if waiter != awaited)
 
 
 def _fold_alike(links: list[Note]) -> list[Note]:

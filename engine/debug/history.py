@@ -11,7 +11,7 @@ from meshwright.engine.runs.simulator import Checkpoint, Halt, Simulator
 BUDGET_BYTES = 512 * 2**20
 """Beyond the first checkpoint, which is always kept."""
 _LEAST_SECONDS_APART = 0.06
-_RUN_TIME_PER_SAVE_TIME = 10
+_RUN_TIME_PER_SAVE_TIME = 8
 
 
 class _Saved(NamedTuple):

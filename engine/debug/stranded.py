@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from meshwright.engine.debug.activity import need_of
 from meshwright.engine.debug.causes import Operation
@@ -20,6 +21,7 @@ class Waiting(NamedTuple):
     """The PEs that wait on one line for one thing."""
 
     example: Operation
+    """The one that has waited longest, which is likely nearest to the cause."""
     pes: tuple[Point, ...]
 
 
@@ -46,11 +48,17 @@ def waiting_operations(arena: Arena) -> list[Waiting]:
             kinds = 2 * kinds + ((places > 0) & (w[places + F.COUNT] > 0))
         order = np.argsort(kinds, kind="stable")
         for members in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1) if len(order) else ():
-            example = Operation(int(pes[members[0]]), int(threads[members[0]]))
+            longest = members[w[threads[members] + F.STALLED].argmin()]
+            example = Operation(int(pes[longest]), int(threads[longest]))
             key = arena.span(int(w[example.thread + F.THREAD_PC])), str(need_of(arena, *example))
             known = groups.get(key, Waiting(example, ()))
             groups[key] = known._replace(pes=known.pes + arena.points(pes[members]))
     return list(groups.values())
+
+
+def still_launched(arena: Arena) -> NDArray[np.int64]:
+    """The PEs that take no memcpy command until they unblock."""
+    return arena.cores[np.flatnonzero(arena.w[arena.cores + F.COMMANDS_BLOCKED])]
 
 
 def stranded_wavelets(arena: Arena) -> list[Stranded]:

@@ -17,7 +17,7 @@ from meshwright.engine.wafer.commands import CopyIn, CopyOut, Launch, Receive, S
 from meshwright.engine.wafer.host import HostLink
 from meshwright.engine.wafer.loop import fields as F
 
-_MOST_STEPS = 12_000
+_MOST_STEPS = 5000
 """The search goes deep first, so on a large grid it reaches causes long before it has met every victim."""
 _PES_A_PROGRAM = 8
 
@@ -36,16 +36,24 @@ class Waits:
         self._arena, self._host, self._w = arena, host, arena.state.w
         self._flows = Flows(arena, host)
         self.graph: nx.DiGraph[Key] = nx.DiGraph()
-        self.starts = [key_of(waiter) for waiter in waiters]
-        self.graph.add_nodes_from(self.starts)
-        pending = self.starts[::-1]
-        seen: set[Key] = set()
-        while pending and len(seen) + self._flows.steps // 4 < _MOST_STEPS:
-            if (key := pending.pop()) not in seen:
-                seen.add(key)
+        self.searches: list[list[Key]] = []
+        """The waiters that each search began from."""
+        self._seen: set[Key] = set()
+        self.explore(waiters)
+
+    def explore(self, waiters: Iterable[Node]) -> None:
+        self.searches.append([key_of(waiter) for waiter in waiters])
+        self.graph.add_nodes_from(self.searches[-1])
+        pending, limit = self.searches[-1][::-1], self._steps() + _MOST_STEPS
+        while pending and self._steps() < limit:
+            if (key := pending.pop()) not in self._seen:
+                self._seen.add(key)
                 targets = [(key_of(target), sure) for target, sure in self._targets(key[1])]
                 self.graph.add_edges_from((key, target, {"sure": sure}) for target, sure in targets)
                 pending += [target for target, _ in reversed(targets)]
+
+    def _steps(self) -> int:
+        return len(self._seen) + self._flows.steps // 4
 
     def describe(self, node: Node) -> Note | None:
         """A link of a chain, for those that a reader needs to see."""

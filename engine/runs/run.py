@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Generic, NoReturn, TypeVar
 
-from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Note, error
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Note, Severity, error
 from meshwright.engine.runs.progress import ProgressLine
 from meshwright.engine.runs.recording import Recording
 from meshwright.engine.runs.simulator import Halt, Simulator
@@ -17,6 +17,7 @@ from meshwright.engine.runs.watcher import attach
 MAX_CYCLES_VARIABLE = "MESHWRIGHT_MAX_CYCLES"
 SimulatorT = TypeVar("SimulatorT", bound=Simulator[Any])
 
+_SETTLING_CYCLES = 200_000
 _POLL_CYCLES = 100
 _IDLE_POLLS = 10_000
 
@@ -64,12 +65,21 @@ class Run(Generic[SimulatorT]):
         self._finish([ticket])
         return self.simulator.result(ticket)
 
-    def stop(self) -> list[Diagnostic]:
-        """Finishes every command, runs until nothing moves, and returns the warnings."""
+    def stop(self, may_end: Callable[[], bool] = lambda: False) -> list[Diagnostic]:
+        """Finishes every command, runs until nothing moves, and returns the warnings.
+
+        A program that polls never rests, so every so often `may_end` is asked whether to leave it running.
+        """
         self._finish([ticket for ticket in self._unfinished if not self.simulator.done(ticket)])
         self._unfinished.clear()
-        self._drive(None)
-        warnings = self.simulator.diagnostics() + self.simulator.explain_idle([])
+        while (halt := self._drive(None, self.cycle + _SETTLING_CYCLES)) is not Halt.IDLE and not may_end():
+            pass
+        warnings = self.simulator.diagnostics()
+        if halt is Halt.IDLE:
+            warnings += self.simulator.explain_idle([])
+        else:
+            busy = self._stopped("still-busy", "the run stops while PEs are still busy")
+            warnings.append(replace(busy, severity=Severity.WARNING))
         if self._watcher:
             self._watcher.conclude(warnings)
         self._recording.finish()

@@ -12,7 +12,7 @@ from meshwright.engine.debug import frames, inspection
 from meshwright.engine.debug.debugger import WaferDebugger
 from meshwright.engine.debug.events import EventLog, Printed
 from meshwright.engine.debug.profile import busiest_lines
-from meshwright.engine.debug.stranded import stranded_wavelets, waiting_operations
+from meshwright.engine.debug.stranded import still_launched, stranded_wavelets, waiting_operations
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, error, suggest
 from meshwright.engine.geometry import Point
 from meshwright.engine.runs.simulator import Halt
@@ -73,6 +73,10 @@ class Wafer:
         """The lines that PEs have printed."""
         return self.events.lines()
 
+    def has_answered(self) -> bool:
+        """Whether it is a memcpy program and every launch is over, so that a host could end it."""
+        return self.image.memcpy is not None and not len(still_launched(self.arena))
+
     def submit(self, command: Command) -> int:
         return self.host.submit(command)
 
@@ -108,7 +112,10 @@ class Wafer:
         return problems(self.arena, self.host.current if self.host.memcpy else None)
 
     def explain_idle(self, awaited: Sequence[int]) -> list[Diagnostic]:
-        if not awaited and not waiting_operations(self.arena) and not stranded_wavelets(self.arena):
+        if (
+            not any(len(left(self.arena)) for left in (waiting_operations, stranded_wavelets, still_launched))
+            and not awaited
+        ):
             return []
         from meshwright.engine.debug.hangs import explain_hang, explain_leftovers  # networkx is slow to import
 

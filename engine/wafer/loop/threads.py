@@ -222,9 +222,9 @@ def step_threads(s: State, pe: int, now: int) -> None:
         if faulted(s, pe):
             locate_fault(s, pe, pc, now)
             return
-        stalled = 1 if outcome == WAITS or (outcome == FIFO_STOPS and row > 0) else 0
-        if stalled != w[thread + F.STALLED]:
-            w[thread + F.STALLED] = stalled
+        stalled = outcome == WAITS or (outcome == FIFO_STOPS and row > 0)
+        if stalled != (w[thread + F.STALLED] > 0):
+            w[thread + F.STALLED] = now + 1 if stalled else 0
             trace(s, pe, F.THREAD_STALLED if stalled else F.THREAD_RESUMED, now, pc, track_of(s, thread, row))
         if stalled:
             continue

@@ -1,5 +1,6 @@
 import pytest
 
+from meshwright.engine.debug import waits
 from meshwright.engine.debug.checks import check_image
 from meshwright.engine.debug.resources import format_resources, resources
 from meshwright.engine.diagnostics import DiagnosticError
@@ -36,9 +37,16 @@ def test_a_long_chain_blames_its_start_and_folds_its_victims(tmp_path):
     assert cause.message == "the host has sent 3 wavelets on stream 'in', and PE (0,0) has 3 of 4 and waits for more"
     assert (cause.code, cause.span.brief) == ("hang-count", "link.csl:3")
     assert cause.notes[-1].message == "the host waits on stream 'out': it has 3 of 4"
+    assert cause.waits == tuple(((x + 1, 0), (x, 0)) for x in range(199))
     assert len(victims.pes) == 200
     assert "waits for a wavelet on color 0 (input queue 2)" in victims.notes[0].message
     assert len(f"{cause}\n{victims}".splitlines()) <= 14
+
+
+def test_a_chain_longer_than_the_search_still_blames_its_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(waits, "_MOST_STEPS", 20)
+    cause, _ = hang_of(chain(tmp_path, 200), Send("in", words(1, 2, 3)), Receive("out", 4))
+    assert cause.message.startswith("the host has sent 3 wavelets on stream 'in', and PE (0,0) has 3 of 4")
 
 
 def test_a_host_that_expects_more_than_is_sent(tmp_path):
@@ -66,6 +74,7 @@ def test_pes_that_each_wait_to_receive_first_are_a_cycle_printed_whole(tmp_path)
     cause, _ = hang_of(sketch.stream("out", 0, 0, 0), Receive("out", 1))
     assert cause.code == "hang-cycle"
     assert [note.pe for note in cause.notes[:4]] == [(0, 0), (0, 1), (1, 1), (1, 0)]
+    assert cause.waits == (((0, 0), (0, 1)), ((0, 1), (1, 1)), ((1, 1), (1, 0)), ((1, 0), (0, 0)))
 
 
 def test_a_data_task_that_stays_blocked(tmp_path):

@@ -152,6 +152,13 @@ def test_a_livelock_meets_the_cycle_limit_and_names_its_line(sketch):
     assert (stopped.code, stopped.cycle, stopped.span.line) == ("max-cycles", 5000, 3)
 
 
+def test_a_program_that_never_rests_can_be_left_running_with_a_warning(sketch):
+    pause = "@fmovs(@get_dsd(mem1d_dsd, .{ .base_address = &cell, .extent = 9000, .stride = 0 }), 0.0);"
+    source = kernel(f"\n{pause} @activate(@get_local_task_id(25));\n", "var cell = @zeros([1]f32);")
+    (warning,) = Run(Wafer(sketch(1).kernel(0, 0, source).image())).stop(may_end=lambda: True)
+    assert (warning.code, warning.is_error, warning.span.line) == ("still-busy", False, 3)
+
+
 def test_a_run_too_large_for_memory_is_refused_with_its_estimate(tmp_path):
     layout = Sketch(762, 1172, folder=tmp_path)
     layout.kernel(slice(None), slice(None), "export var big = @zeros([10000]f32);")
