@@ -16,6 +16,7 @@ from meshwright.engine.debug.values import locate_variable, numbers, unknown_var
 from meshwright.engine.diagnostics import describe_pes, suggest
 from meshwright.engine.geometry import Direction, Point
 from meshwright.engine.wafer.arena import Arena
+from meshwright.engine.wafer.image import Image
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.program import Program
 
@@ -31,8 +32,59 @@ _HITS = {AtLine: F.HIT_LINE, AtTask: F.HIT_TASK, AtWrite: F.HIT_WRITE, AtWavelet
 _ALL_PORTS = 2**F.PORTS - 1
 
 
-class _Refusal(Exception):
-    """A breakpoint names something that does not exist."""
+def refusal(image: Image, breakpoint: Breakpoint) -> str | None:
+    """Why a breakpoint cannot be set, if it names something that does not exist."""
+    trigger, pes = breakpoint.trigger, _selection(image, breakpoint)
+    nobody = "no PE" if breakpoint.pes is None else f"{describe_pes(breakpoint.pes)}: none"
+    if isinstance(trigger, AtWavelet):
+        if not (colors := _colors(image, trigger)):
+            return f"there is no color {trigger.color!r}{suggest(trigger.color, image.colors)}"
+        routes, side = image.routes, trigger.toward or Direction(_ALL_PORTS)
+        indexes = {i for color in colors if color in routes.planes for i in np.unique(routes.planes[color][pes])}
+        sends = any(index >= 0 and routes.routes[index].tx & side for index in indexes)
+        return None if sends else f"{nobody} has a route that sends on {trigger}"
+    if not (programs := list(_programs(image, pes).values())):
+        return f"{nobody} runs a program"
+    if isinstance(trigger, AtLine):
+        return _line_refusal(trigger, programs)
+    if isinstance(trigger, AtWrite) and not any(locate_variable(each, trigger.variable) for each in programs):
+        return unknown_variable(programs, trigger.variable)
+    if isinstance(trigger, AtTask) and trigger.name:
+        names = {name for program in programs for name in entry_points(program)}
+        if trigger.name not in names:
+            return f"there is no task {trigger.name!r}{suggest(trigger.name, names)}"
+    return None
+
+
+def _line_refusal(trigger: AtLine, programs: Sequence[Program]) -> str | None:
+    lines = {line for program in programs for _, line in _lines_in(trigger.file, program)}
+    if not lines:
+        name = PurePath(trigger.file).name
+        others = {PurePath(file).name for program in programs for _, file, _ in _line_starts(program)} - {name}
+        return f"no code of {name!r} runs there{suggest(name, others)}" if name else "only library code runs there"
+    if trigger.line and trigger.line not in lines:
+        nearest = min(lines, key=lambda line: (abs(line - trigger.line), -line))
+        return f"{trigger} has no code that runs; the nearest is line {nearest}"
+    return None
+
+
+def _selection(image: Image, breakpoint: Breakpoint) -> NDArray[np.bool_]:
+    pes = np.full(image.program_at.shape, breakpoint.pes is None)
+    for x, y in filter(image.bounds.contains, breakpoint.pes or ()):
+        pes[y, x] = True
+    return pes
+
+
+def _programs(image: Image, pes: NDArray[np.bool_]) -> dict[int, Program]:
+    return {index: image.programs[index] for index in np.unique(image.program_at[pes]).tolist() if index >= 0}
+
+
+def _colors(image: Image, trigger: AtWavelet) -> Sequence[int]:
+    if not trigger.color:
+        return range(F.COLORS)
+    if trigger.color.isdecimal() and int(trigger.color) < F.COLORS:
+        return [int(trigger.color)]
+    return sorted({number for name, number in image.colors.items() if trigger.color in (name, name.rpartition(".")[2])})
 
 
 class Probes:
@@ -53,85 +105,37 @@ class Probes:
         self._armed, self._lines = [], {}
         chosen = np.zeros(arena.pes.shape, bool)
         for each in breakpoints:
-            try:
-                pes = self._selection(each)
-                self._set(each, pes)
-            except _Refusal as refusal:
-                refused[each] = str(refusal)
+            if reason := refusal(arena.image, each):
+                refused[each] = reason
             else:
+                pes = _selection(arena.image, each)
+                self._set(each, pes)
                 self._armed.append((each, pes))
                 arena.probe[F.ARMED] |= _HITS[type(each.trigger)]
                 chosen |= pes
         arena.set_watch(F.WATCH_BREAK, chosen)
         return refused
 
-    def _selection(self, breakpoint: Breakpoint) -> NDArray[np.bool_]:
-        pes = np.full(self._arena.pes.shape, breakpoint.pes is None)
-        for x, y in filter(self._arena.image.bounds.contains, breakpoint.pes or ()):
-            pes[y, x] = True
-        return pes
-
     def _set(self, breakpoint: Breakpoint, pes: NDArray[np.bool_]) -> None:
         arena, trigger = self._arena, breakpoint.trigger
-        where = "no PE" if breakpoint.pes is None else f"{describe_pes(breakpoint.pes)}: none"
         if isinstance(trigger, AtWavelet):
-            colors = self._colors(trigger)
-            side = trigger.toward or Direction(_ALL_PORTS)
-            routes = arena.image.routes
-            indexes = {i for color in colors if color in routes.planes for i in np.unique(routes.planes[color][pes])}
-            if not any(index >= 0 and routes.routes[index].tx & side for index in indexes):
-                raise _Refusal(f"{where} has a route that sends on {trigger}")
-            arena.probe[F.WATCHED_COLORS] |= sum(1 << color for color in colors)
-            arena.probe[F.WATCHED_PORTS] |= side
-            return
-        indexes = {int(index) for index in np.unique(arena.image.program_at[pes]) if index >= 0}
-        programs = {index: arena.image.programs[index] for index in sorted(indexes)}
-        if not programs:
-            raise _Refusal(f"{where} runs a program")
-        if isinstance(trigger, AtLine):
-            self._lines[breakpoint] = self._flag_lines(trigger, programs)
+            arena.probe[F.WATCHED_COLORS] |= sum(1 << color for color in _colors(arena.image, trigger))
+            arena.probe[F.WATCHED_PORTS] |= trigger.toward or _ALL_PORTS
+        elif isinstance(trigger, AtLine):
+            self._lines[breakpoint] = flagged = {
+                arena.code.first_instruction(index) + number * F.INSTRUCTION_SIZE
+                for index, program in _programs(arena.image, pes).items()
+                for number, line in _lines_in(trigger.file, program)
+                if trigger.line in (0, line)
+            }
+            arena.code.words[np.array(sorted(flagged)) + F.BREAKPOINT] = 1
         elif isinstance(trigger, AtWrite):
-            self._watch_variable(trigger, programs)
-        elif isinstance(trigger, AtTask) and trigger.name:
-            names = {name for program in programs.values() for name in _entry_points(program)}
-            if trigger.name not in names:
-                raise _Refusal(f"there is no task {trigger.name!r}{suggest(trigger.name, names)}")
-
-    def _colors(self, trigger: AtWavelet) -> Sequence[int]:
-        named = self._arena.image.colors
-        if not trigger.color:
-            return range(F.COLORS)
-        if trigger.color.isdecimal() and int(trigger.color) < F.COLORS:
-            return [int(trigger.color)]
-        if found := {number for name, number in named.items() if trigger.color in (name, name.rpartition(".")[2])}:
-            return sorted(found)
-        raise _Refusal(f"there is no color {trigger.color!r}{suggest(trigger.color, named)}")
-
-    def _flag_lines(self, trigger: AtLine, programs: dict[int, Program]) -> set[int]:
-        code, flagged, others = self._arena.code, set(), set()
-        ending = PurePath(trigger.file).parts
-        for index, program in programs.items():
-            for number, file, line in _line_starts(program):
-                if not ending or PurePath(file).parts[-len(ending) :] == ending:
-                    others.add(line)
-                    if trigger.line in (0, line):
-                        flagged.add(code.first_instruction(index) + number * F.INSTRUCTION_SIZE)
-        if not others:
-            files = {PurePath(file).name for program in programs.values() for _, file, _ in _line_starts(program)}
-            raise _Refusal(f"no code of {trigger.file!r} runs there{suggest(PurePath(trigger.file).name, files)}")
-        if not flagged:
-            nearest = min(others, key=lambda line: (abs(line - trigger.line), -line))
-            raise _Refusal(f"{trigger} has no code that runs; the nearest is line {nearest}")
-        code.words[np.array(sorted(flagged)) + F.BREAKPOINT] = 1
-        return flagged
+            self._watch_variable(trigger, _programs(arena.image, pes))
 
     def _watch_variable(self, trigger: AtWrite, programs: dict[int, Program]) -> None:
         code = self._arena.code
-        places = {index: locate_variable(program, trigger.variable) for index, program in programs.items()}
-        if not any(places.values()):
-            raise _Refusal(unknown_variable(programs.values(), trigger.variable))
-        for index, place in places.items():
-            if place:
+        for index, program in programs.items():
+            if place := locate_variable(program, trigger.variable):
                 start, end = code.starts[index] + F.WATCH_START, code.starts[index] + F.WATCH_END
                 code.words[start] = min(code.words[start], place.address)
                 code.words[end] = max(code.words[end], place.address + place.size)
@@ -158,7 +162,7 @@ class Probes:
             color, ports = value >> 8, Direction(value & (trigger.toward or _ALL_PORTS))
             return (
                 f"sends a wavelet on color {color} to {ports.name}"
-                if ports and color in self._colors(trigger)
+                if ports and color in _colors(arena.image, trigger)
                 else None
             )
         assert isinstance(trigger, AtWrite)
@@ -189,9 +193,17 @@ def _holds(values: NDArray[Any], trigger: AtWrite) -> Any:
     return _OPERATORS[trigger.operator](values, wanted)
 
 
-def _entry_points(program: Program) -> Iterator[str]:
+def entry_points(program: Program) -> Iterator[str]:
     functions = [task.function for task in program.tasks] + [export.function for export in program.exports]
     return (program.functions[function].name for function in functions if function is not None)
+
+
+def _lines_in(file: str, program: Program) -> Iterator[tuple[int, int]]:
+    """The `_line_starts` of the files whose paths end in `file`."""
+    ending = PurePath(file).parts
+    for number, path, line in _line_starts(program):
+        if not ending or PurePath(path).parts[-len(ending) :] == ending:
+            yield number, line
 
 
 def _line_starts(program: Program) -> Iterator[tuple[int, str, int]]:
