@@ -100,7 +100,7 @@ def compile_flags(flags: argparse.Namespace, folder: Path) -> Image:
         channels=flags.channels,
         west_buffer=flags.width_west_buf,
         east_buffer=flags.width_east_buf,
-        import_paths=tuple(folder / path for path in searched),
+        import_paths=tuple(str(folder / path) for path in searched),
         half=flags.fp16_format,
     )
     image = compile_layout(folder / flags.source, options)

@@ -81,7 +81,7 @@ class Link:
 
     def stop(self) -> None:
         with self._advancing():
-            warnings = self._run.stop()
+            warnings = self._run.stop(may_end=self._wafer.has_answered)
         if line := caller():
             warnings += truncated_timestamps(line.file, self._run.cycle)
         announce(warnings)

@@ -101,6 +101,17 @@ def test_a_failed_compile_leaves_nothing_to_run_but_can_be_redone(flags, capsys,
     assert cslc.recompile(tmp_path / "out").ok
 
 
+def test_libraries_are_found_on_the_import_path_and_in_the_environment(flags, monkeypatch):
+    for name in ("first", "second"):
+        Path(name).mkdir()
+        Path(name, f"{name}.csl").write_text("const one = 1;")
+    with Path("pe.csl").open("a") as kernel:
+        kernel.write('comptime { @comptime_assert(@import_module("<first>").one == @import_module("<second>").one); }')
+    assert cslc.main([*flags, "--import-path=first"]) == 1
+    monkeypatch.setenv("CSL_IMPORT_PATH", "second")
+    assert cslc.main([*flags, "--import-path=first"]) == 0
+
+
 def test_warnings_as_errors(flags):
     with Path("pe.csl").open("a") as kernel:
         kernel.write("""const p = @import_module("<tile_config>").main_thread_priority;
