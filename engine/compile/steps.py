@@ -158,10 +158,10 @@ class _Host:
         return step_values.read_symbol(self.wafer.read_symbol, self.image, *found, step.type, span)
 
     def _expect(self, name: str, step: ReceiveStep | ReadStep, expect: str) -> None:
+        """The step's own value is out of sight, since that would always match."""
         span, actual = self.design.span("steps", name), self.scope.names[name]
         others = self.scope.with_names({})
-        if name in self.scope.names.parents:  # `y = { receive = "y", expect = "y" }` means the y of the data table
-            others.names[name] = self.scope.names.parents[name]
+        others.names.maps[1] = {key: value for key, value in others.names.maps[1].items() if key != name}
         tolerance = step_values.tolerance(self.scope, step, actual.dtype, span)
         if fault := step_values.difference(actual, others.value(expect, span), tolerance):
             raise DiagnosticError(error("expectation-failed", f"{name} {fault}", span))

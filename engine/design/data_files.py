@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from meshwright.engine.design.functions import check_size
+from meshwright.engine.diagnostics import plural
 
 MAX_CSV_BYTES = 64 << 20
 
@@ -54,7 +55,7 @@ def _load_csv(path: Path) -> np.ndarray[Any, Any]:
     columns = len(next(iter(numbers.values())))
     for line, row in numbers.items():
         if len(row) != columns:
-            raise ValueError(f"{path.name}:{line} has {len(row)} values, and the first row has {columns}")
+            raise ValueError(f"{path.name}:{line} has {plural(len(row), 'value')}, and the first row has {columns}")
     table = np.array(list(numbers.values()))
     return table.ravel() if 1 in table.shape else table
 

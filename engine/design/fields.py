@@ -196,5 +196,5 @@ ParamValue = Annotated[
 Array = Annotated[Expression, PlainValidator(_array), _types("string", "array", "number")]
 Pair = Annotated[tuple[Integer, Integer], BeforeValidator(_pair)]
 ColorNumber = Annotated[int | str, PlainValidator(_color_number), _types("integer", "string")]
-EdgeName = Annotated[Edge, BeforeValidator(one_of("an edge", *Edge))]
+EdgeName = Annotated[Edge, BeforeValidator(one_of("an edge", *map(str, Edge)))]
 TypeName = Annotated[str, PlainValidator(one_of("a type", *TYPES)), Schema({"enum": list(TYPES)})]
