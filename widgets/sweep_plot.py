@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from rich.text import Text
@@ -20,9 +20,6 @@ _FAILED = "×"
 _DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
 _BRAILLE = 0x2800
 _TICKS = 3
-
-_Cell = tuple[str, int, int]
-"""A character, its ink and its flags."""
 
 
 class Mark(NamedTuple):
@@ -73,16 +70,17 @@ class SweepPlot(Widget):
         palette = inks.palette(self.app.theme)
         cells = _Drawing(self.chart, width, floor)
         self.places = cells.places
-        lines = [
-            Text.assemble(*(styled([(text, ink)], palette, flags) for text, ink, flags in row)) for row in cells.rows
+        runs = [
+            [("".join(character for character, _ in run), ink) for ink, run in groupby(row, lambda cell: cell[1])]
+            for row in cells.rows
         ]
-        return Text("\n").join([*lines, styled(cells.legend(), palette)])
+        return Text("\n").join(styled(phrase, palette) for phrase in [*runs, cells.legend()])
 
 
 class _Drawing:
     def __init__(self, chart: Chart, width: int, floor: int) -> None:
         self._chart, self._width, self._floor = chart, width, floor
-        self.rows: list[list[_Cell]] = [[(" ", inks.TEXT, 0)] * width for _ in range(floor + 2)]
+        self.rows: list[list[tuple[str, int]]] = [[(" ", inks.TEXT)] * width for _ in range(floor + 2)]
         self._top = max((mark.value or 0 for mark in chart.marks), default=0)
         self._series = {name: index for index, name in enumerate(dict.fromkeys(mark.series for mark in chart.marks))}
         self._columns = self._draw_axes()
@@ -95,7 +93,10 @@ class _Drawing:
         for index in sorted(self.places, key=lambda index: index == chart.chosen):
             mark = chart.marks[index]
             symbol, ink = (_FAILED, inks.ERROR) if mark.failed else self._look(mark.series)
-            self._write(*self.places[index], symbol, ink, inks.REVERSE * (index == chart.chosen))
+            x, y = self.places[index]
+            if index == chart.chosen:
+                self._write(x - 1, y, "[ ]", inks.ACCENT)
+            self._write(x, y, symbol, ink)
 
     def legend(self) -> list[tuple[str, int]]:
         phrase = []
@@ -109,10 +110,10 @@ class _Drawing:
         index = self._series[series]
         return _MARKS[index % len(_MARKS)], inks.route(index)
 
-    def _write(self, x: int, y: int, text: str, ink: int, flags: int = 0) -> None:
+    def _write(self, x: int, y: int, text: str, ink: int) -> None:
         for at, character in enumerate(text, x):
             if 0 <= at < self._width:
-                self.rows[y][at] = character, ink, flags
+                self.rows[y][at] = character, ink
 
     def _draw_axes(self) -> dict[str, int]:
         """Returns the x of each column."""

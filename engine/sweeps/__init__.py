@@ -1,0 +1,1 @@
+"""Runs a design over combinations of parameter values and targets."""

@@ -1,0 +1,78 @@
+"""The process that runs points. It reads a job and then points from standard input, and answers each in a line."""
+
+from __future__ import annotations
+
+import json
+import os
+import pickle
+import sys
+import threading
+from dataclasses import asdict, replace
+from pathlib import Path
+from queue import SimpleQueue
+
+from meshwright.engine.compile.compiler import compile_design
+from meshwright.engine.compile.steps import run_steps
+from meshwright.engine.debug.profile import hottest_link
+from meshwright.engine.design.file import load_design
+from meshwright.engine.design.lock import load_lock
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Severity
+from meshwright.engine.sweeps.points import Outcome, SweepPoint, lost
+from meshwright.engine.wafer.machine import Wafer
+
+_MACHINE_FAULTS = ("too-large",)
+"""Codes that another machine, or this one later, may not give."""
+
+
+def measure(path: Path, point: SweepPoint, max_cycles: int | None = None) -> Outcome:
+    try:
+        design = load_design(path, point.target, dict(point.settings))
+        image = compile_design(design, load_lock(path))
+        result = run_steps(design, image, max_cycles)
+    except DiagnosticError as fault:
+        return Outcome("failed", problem=_brief(fault.diagnostics[0]))
+    errors = [each for each in result.diagnostics if each.is_error]
+    warnings = [each for each in result.diagnostics if each.severity is Severity.WARNING]
+    problem = next(map(_brief, errors + warnings), None)
+    if problem and any(each.code in _MACHINE_FAULTS for each in errors):
+        return lost(problem)
+    memory = max((program.memory_bytes for program in image.programs), default=None)
+    outcome = Outcome("failed", memory_bytes=memory if image.ok else None, warnings=len(warnings), problem=problem)
+    if not result.ok:  # the cycles of a run that went wrong must not win a comparison
+        return outcome
+    link = hottest_link(result.simulator) if isinstance(result.simulator, Wafer) else None
+    return replace(
+        outcome,
+        result="ok",
+        cycles=result.cycles,
+        device_seconds=result.cycles / (image.target.frequency_GHz * 1e9),
+        hottest_link=link.name if link else None,
+        link_wavelets=link.wavelets if link else None,
+    )
+
+
+def _brief(diagnostic: Diagnostic) -> str:
+    return f"{diagnostic.span.brief}: {diagnostic.message}" if diagnostic.span else diagnostic.message
+
+
+def _serve(path: Path, root: str, max_cycles: int | None) -> None:
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)  # for what kernels and handlers print
+    points: SimpleQueue[SweepPoint] = SimpleQueue()
+    threading.Thread(target=_listen, args=(points,), daemon=True).start()
+    while True:
+        outcome = measure(path, points.get(), max_cycles)
+        outcome = replace(outcome, problem=outcome.problem and outcome.problem.replace(root, ""))
+        print(json.dumps(asdict(outcome)), file=answers)
+
+
+def _listen(points: SimpleQueue[SweepPoint]) -> None:
+    try:
+        while True:
+            points.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)  # whoever asked has gone, and a point may never end by itself
+
+
+if __name__ == "__main__":
+    _serve(*pickle.load(sys.stdin.buffer))

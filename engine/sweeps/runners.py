@@ -1,0 +1,144 @@
+"""Where points run: on this machine's cores, or on a Dask cluster."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import threading
+import warnings
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from importlib import metadata
+from typing import Any, Protocol
+
+from meshwright.engine.diagnostics import DiagnosticError, error
+from meshwright.engine.sweeps.points import Outcome, SweepPoint, lost
+from meshwright.engine.sweeps.worker import POLL_SECONDS, Job, Worker
+
+Report = Callable[[SweepPoint, Outcome], None]
+
+_CONNECT_SECONDS = 10
+_FETCH_SECONDS = 3
+
+
+class Runner(Protocol):
+    def run(self, job: Job, points: Sequence[SweepPoint], report: Report, cancel: threading.Event) -> None:
+        """Reports each point as it ends, from any thread, and returns when all have or `cancel` is set."""
+
+
+@dataclass(frozen=True)
+class LocalRunner:
+    jobs: int | None = None
+    """How many points run at once; by default one for each core."""
+
+    def run(self, job: Job, points: Sequence[SweepPoint], report: Report, cancel: threading.Event) -> None:
+        waiting = deque(points)
+
+        def work() -> None:
+            with closing(Worker(job, cancel.is_set)) as worker:
+                while not cancel.is_set():
+                    try:
+                        point = waiting.popleft()
+                    except IndexError:
+                        return
+                    report(point, worker.measure(point))
+
+        count = min(self.jobs or _cores(), len(points))
+        with ThreadPoolExecutor(count) as pool:
+            try:
+                for future in [pool.submit(work) for _ in range(count)]:
+                    future.result()
+            except BaseException:
+                cancel.set()
+                raise
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class DaskRunner:
+    address: str
+    notify: Callable[[str], None] = lambda message: None
+
+    def run(self, job: Job, points: Sequence[SweepPoint], report: Report, cancel: threading.Event) -> None:
+        with self._connect() as client, warnings.catch_warnings():
+            from distributed import wait
+
+            if not client.nthreads():
+                self.notify(f"the scheduler at {self.address} has no workers yet; waiting for one")
+            # The result of a task, unlike scattered data, is made again if the worker that holds it dies.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            shared = client.submit(_unwrap, _Opaque(job), pure=False)
+            version = metadata.version("meshwright")
+            running = {client.submit(_measure, shared, _Opaque(each), version, pure=False): each for each in points}
+            while running and not cancel.is_set():
+                with suppress(Exception):  # a timeout, or a fault that the futures show
+                    wait(list(running), POLL_SECONDS, return_when="FIRST_COMPLETED")
+                for future in [each for each in running if each.done()]:
+                    if outcome := _outcome_of(future):
+                        report(running.pop(future), outcome)
+
+    def _connect(self) -> Any:
+        try:
+            from distributed import Client
+        except ImportError:
+            message = "--scheduler needs Dask; install meshwright with its extra: pip install 'meshwright[dask]'"
+            raise DiagnosticError(error("missing-extra", message)) from None
+        try:
+            asyncio.run(_knock(self.address))
+            return Client(self.address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except Exception as problem:
+            cause = _first_line(problem) or "it does not answer"
+            message = f"cannot reach a Dask scheduler at {self.address!r} (an address is tcp://HOST:PORT): {cause}"
+            raise DiagnosticError(error("no-scheduler", message)) from None
+
+
+async def _knock(address: str) -> None:
+    """A Client that fails to start, as on a malformed address, would stall the process as it exits."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    connection = await connect(address, _CONNECT_SECONDS, **Security().get_connection_args("client"))
+    await connection.close()
+
+
+def _first_line(problem: Exception) -> str:
+    return str(problem).partition("\n")[0]
+
+
+class _Opaque:
+    """Dask searches tuples and dicts for tasks and keys, and would take a user's text for one."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _unwrap(wrapped: _Opaque) -> Any:
+    return wrapped.value
+
+
+def _measure(job: Job, point: _Opaque, version: str) -> Outcome:
+    from distributed import get_worker
+    from distributed.worker import thread_state
+
+    if (installed := metadata.version("meshwright")) != version:
+        return lost(f"its worker has meshwright {installed}, and this machine has {version}")
+    tasks, key = get_worker().state.tasks, thread_state.key
+    with closing(Worker(job, lambda: key not in tasks or tasks[key].state == "cancelled")) as worker:
+        return worker.measure(point.value)
+
+
+def _outcome_of(future: Any) -> Outcome | None:
+    """None if the worker has died with the result, which the scheduler will then have made again."""
+    try:
+        outcome: Outcome = future.result(_FETCH_SECONDS)
+    except Exception as problem:
+        if isinstance(problem, TimeoutError) and future.status not in ("error", "cancelled"):
+            return None
+        return lost(f"the cluster could not run it: {type(problem).__name__}: {_first_line(problem)}")
+    return outcome

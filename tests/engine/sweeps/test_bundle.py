@@ -1,0 +1,57 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from meshwright.engine.design.lock import Lock
+from meshwright.engine.diagnostics import DiagnosticError
+from meshwright.engine.sweeps import bundle
+from meshwright.engine.sweeps.measure import measure
+from meshwright.engine.sweeps.points import SweepPoint
+from meshwright.samples import copy_sample
+
+
+@pytest.fixture
+def design(tmp_path):
+    """Its files are strewn about: above it, by an absolute path, and behind a computed import."""
+    home = tmp_path / "mon dépôt"
+    path = copy_sample("hello", home / "design")
+    (home / "kernels/more").mkdir(parents=True)
+    (path.parent / "total.csl").rename(home / "kernels/total.csl")
+    square = (path.parent / "square.csl").read_text().replace("x * x", "x * x * helper.one")
+    (home / "kernels/square.csl").write_text(square + 'const helper = @import_module(@strcat("more/", "one.csl"));')
+    (home / "kernels/more/one.csl").write_text("const one: f32 = 1.0;")
+    np.save(home / "x.npy", np.arange(8, dtype=np.float32))
+    (home / "slow.toml").write_text('known_name = "wse2"\nfrequency_GHz = 0.5')
+    (path.parent / "notes.csv").write_text("not named by the design")
+    text = path.read_text().replace('"square.csl"', '"../kernels/square.csl"')
+    text = text.replace('"total.csl"', f'"{home}/kernels/total.csl"')
+    path.write_text(text.replace("f32(arange(1, count + 1))", "load('../x.npy')"))
+    return path
+
+
+def pack(path):
+    return bundle.pack(path, path.read_text(), Lock(), ["../slow.toml"])
+
+
+def test_it_runs_where_the_files_never_were(design, tmp_path):
+    packed = pack(design)
+    names = ["hello.mesh.lock", "hello.mesh.toml", "one.csl", "slow.toml", "square.csl", "total.csl", "x.npy"]
+    assert sorted(path.name for path in packed.files) == names
+    shutil.rmtree(design.parents[1])
+    outcome = measure(packed.unpack(tmp_path / "far"), SweepPoint("../slow.toml"))
+    assert (outcome.result, outcome.problem) == ("ok", None)
+    assert outcome.device_seconds == outcome.cycles / 0.5e9
+
+
+@pytest.mark.parametrize("name", ["x.npy", "slow.toml", "kernels/total.csl", "kernels/more/one.csl"])
+def test_the_digest_follows_every_file(design, name):
+    before, changed = pack(design).digest(), design.parents[1] / name
+    changed.write_bytes(changed.read_bytes() + b" ")
+    assert pack(design).digest() != before
+
+
+def test_too_much_data_is_refused(design, monkeypatch):
+    monkeypatch.setattr(bundle, "MAX_BYTES", 100)
+    with pytest.raises(DiagnosticError, match="limit for a sweep"):
+        pack(design)
