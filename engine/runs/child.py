@@ -18,7 +18,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from meshwright.engine.runs.messages import SOCKET_VARIABLE, Attached, Ended, Event, Order, Output
+from meshwright.engine.runs.messages import SOCKET_VARIABLE, Attached, Ended, Event, Order, Output, Release
 
 _POLL_SECONDS = 0.1
 
@@ -42,6 +42,7 @@ class Child:
         self._current: Connection[Any, Any] | None = None
         self._orders: SimpleQueue[Order | None] = SimpleQueue()
         self._attached = threading.Event()
+        self._sending = threading.Lock()
         self._closed = False
         if _job is not None:
             Path(self._folder.name, "job").write_bytes(_job)
@@ -87,7 +88,7 @@ class Child:
     def _speak(self) -> None:
         self._attached.wait()
         while (order := self._orders.get()) is not None:
-            with suppress(OSError):
+            with self._sending, suppress(OSError):
                 if connection := self._current:
                     connection.send(order)
 
@@ -125,6 +126,8 @@ class Child:
             return
         if isinstance(event, Attached):
             if self._current:
+                with self._sending, suppress(OSError):
+                    self._current.send(Release())
                 self._drop(self._current)
             self._current = connection
             self._attached.set()

@@ -48,8 +48,12 @@ class Breakpoints(NamedTuple):
     all: tuple[Breakpoint, ...]
 
 
+class Release(NamedTuple):
+    """A newer run has attached, so this one goes on unwatched."""
+
+
 Move = Play | Pause | Step | Seek | Rewind | StepTo
-Order = Look | Breakpoints | Move
+Order = Look | Breakpoints | Move | Release
 
 
 class State(StrEnum):

@@ -18,6 +18,8 @@ from meshwright.engine.runs.messages import (
     Breakpoints,
     Event,
     Order,
+    Pause,
+    Release,
     Reported,
     Seek,
     State,
@@ -87,21 +89,22 @@ class Watcher:
         atexit.register(self._linger)
 
     def record(self, command: Any) -> None:
-        self._history.record(command)
+        if not self._connection.closed:
+            self._history.record(command)
 
     def advance(self, until: int) -> Halt:
         """Takes the run further than it has been, once the user asks for that."""
         self._verdict = None
         self._serve()
         if self._connection.closed:
-            self._history.seek(self._history.furthest)
             return self._simulator.advance(until)
         self._stale = True
         return self._pilot.advance(min(until, self._pilot.due()))
 
     def conclude(self, diagnostics: Iterable[Diagnostic]) -> None:
         self._verdict = tuple(diagnostics)
-        self._publish()
+        if not self._connection.closed:
+            self._publish()
 
     def _linger(self) -> None:
         """A copy of this process stays to be inspected, so that whatever started the script can carry on."""
@@ -143,9 +146,13 @@ class Watcher:
             order: Order = self._connection.recv()
         except (EOFError, OSError):
             self._connection.close()
-            return
+            raise SystemExit(1) from None  # the IDE has gone, and nobody is left to stop an endless run
         self._stale = True
-        if isinstance(order, Look):
+        if isinstance(order, Release):
+            self._connection.close()
+            self._pilot.order(Pause())
+            self._history.seek(self._history.furthest)
+        elif isinstance(order, Look):
             if self._debugger and not self._traces_all and order.timeline != self._look.timeline:
                 self._debugger.trace(order.timeline)
             self._look = order
@@ -179,7 +186,5 @@ class Watcher:
         self._stale, self._next_frame = False, now + max(_FRAME_SECONDS, 4 * (now - started))
 
     def _send(self, event: Event) -> None:
-        try:
+        with suppress(OSError):  # the next order tells whether the IDE has gone or has let go
             self._connection.send(event)
-        except OSError:
-            self._connection.close()

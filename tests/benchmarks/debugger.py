@@ -10,6 +10,7 @@ import random
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,7 @@ def history_costs(workload, size, count):
     image = compile_design(load_design(TESTS / "programs" / "workloads" / f"{workload}.mesh.toml", None, overrides))
     plain, wafer = Wafer(image, "compiled"), Wafer(image, "compiled")
     plain_seconds, _ = timed(lambda: settle(plain, FOREVER))
-    first_seconds, history = timed(lambda: History(wafer))
+    history = History(wafer)
 
     def run():
         while history.advance(FOREVER) is not Halt.IDLE:
@@ -54,7 +55,7 @@ def history_costs(workload, size, count):
         steps += [timed(lambda: history.seek(wafer.cycle - 1))[0] for _ in range(3)]
     print(
         f"{workload}: {plain_seconds:.2f} s plain, {kept_seconds:.2f} s with history "
-        f"({kept_seconds / plain_seconds - 1:+.0%}, {history.nbytes / 2**20:.0f} MiB, first checkpoint {first_seconds:.2f} s); "
+        f"({kept_seconds / plain_seconds - 1:+.0%}, {history.nbytes / 2**20:.0f} MiB); "
         f"a step back takes {1000 * np.median(steps):.0f} ms, at most {1000 * max(steps):.0f}"
     )
 
@@ -65,7 +66,7 @@ def hang(size, folder):
     path = [(x if y % 2 == 0 else size - 1 - x, y) for y in range(size) for x in range(size)]
     sides = {(1, 0): "EW", (-1, 0): "WE", (0, 1): "SN"}
     sketch.route(*path[0], 0, "H>R").route(*path[-1], len(path) % 2, "R>H")
-    for number, ((x, y), (next_x, next_y)) in enumerate(zip(path, path[1:], strict=False)):
+    for number, ((x, y), (next_x, next_y)) in enumerate(pairwise(path)):
         out, into = sides[next_x - x, next_y - y]
         sketch.route(x, y, 1 - number % 2, f"R>{out}").route(next_x, next_y, 1 - number % 2, f"{into}>R")
     body = "@mov32(fabout(0, 4), fabin(0, 4), .{ .async = true });"
@@ -79,7 +80,7 @@ def hang(size, folder):
     seconds, found = timed(lambda: wafer.explain_idle([ticket]))
     text = "\n".join(map(str, found))
     print(
-        f"a hang of {size * size:,} PEs in one chain is explained in {seconds:.2f} s and {len(text.splitlines())} lines:"
+        f"a hang of {size * size:,} PEs in a chain is explained in {seconds:.2f} s and {len(text.splitlines())} lines:"
     )
     print(text)
 

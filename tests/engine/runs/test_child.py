@@ -1,5 +1,8 @@
+import os
 import pickle
+import subprocess
 import sys
+from multiprocessing.connection import Listener
 from pathlib import Path
 from queue import Queue
 
@@ -7,7 +10,18 @@ import pytest
 
 from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.runs.child import Child
-from meshwright.engine.runs.messages import Attached, Ended, Output, Pause, Play, Seek, State, Step, Update
+from meshwright.engine.runs.messages import (
+    SOCKET_VARIABLE,
+    Attached,
+    Ended,
+    Output,
+    Pause,
+    Play,
+    Seek,
+    State,
+    Step,
+    Update,
+)
 from meshwright.engine.runs.views import Look, Watch
 from support.wafer_images import Sketch
 from support.wafer_programs import busy_layout, kernel
@@ -26,10 +40,10 @@ sys.exit(3)
 
 
 class Watched:
-    def __init__(self, folder, image):
+    def __init__(self, folder, image, script):
         (folder / "image").write_bytes(pickle.dumps(image))
         self.events, self.output = Queue(), ""
-        self.child = Child([sys.executable, "-c", SCRIPT, str(Path(__file__).parents[2])], self.events.put, folder)
+        self.child = Child([sys.executable, "-c", script, str(Path(__file__).parents[2])], self.events.put, folder)
 
     def expect(self, kind, condition=lambda _: True):
         while True:
@@ -47,8 +61,8 @@ class Watched:
 def start(tmp_path):
     started = []
 
-    def start(image):
-        started.append(Watched(tmp_path, image))
+    def start(image, script=SCRIPT):
+        started.append(Watched(tmp_path, image, script))
         return started[-1]
 
     yield start
@@ -82,6 +96,26 @@ def test_pause_stops_an_endless_loop_with_its_state_open(start, tmp_path):
     watched.child.send(Play())
     watched.expect(Update, lambda update: update.cycle > 100)
     assert int(watched.settle(Pause(), lambda _: True).watches[0].value) > 5
+
+
+def test_an_earlier_run_goes_on_unwatched_when_another_attaches(start, tmp_path):
+    watched = start(
+        busy_layout(tmp_path), SCRIPT.replace('print("answers', 'Run(Wafer(run.simulator.image))\nprint("answers')
+    )
+    assert watched.expect(Ended).status == 3
+    assert watched.output == "started\nanswers: 6\n"
+
+
+def test_an_endless_run_ends_when_the_ide_has_gone(tmp_path):
+    image = Sketch(1, folder=tmp_path).kernel(0, 0, kernel("while (true) {}")).image()
+    (tmp_path / "image").write_bytes(pickle.dumps(image))
+    with Listener(family="AF_UNIX") as listener:
+        command = [sys.executable, "-c", SCRIPT, str(Path(__file__).parents[2])]
+        script = subprocess.Popen(command, cwd=tmp_path, env={**os.environ, SOCKET_VARIABLE: listener.address})
+        with listener.accept() as connection:
+            connection.send(Play())
+            assert isinstance(connection.recv(), Attached)
+    assert script.wait(120) == 1
 
 
 def test_a_function_runs_in_a_child_and_gives_its_status():
