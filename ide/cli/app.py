@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from meshwright.engine.diagnostics import DiagnosticError, suggest
-from meshwright.ide.cli import designs, layouts, running, starting
+from meshwright.ide.cli import designs, layouts, running, starting, sweep, targets, tensor
 from meshwright.ide.cli.common import AT_FAULT, UNUSABLE, UsageError, print_diagnostics, print_json
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -23,6 +23,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "export": designs.export,
     "import": designs.import_,
     "render": layouts.render,
+    "targets": targets.targets,
+    "tensor": tensor.tensor,
+    "sweep": sweep.sweep,
 }
 _OWN_OPTIONS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
 
