@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from meshwright.engine.diagnostics import DiagnosticError, has_errors
+from meshwright.engine.diagnostics import DiagnosticError, Span, has_errors
 from meshwright.ide.cli.common import (
     FileKind,
     ForceFlag,
@@ -54,7 +54,7 @@ def export(
     except DiagnosticError as fault:
         raise as_usage_error(fault) from None
     for path in written:
-        print(f"wrote {path}")
+        print(f"wrote {Span(str(path))}")
 
 
 def import_(
