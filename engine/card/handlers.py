@@ -81,7 +81,7 @@ def python_handler(function: Callable[[Core], object], args: tuple[int, ...]) ->
             result = _word(function(core))
             return Effect(core.cycles, result, dict(_written(buffers, core.tensors)))
         except (Exception, SystemExit) as problem:
-            return Effect(fault=error("handler-failed", describe_exception(problem), place_of(problem, function)))
+            return Effect(fault=error("handler-failed", describe_exception(problem), _place_of(problem, function)))
 
     return Remembered(run)
 
@@ -90,14 +90,15 @@ def describe_exception(problem: BaseException) -> str:
     return f"{type(problem).__name__}: {problem}".removesuffix(": ")
 
 
-def place_of(problem: BaseException, function: Callable[..., object]) -> Span | None:
-    """The last line reached in the function's file, or else the function's first."""
-    if (code := getattr(function, "__code__", None)) is None:
-        return None
-    lines = [
-        line for frame, line in traceback.walk_tb(problem.__traceback__) if frame.f_code.co_filename == code.co_filename
-    ]
-    return Span(code.co_filename, lines[-1] if lines else code.co_firstlineno)
+def last_line_in(file: str, problem: BaseException) -> int:
+    """0 if the exception never passed through the file."""
+    lines = [line for frame, line in traceback.walk_tb(problem.__traceback__) if frame.f_code.co_filename == file]
+    return lines[-1] if lines else 0
+
+
+def _place_of(problem: BaseException, function: Callable[..., object]) -> Span | None:
+    code = getattr(function, "__code__", None)
+    return Span(code.co_filename, last_line_in(code.co_filename, problem) or code.co_firstlineno) if code else None
 
 
 def _word(result: object) -> int:

@@ -48,12 +48,14 @@ def _route(width: int, height: int, noc: int, source: Point, destination: Point)
 
 
 class Noc(Saveable):
-    """A router holds any number of waiting packets, so a busy link delays only those that need it."""
+    """Each input of a router is a queue of any length: a packet that waits for a link holds up those behind it."""
 
     def __init__(self, spec: CardSpec) -> None:
         self.spec = spec
         links = spec.noc_width * spec.noc_height * 2 * len(_PORTS)
         self.free_at = [0] * links
+        self.front_leaves_at = [0] * links
+        """When the last packet that came by each link starts on its next."""
         self.contended_until = [0] * links
         self.flits = [0] * links
         """All that each link has been given, including what it has yet to carry."""
@@ -91,9 +93,11 @@ class Noc(Saveable):
     def cross(self, agenda: Agenda, hop: Hop, head: int) -> int:
         route, index, flits, tail, cargo = hop
         link = route[index]
-        if (free := self.free_at[link]) > head:
+        if (free := max(self.free_at[link], self.front_leaves_at[route[index - 1]] if index else 0)) > head:
             self.waited[link] += free - head
             head = self.contended_until[link] = free
+        if index:
+            self.front_leaves_at[route[index - 1]] = head
         self.free_at[link] = head + flits
         self.flits[link] += flits
         tail = max(tail, head + flits)

@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-import runpy
-import traceback
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from meshwright.engine.card.commands import Dispatch, Fetch, Outcome, Plan, Store
-from meshwright.engine.card.handlers import BUILT_INS, Core, ReadPages, describe_exception, python_handler
+from meshwright.engine.card.commands import Fetch, Outcome, Store
 from meshwright.engine.card.machine import Card
 from meshwright.engine.card.memory import core_point
 from meshwright.engine.card.operations import Array
-from meshwright.engine.card.transfers import Reshard, Resident
+from meshwright.engine.card.transfers import Resident
 from meshwright.engine.compile.card import tensor_data
+from meshwright.engine.compile.card_commands import HandlerFiles, commands_of
 from meshwright.engine.compile.card_places import Places
 from meshwright.engine.compile.card_steps import PlannedStep, Planner
 from meshwright.engine.compile.problems import Problems
 from meshwright.engine.compile.step_values import TOLERANCES, difference
 from meshwright.engine.compile.steps import Result
-from meshwright.engine.design.card import CardStep, CommandStep, FetchStep, LoadStep
+from meshwright.engine.design.card import CardStep, FetchStep, LoadStep
 from meshwright.engine.design.expressions import names_in
 from meshwright.engine.design.model import CheckStep, Design
 from meshwright.engine.design.scope import Scope
-from meshwright.engine.diagnostics import DiagnosticError, Span, error, plural, suggest
+from meshwright.engine.diagnostics import DiagnosticError, Span, error, plural
 from meshwright.engine.geometry import Point
 from meshwright.engine.runs import watcher
 from meshwright.engine.runs.run import Run
@@ -71,7 +68,7 @@ class _Host:
         self.log: list[tuple[int, Point, str]] = []
         self.cores: set[int] = set()
         self._in_flight: list[tuple[PlannedStep, list[int]]] = []
-        self._modules: dict[str, dict[str, Any]] = {}
+        self._handlers = HandlerFiles(design.folder)
 
     def perform(self) -> None:
         for tensor in self.image.tensors:
@@ -100,41 +97,7 @@ class _Host:
         table = step.table
         if isinstance(table, LoadStep) and (first := step.source or step.result):
             self._store(first, tensor_data(self.scope, table.data, first.sharding, step.span), step.span)
-        queued = getattr(table, "queued", None) is not None
-        commands = [
-            Dispatch(step.name, cores, self._plan(step), step.is_exclusive, queued, span=step.span)
-            for cores in step.groups
-        ]
-        return [self.run.submit(command) for command in commands]
-
-    def _plan(self, step: PlannedStep) -> Plan:
-        if step.collective:
-            return step.collective
-        if step.source and step.result:
-            return Reshard(self.target, step.source, step.result, step.noc)
-        assert isinstance(step.table, CommandStep)
-        if step.table.command not in BUILT_INS:
-            return python_handler(self._function(step.table.command, step.span), step.args)
-        function = BUILT_INS[step.table.command].function
-        return python_handler(function, step.args) if function else ReadPages(self.target, *step.args)
-
-    def _function(self, handler: str, span: Span | None) -> Callable[[Core], object]:
-        file, _, name = handler.rpartition(":")
-        path = str((self.design.folder / file).absolute())
-        try:
-            module = self._modules[path] = self._modules.get(path) or runpy.run_path(path)
-        except (Exception, SystemExit) as problem:
-            lines = [
-                line for frame, line in traceback.walk_tb(problem.__traceback__) if frame.f_code.co_filename == path
-            ]
-            place = Span(path, lines[-1] if lines else getattr(problem, "lineno", 0) or 0)
-            raise DiagnosticError(error("handler-failed", describe_exception(problem), place)) from None
-        if not callable(function := module.get(name)):
-            known = [key for key, value in module.items() if callable(value)]
-            raise DiagnosticError(
-                error("unknown-handler", f"{file} has no function {name!r}{suggest(name, known)}", span)
-            )
-        return function  # type: ignore[no-any-return]
+        return [self.run.submit(command) for command in commands_of(step, self.target, self._handlers.plan)]
 
     def _collect(self) -> None:
         ended = [(step, [self.run.wait(ticket) for ticket in tickets]) for step, tickets in self._in_flight]

@@ -52,6 +52,10 @@ class PlannedStep:
         return self.reads | self.writes
 
     @property
+    def runs_python(self) -> bool:
+        return isinstance(self.table, CommandStep) and self.table.command not in BUILT_INS
+
+    @property
     def waits(self) -> bool:
         return getattr(self.table, "wait", True)
 

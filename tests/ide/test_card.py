@@ -30,11 +30,14 @@ def test_drawing_a_group_and_a_tensor_then_moving_them_changes_the_cycles_of_an_
             await user.sees("A7")
             in_one_panel = await cycles_of_a_run(user)
             await user.sees("8 8 8 8")
+            await user.sees(f"{in_one_panel:,} cycles │")
 
             await user.press("escape", "m", *["right"] * 4, "enter")
             assert user.design.groups["group"].at == (4, 1)
             await user.sees("cycle 0")
-            assert await cycles_of_a_run(user) > in_one_panel
+            across_panels = await cycles_of_a_run(user)
+            assert across_panels > in_one_panel
+            await user.sees(f"{across_panels:,} cycles │")
 
     asyncio.run(story())
 

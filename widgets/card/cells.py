@@ -58,11 +58,9 @@ def _slices(canvas: Canvas, box: Rect, cell: Cell) -> None:
 
 
 def _cores(canvas: Canvas, box: Rect, cell: Cell) -> None:
-    place = f"{cell.tile.x},{cell.tile.y}"
-    canvas.text(box.x, box.y, str(cell.number), *cell.style)
-    canvas.text(box.right - len(place), box.y, place, inks.FAINT)
-    canvas.text(box.x, box.y + 1, cell.rank, cell.style[0])
-    canvas.text(box.right - 2, box.y + 1, cell.leader, inks.ACCENT, inks.BOLD)
+    canvas.text(box.x + 1, box.y, cell.leader, inks.ACCENT, inks.BOLD)
+    canvas.text(box.x + 3, box.y, f"{cell.number:^3}", *cell.style)
+    canvas.text(box.right - 3, box.y + 1, cell.rank[-3:], cell.style[0])
     if cell.shards:
         draw_shard(canvas, box.x, box.y + 2, shard_text(*cell.shards[0], 5))
         _gauge(canvas, box.right - 3, box.y + 2, 3, *cell.memory)

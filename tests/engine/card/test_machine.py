@@ -42,7 +42,8 @@ def test_each_noc_goes_one_way_and_turns_once():
     ("cores", "noc", "measured"), [(ROW, 0, 274.8), (ROW, 1, 105.2), (COLUMN, 0, 123.6), (COLUMN, 1, 235.5)]
 )
 def test_dram_readers_are_within_a_fifth_of_a_real_card(cores, noc, measured):
-    assert read_rate(cores, noc, pages=128) == pytest.approx(measured, rel=0.2)
+    """A quarter of the measured run, which is long enough for the readers to fall out of step."""
+    assert read_rate(cores, noc, pages=512) == pytest.approx(measured, rel=0.2)
 
 
 def test_the_read_rate_follows_from_the_model():

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from meshwright.engine.compile.card_commands import step_costs
 from meshwright.engine.compile.compiler import compile_design
 from meshwright.engine.compile.steps import run_steps
 from meshwright.engine.design.file import load_design
@@ -46,6 +47,16 @@ def test_the_samples_pass(name, checked):
     result = run_sample(find_sample(name).design)
     assert (result.diagnostics, len(result.checked)) == ((), checked)
     assert result.cycles == result.log[-1][0]
+
+
+def test_costs_are_known_without_running_python():
+    design = load_design(find_sample("shards").design)
+    image, lines = compile_design(design), [text for *_, text in run_sample(find_sample("shards").design).log]
+    costs = dict(step_costs(design, image, lambda: True))
+    assert [f"{name}: {cycles:,}" for name, cycles in costs.items()] == [
+        lines[n].split(" cycles")[0] for n in (0, 1, 3)
+    ]
+    assert len(list(step_costs(design, image, lambda: False))) < len(costs)
 
 
 def test_the_crossed_ring_is_much_slower():
@@ -113,6 +124,8 @@ def test_a_python_handler_changes_its_shard_and_is_imported_only_by_a_run(tmp_pa
     steps = """a = { command = "my code.py:bump", group = "g", args = [5], expect = 7 }
     b = { fetch = "X", expect = "x + a[0] - 2" }"""
     assert compiled(tmp_path, RANKS + steps).ok and not capsys.readouterr().out
+    design = load_design(tmp_path / "trial.mesh.toml")
+    assert not run_steps(design, compile_design(design), max_cycles=1).ok and not capsys.readouterr().out
     assert ran(tmp_path, RANKS + steps).checked == ("a", "b")
     assert capsys.readouterr().out == "imported\n"
 
