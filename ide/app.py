@@ -190,6 +190,8 @@ class Ide(App[None], inherit_bindings=False):
         focused = self.focused
         if isinstance(focused, TextArea) and not focused.read_only:
             return None if key in _EDITOR_KEYS or len(key) == 1 else self.table.for_key(key, [Scope.EVERYWHERE])
+        if key in getattr(focused, "OWN_KEYS", ()):
+            return None
         scopes = [each for each in Scope if each is not Scope.FABRIC or focused in (self.bench.fabric, None)]
         return self.table.for_key(key, scopes)
 
@@ -199,6 +201,8 @@ class Ide(App[None], inherit_bindings=False):
             self.guarded(dialog.outcome)
 
     def _relay(self, message: Message) -> None:
+        if isinstance(message, Workbench.Arranged):
+            self.tell(lambda each: each.panes_changed())
         self.tell(lambda each: each.handle(message))
 
     def on_ide_called(self, message: Ide.Called) -> None:

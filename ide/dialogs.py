@@ -30,7 +30,7 @@ class Dialog(ModalScreen[None]):
     """The app gives it each key before its widgets see it, so that keys typed ahead arrive in order."""
 
     DEFAULT_CSS = """
-    Dialog { align: center top; background: $background 50%; }
+    Dialog { align: center top; background: transparent; }
     Dialog #box {
         width: 84; max-width: 100%; height: auto; max-height: 100%; margin-top: 1; padding: 0 1;
         border: round $primary; border-title-style: bold; background: $surface;

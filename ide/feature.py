@@ -30,6 +30,8 @@ class Pane(NamedTuple):
 
     title: str
     widget: Widget
+    beside: str = ""
+    """The id of another pane that its tab shows too."""
 
 
 class Mode:
@@ -119,6 +121,10 @@ class Feature:
         """Amends what is asked of the run."""
         return look
 
+    def hints(self, hints: dict[str, str]) -> dict[str, str]:
+        """Amends the line of key hints: labels by the ids of their actions."""
+        return hints
+
     def new_things(self, area: Rect | None) -> Iterable[Choice]:
         """What `new` offers to put at the cursor, or on the selected PEs. Each value is a function to call."""
         return ()
@@ -163,6 +169,9 @@ class Feature:
     def selection_changed(self) -> None:
         pass
 
+    def started(self) -> None:
+        """A run's process is new, and has had no order to move yet."""
+
     def attached(self) -> None:
         """A new run waits at cycle 0."""
 
@@ -171,6 +180,9 @@ class Feature:
 
     def problems_changed(self) -> None:
         pass
+
+    def panes_changed(self) -> None:
+        """One has been folded or unfolded."""
 
     def mode_changed(self) -> None:
         pass

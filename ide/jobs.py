@@ -37,14 +37,22 @@ def run_design(design: Design, image: Image) -> int:
     return 0 if result.ok else 1
 
 
-def run_compiled(folder: Path) -> int:
-    """A `cslc` output folder has no host, so its PEs do only what they start by themselves."""
+def run_compiled(folder: Path, afresh: bool) -> int:
+    """A `cslc` output folder has no host, so its PEs do only what they start by themselves.
+
+    `afresh` compiles its sources as they are now, and leaves the folder alone.
+    """
     from meshwright.engine.hosts.artifacts import load_output
+    from meshwright.engine.hosts.cslc import recompile
     from meshwright.engine.runs.run import Run
     from meshwright.engine.wafer.machine import Wafer
 
     try:
-        Run(Wafer(load_output(folder))).stop()
+        image = recompile(folder) if afresh else load_output(folder)
+        if not image.ok:
+            watcher.show(image)
+            return 1
+        Run(Wafer(image)).stop()
     except DiagnosticError as problem:
         watcher.report(problem.diagnostics)
         print(problem)

@@ -45,14 +45,19 @@ class Workbench(Screen[None]):
     Workbench #tabs { width: auto; }
     Workbench #dock { height: 20%; min-height: 6; }
     Workbench #dock.roomy { height: 38%; min-height: 10; }
-    Workbench #dock > * { height: 1fr; }
+    Workbench #dock { layout: horizontal; }
+    Workbench #dock > * { width: 1fr; height: 1fr; }
     Workbench #dock > #source { border-top: solid $foreground 25%; border-title-color: $foreground 70%; }
     Workbench #dock > #source:focus { border-top: solid $primary; border-title-color: $primary; }
+    Workbench #dock > #debug { width: 30%; min-width: 36; max-width: 60; }
     Workbench #message { height: auto; max-height: 3; padding: 0 1; background: $panel; }
     Workbench #hints { background: $panel; }
     Workbench.zoomed #left, Workbench.zoomed #inspector { width: 1fr; max-width: 100%; }
     Workbench.zoomed #dock { height: 1fr; }
     """
+
+    class Arranged(Message):
+        """Other panes are shown than before."""
 
     def __init__(self, panes: Sequence[Pane], relay: Callable[[Message], None]) -> None:
         """`relay` is given every message that a pane posts."""
@@ -69,6 +74,7 @@ class Workbench(Screen[None]):
         self._chosen: dict[Widget, bool] = {}
         """The parts that the user has shown or hidden; the size of the terminal decides the rest."""
         self._alone: Widget | None = None
+        self._shown: list[bool] = []
         self.message.display = False
         for widget in (self.outline, self.minimap, self.fabric, self.inspector):
             widget.add_class("framed")
@@ -148,8 +154,14 @@ class Workbench(Screen[None]):
         for part, fits in {**room, self.fabric: True}.items():
             part.display = part is self._alone if self._alone else self._chosen.get(part, fits)
         self.minimap.display = self._chosen.get(self.minimap, height >= _TALL and not self.fabric.shows_all)
+        beside = next((pane.beside for pane in self.panes if pane.widget.id == self.dock.current), "")
+        for pane in self.panes:
+            pane.widget.display = pane.widget.id in (self.dock.current, beside)
         self._middle.display = self._alone is not self.dock
         self.set_class(self._alone is not None, "zoomed")
         self.dock.set_class(self.dock.current not in ("problems", "output"), "roomy")
         if self.focused is not None and not self.is_shown(self.focused):
             self.set_focus(self.fabric if self.fabric.display else self.dock.visible_content)
+        if (shown := [self.is_shown(pane.widget) for pane in self.numbered()]) != self._shown:
+            self._shown = shown
+            self.post_message(self.Arranged())

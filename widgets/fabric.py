@@ -77,7 +77,7 @@ class Fabric(Widget, can_focus=True):
             start = painter.image.regions[0].rect if painter.image.regions else painter.bounds
             self.cursor = Point(start.x, start.y)
             self._fitted = True
-        self._resize(refit=first)
+        self._resize(refit=first or not (self.shows_all or self.scene.ghosts))
 
     def amend(self, **changes: Any) -> None:
         """Changes fields of the scene."""

@@ -34,6 +34,7 @@ _ROUTE_HUES = (
 )
 _REGION_HUES = ("#6b9bd1", "#69b58f", "#c79a62", "#a88bd0", "#5fb3b8", "#c98598", "#a3ad5f")
 _HEAT_STOPS = ("#27305e", "#6a2c80", "#b83779", "#f1705a", "#fcd884")
+_CLEAR = 255
 _ROUTE = 16
 _REGION = _ROUTE + len(_ROUTE_HUES)
 _TINT = _REGION + len(_REGION_HUES)
@@ -67,15 +68,13 @@ class Palette:
 
     def style(self, ink: int, ground: int | None = None, flags: int = 0) -> Style:
         """With no `ground`, the style leaves the background as it is."""
-        if ground is None:
-            return Style(color=self._colors[ink].rich_color, bold=bool(flags & BOLD))
-        return self.packed(ink | ground << 8 | flags << 16)
+        return self.packed(ink | (_CLEAR if ground is None else ground) << 8 | flags << 16)
 
     def packed(self, key: int) -> Style:
         if key not in self._styles:
             self._styles[key] = Style(
                 color=self._colors[key & 255].rich_color,
-                bgcolor=self._colors[key >> 8 & 255].rich_color,
+                bgcolor=None if (ground := key >> 8 & 255) == _CLEAR else self._colors[ground].rich_color,
                 bold=bool(key >> 16 & BOLD) or None,
                 reverse=bool(key >> 16 & REVERSE) or None,
             )

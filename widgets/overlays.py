@@ -13,6 +13,7 @@ from meshwright.engine.runs.views import Frame
 from meshwright.widgets import inks
 from meshwright.widgets.camera import ROUTES, Camera
 from meshwright.widgets.canvas import BLANK, DASHED, DOUBLE, HEAVY, LIGHT, Canvas, codes
+from meshwright.widgets.debug.arrows import draw_arrows
 from meshwright.widgets.painter import Painter, Scene
 
 _SHADES = "  ░░▒▒▓▓██"
@@ -28,6 +29,7 @@ def draw(painter: Painter, camera: Camera, scene: Scene) -> Canvas:
     _marks(canvas, camera, scene.warnings, inks.WARNING)
     _marks(canvas, camera, scene.errors, inks.ERROR)
     _selection(canvas, camera, scene)
+    draw_arrows(canvas, camera, scene.arrows)
     for pe, text in scene.badges:
         column, row = camera.center(*pe)
         canvas.text(column, row, text, inks.ACCENT, inks.BOLD | inks.REVERSE)

@@ -80,6 +80,8 @@ class Scene:
     """Paths to point out: a route being drawn, those that an edit moved, a chain of waiting PEs."""
     badges: tuple[tuple[Point, str], ...] = ()
     """Short labels on PEs."""
+    arrows: tuple[tuple[Point, Point], ...] = ()
+    """From each waiting PE to the one that it waits for."""
 
 
 class Painter(ABC):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -46,4 +47,5 @@ def render_svg(image: Image, title: str = "") -> str:
     console = Console(width=canvas.width, file=io.StringIO(), record=True, color_system="truecolor", no_color=False)
     console.print(Segments(each for strip in canvas.strips(palette) for each in (*strip, Segment.line())), end="")
     ground, text = (palette.color(ink).rgb for ink in (inks.GROUND, inks.TEXT))
-    return console.export_svg(title=title, theme=TerminalTheme(ground, text, [text] * 8))
+    svg = console.export_svg(title=title, theme=TerminalTheme(ground, text, [text] * 8))
+    return re.sub(r"@font-face \{.*?\}\s*", "", svg, count=2, flags=re.DOTALL)  # they would fetch a font

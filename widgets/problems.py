@@ -17,6 +17,9 @@ class Problems(Rows):
     WRAPS = True
     EMPTY = "No problems"
 
+    def is_marked(self, row: Row) -> bool:
+        return row is self.current
+
     def show(self, diagnostics: Iterable[Diagnostic]) -> None:
         ordered = sorted(diagnostics, key=lambda each: list(Severity).index(each.severity))
         self.set_rows([_row(index, each) for index, each in enumerate(ordered)])

@@ -43,8 +43,11 @@ class _Line(NamedTuple):
 
 
 def styled(phrase: Phrase, palette: inks.Palette, flags: int = 0) -> Text:
-    printable = (("".join(c if c.isprintable() else " " for c in text), ink) for text, ink in phrase)
-    return Text.assemble(*((text, palette.style(ink, flags=flags)) for text, ink in printable), end="")
+    return Text.assemble(*((_printable(text), palette.style(ink, flags=flags)) for text, ink in phrase), end="")
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
 
 
 class Rows(ScrollView, can_focus=True):
@@ -83,6 +86,11 @@ class Rows(ScrollView, can_focus=True):
     @property
     def current(self) -> Row | None:
         return next((line.row for line in self._lines if line.path == self._cursor), None)
+
+    @property
+    def path(self) -> Path:
+        """The keys that lead to the current row."""
+        return self._cursor
 
     def set_rows(self, rows: Sequence[Row]) -> None:
         self.rows = rows
@@ -127,8 +135,10 @@ class Rows(ScrollView, can_focus=True):
     def render_line(self, y: int) -> Strip:
         palette, width = inks.palette(self.app.theme), self.scrollable_content_region.width
         index, base = y + self.scroll_offset.y, self.rich_style
-        if index >= len(self._lines):
-            text = styled([(f" {self.EMPTY}" * (index == 0), inks.FAINT)], palette)
+        if index >= max(len(self._lines), 1):
+            return Strip.blank(width, base)
+        if not self._lines:
+            text = styled([(f" {self.EMPTY}", inks.FAINT)], palette)
         else:
             line = self._lines[index]
             text = self._text(line, palette, width)

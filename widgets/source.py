@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 from rich.cells import cell_len
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
+from textual import events
+from textual.message import Message
 from textual.strip import Strip
 from textual.widgets import TextArea
 
@@ -36,10 +40,16 @@ class SourceView(TextArea):
     SourceView, SourceView:focus { border: none; padding: 0; background: $background; scrollbar-size: 1 1; }
     """
 
+    @dataclass
+    class GutterClicked(Message):
+        file: str
+        line: int
+
     def __init__(self, id: str | None = None) -> None:
         self.file = ""
         self.current_line = 0
         self._problems: dict[int, Diagnostic] = {}
+        self._marks: Mapping[tuple[str, int], str] = {}
         super().__init__(soft_wrap=False, show_line_numbers=True, tab_behavior="indent", read_only=True, id=id)
         self.indent_width = 2
         self.cursor_blink = self.highlight_cursor_line = False
@@ -73,6 +83,18 @@ class SourceView(TextArea):
             self.notify_style_update()  # drops the cached lines
             self.refresh()
 
+    def mark(self, marks: Mapping[tuple[str, int], str]) -> None:
+        """A character for the gutter, by file and line."""
+        if marks != self._marks:
+            self._marks = marks
+            self.refresh()
+
+    def on_click(self, event: events.Click) -> None:
+        spot = event.get_content_offset(self)
+        line = spot.y + self.scroll_offset.y + 1 if spot is not None and spot.x < self.gutter_width else 0
+        if self.file and 0 < line <= self.document.line_count:
+            self.post_message(self.GutterClicked(self.file, line))
+
     def get_line(self, line_index: int) -> Text:
         text, palette = super().get_line(line_index), inks.palette(self.app.theme)
         if self.file.endswith(".csl"):
@@ -93,6 +115,9 @@ class SourceView(TextArea):
         strip, index = super().render_line(y), y + self.scroll_offset.y
         if index >= self.document.line_count:
             return strip
+        if mark := self._marks.get((self.file, index + 1)):
+            style, x = self.rich_style + inks.palette(self.app.theme).style(inks.ERROR), self.gutter_width - 2
+            strip = Strip.join([strip.crop(0, x), Strip([Segment(mark, style)]), strip.crop(x + 1)])
         if problem := self._problems.get(index + 1):
             note = f"◀ {problem.severity}: {problem.message}", SEVERITY_INKS[problem.severity]
         elif index + 1 == self.current_line:

@@ -2,8 +2,13 @@
 
 from meshwright.ide.feature import Feature
 from meshwright.ide.features.card import Cards
+from meshwright.ide.features.card_costs import CardCosts
 from meshwright.ide.features.compiling import Compiling
 from meshwright.ide.features.creating import Creating
+from meshwright.ide.features.debug.hangs import Hangs
+from meshwright.ide.features.debug.measuring import Heating, Profiling, Tracing
+from meshwright.ide.features.debug.points import Breaking
+from meshwright.ide.features.debug.stepping import Stepping
 from meshwright.ide.features.editing import Editing
 from meshwright.ide.features.entries import Entries
 from meshwright.ide.features.exchange import Exchange
@@ -33,10 +38,17 @@ FEATURES: list[type[Feature]] = [
     Editing,
     Entries,
     Kernels,
+    Breaking,
+    Stepping,
+    Hangs,
+    Heating,
+    Tracing,
+    Profiling,
     Files,
     Exchange,
     Sweeping,
     Habits,
     Cards,
+    CardCosts,
     Status,
 ]

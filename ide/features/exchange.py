@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Group
-from rich.syntax import Syntax
 from rich.text import Text
 
 from meshwright.engine.design.model import SUFFIX
@@ -47,6 +46,8 @@ class Exchange(Feature):
 
     @action("export", "Export a host script, with a preview", "X", edits=True)
     def export(self) -> None:
+        from rich.syntax import Syntax
+
         from meshwright.engine.hosts.export import plan_export
 
         document, design, image = self.document, self.ide.feature(Compiling).design, self.ide.image
@@ -82,9 +83,10 @@ class Exchange(Feature):
         try:
             files = write_export(export, folder, force)
         except DiagnosticError as problem:
-            if force or not any("--force" in each.message for each in problem.diagnostics):
+            if force or any(each.code != "export-overwrite" for each in problem.diagnostics):
                 raise
-            text = "\n".join(each.message for each in problem.diagnostics)
+            names = ", ".join(each.span.brief for each in problem.diagnostics if each.span)
+            text = f"In {folder}, these are not as an export left them: {names}"
             self.ide.ask(
                 Page("Overwrite?", text, [Answer("o", "overwrite", lambda: self._write(export, folder, True))])
             )

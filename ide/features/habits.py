@@ -18,6 +18,7 @@ from meshwright.ide.feature import Feature, Refusal
 from meshwright.ide.features.kernels import Kernels
 from meshwright.ide.settings import keymap_path
 from meshwright.widgets import inks
+from meshwright.widgets.debug.tracks import Tracks
 from meshwright.widgets.output import Output
 from meshwright.widgets.painter import Item, Meaning
 from meshwright.widgets.rows import Rows, styled
@@ -35,6 +36,7 @@ _MOUSE = (
 _TYPING = (("esc", "Back to the fabric"), ("^s", "Save and recompile"), ("^z ^y", "Undo and redo typing"))
 _MARKS = (
     Meaning("!", inks.ERROR, "a problem names this PE"),
+    Meaning("━━━▶", inks.ERROR, "in a hang: waits for that PE; the numbers follow the explanation"),
     Meaning("╔══╗", inks.ACCENT, "selected"),
     Meaning("════", inks.ACCENT, "a path that the last edit moved"),
 )
@@ -53,10 +55,11 @@ class Habits(Feature):
     @action("help", "Help for this pane", "?", "f1", scope=Scope.EVERYWHERE)
     def help(self) -> None:
         ide, focused = self.ide, self.ide.bench.focused
-        title = next((title for title, widget in ide.bench.numbered() if widget.has_focus_within), "Fabric")
+        title = next((title for title, widget, _ in ide.bench.numbered() if widget.has_focus_within), "Fabric")
         parts: list[tuple[str, list[tuple[str, str]]]] = []
-        if isinstance(focused, Rows):
-            bindings = Binding.make_bindings(Rows.BINDINGS)
+        if isinstance(focused, Rows | Tracks):
+            kinds = dict.fromkeys([Rows, type(focused)] if isinstance(focused, Rows) else [Tracks])
+            bindings = Binding.make_bindings(each for kind in kinds for each in vars(kind).get("BINDINGS", ()))
             parts.append((title, [(key_label(each.key), each.description.capitalize()) for each in bindings]))
         elif isinstance(focused, TextArea):
             parts.append((title, list(_TYPING)))

@@ -16,6 +16,7 @@ from textual.message import Message
 from textual.widgets import TextArea
 
 from meshwright.engine.diagnostics import Span
+from meshwright.engine.geometry import Point
 from meshwright.ide.actions import action
 from meshwright.ide.buffers import Buffer
 from meshwright.ide.dialogs import Answer, Page
@@ -36,6 +37,9 @@ class Kernels(Feature):
     _watch: Watch
     _typed = False
     _followed: Span | None = None
+    _pinned: tuple[Point, int] | None = None
+    """While the cursor and the cycle are these, the pane stays on the line that it was told to reveal."""
+    _catching_up = False
 
     def panes(self) -> list[Pane]:
         self.view, self._buffers, self._sources, self._watch = SourceView("source"), {}, set(), Watch()
@@ -71,6 +75,18 @@ class Kernels(Feature):
     def open(self, span: Span) -> None:
         self._show(span)
         self.ide.bench.show(self.view, focus=True)
+
+    def reveal(self, span: Span, cycle: int) -> None:
+        """Shows a line and leaves the focus where it is."""
+        self._pinned, self._followed, self._catching_up = (self.ide.bench.fabric.cursor, cycle), None, False
+        self._show(span)
+        if not self.ide.bench.is_shown(self.view):
+            self.ide.bench.show(self.view)
+
+    def follow(self) -> None:
+        """Goes to the line of the PE under the cursor, even if the user is in the pane."""
+        self._pinned, self._followed, self._catching_up = None, None, True
+        self.updated()
 
     def _project_span(self) -> Span:
         if self.ide.project is None:
@@ -116,15 +132,19 @@ class Kernels(Feature):
 
     def updated(self) -> None:
         """The pane follows the PE under the cursor, unless the user is in it."""
-        if self.ide.bench.is_shown(self.view) and not self.view.has_focus and self.ide.project:
-            inspection = self.ide.update.inspection if self.ide.update else None
-            if inspection and self.ide.image and self.ide.image.program(*inspection.pe):
+        ide, update, cursor = self.ide, self.ide.update, self.ide.bench.fabric.cursor
+        free = ide.bench.is_shown(self.view) and (self._catching_up or not self.view.has_focus)
+        if update and update.inspection and update.inspection.pe == cursor and self._pinned != (cursor, update.cycle):
+            self._pinned, self._catching_up = None, False
+            if free and ide.image and (ide.image.program(*cursor) or update.inspection.span):
                 span = self._place_of_pe()
                 if span != self._followed:
                     self._followed = span
                     with suppress(Refusal):
                         self._show(span)
         self.problems_changed()
+
+    panes_changed = updated
 
     def handle(self, message: Message) -> None:
         if isinstance(message, TextArea.Changed):
@@ -160,6 +180,7 @@ class Kernels(Feature):
         if ide.image:
             files |= {program.file for program in ide.image.programs}
             spans += [each.span for program in ide.image.programs for each in program.functions if not each.library]
+            spans += [route.span for route in ide.image.routes.routes]
             spans += [region.span for region in ide.image.regions]
         paths = {Path(file) for file in files | {span.file for span in spans if span}}
         if ide.project and ide.project.document:

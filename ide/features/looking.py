@@ -10,8 +10,7 @@ from textual.message import Message
 from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.runs.views import Look
 from meshwright.ide.actions import Action, Scope, action
-from meshwright.ide.dialogs import Choice, Picker
-from meshwright.ide.feature import Feature, Refusal
+from meshwright.ide.feature import Feature
 from meshwright.widgets.fabric import Fabric
 from meshwright.widgets.minimap import Minimap
 from meshwright.widgets.painter import enclosing
@@ -87,21 +86,6 @@ class Looking(Feature):
 
     def isolate(self, color: int | None) -> None:
         self.fabric.amend(color=color)
-        self.fabric.post_message(Fabric.Moved())
-
-    @action("heat", "Heat map: load, stalls or a variable", "w")
-    def choose_heat(self) -> None:
-        if self.ide.image is None or self.ide.update is None:
-            raise Refusal("A heat map needs a run.")
-        symbols = (symbol for program in self.ide.image.programs for symbol in program.symbols if not symbol.library)
-        variables = {symbol.name: symbol.type.name for symbol in symbols}
-        choices = [Choice("none", None), *(Choice(name, name) for name in self.heat_maps)]
-        self.ide.ask(
-            Picker("Heat map", choices + [Choice(name, name, kind) for name, kind in variables.items()], self._heat)
-        )
-
-    def _heat(self, name: str | None) -> None:
-        self.fabric.amend(heat=name)
         self.fabric.post_message(Fabric.Moved())
 
     def look(self, look: Look) -> Look:

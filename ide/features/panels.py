@@ -37,7 +37,7 @@ class Panels(Feature):
 
     def actions(self) -> Iterator[Action]:
         """Panes are numbered from 1: outline, fabric, inspector, then the tabs of the dock."""
-        for number, (title, widget) in enumerate(self.ide.bench.numbered(), 1):
+        for number, (title, widget, _) in enumerate(self.ide.bench.numbered(), 1):
             keys = (str(number),) * (number < 10)
             yield Action(f"pane-{widget.id}", f"{title} pane", keys, group=self.group, run=partial(self._visit, widget))
         yield from super().actions()
@@ -110,7 +110,7 @@ class Panels(Feature):
         elif isinstance(message, Rows.Pointed) and message.pane is self.problems:
             self._go(message.data, message.chosen)
         elif isinstance(message, Rows.Pointed) and message.chosen and isinstance(entry := message.data, Entry):
-            if entry.span:
+            if entry.span and entry.origin is None:  # the debugger follows a wavelet
                 self.ide.feature(Kernels).open(entry.span)
             elif entry.origin is None:
                 self.ide.say(f"{entry.label}: {entry.value}")

@@ -43,6 +43,7 @@ class Running(Feature):
     _newest: Update | None = None
     _looked: Look | None = None
     _reported: tuple[Diagnostic, ...] = ()
+    _edited = False
     _runs = 0
     _quiet_ticks = 0
 
@@ -134,7 +135,7 @@ class Running(Feature):
         self.ide.say(f"{self.ide.table.key_of('quit')} quits.")
 
     def opened(self) -> None:
-        self.edited()
+        self._begin_again(edited=False)
 
     def closed(self) -> None:
         self._token = None
@@ -143,6 +144,10 @@ class Running(Feature):
         self.child = None
 
     def edited(self) -> None:
+        self._begin_again(edited=True)
+
+    def _begin_again(self, edited: bool) -> None:
+        self._edited = edited
         self._stop()
         if self.ide.project and not self.ide.project.is_design:
             self._start()
@@ -181,9 +186,11 @@ class Running(Feature):
             argv = [sys.executable, "-P", "-m", "meshwright.ide.cli", "run", str(project.path), "--", *project.args]
             self.child = Child(argv, listen, project.folder)
         elif not project.is_design:
-            self.child = Child.calling(jobs.run_compiled, (project.path,), listen)
+            self.child = Child.calling(jobs.run_compiled, (project.path, self._edited), listen)
         elif design and image and image.ok and (image.regions or design.steps):
             self.child = Child.calling(jobs.run_design, (design, image), listen)
+        if self.child:
+            self.ide.tell(lambda each: each.started())
         self.look_again()
 
     def _hear(self, token: object, event: Event) -> None:

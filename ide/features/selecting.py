@@ -145,7 +145,7 @@ class Selecting(Feature):
         self._marked, self.ide.awaited = (), None
 
     def layout_changed(self) -> None:
-        self._list()
+        self.relist()
         items = list(flatten(self.outline))
         known = {item.key: item for item in items}
         self._marked = [known[item.key] for item in self._marked if item.key in known]
@@ -157,9 +157,9 @@ class Selecting(Feature):
 
     def updated(self) -> None:
         if self.ide.update and self.ide.update.frame.streams != self._listed:
-            self._list()
+            self.relist()
 
-    def _list(self) -> None:
+    def relist(self) -> None:
         ide = self.ide
         painter, frame = ide.bench.fabric.painter, ide.update.frame if ide.update else None
         sections = painter.items(frame) if painter else []

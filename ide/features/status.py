@@ -18,6 +18,7 @@ from meshwright.widgets.chips import Chip, Chips
 from meshwright.widgets.fabric import Fabric
 from meshwright.widgets.rows import Phrase, styled
 
+_SEEK_BAR = 14
 _RUNNING = {"run": "run", "step": "step", "step-back": "back"}
 _ALWAYS = {"palette": "commands", "help": "help"}
 _EDITING = {"new": "new", "connect": "connect"}
@@ -41,6 +42,8 @@ class Status(Feature):
         bench.hints.show(self._hints())
 
     opened = edited = layout_changed = selection_changed = updated = problems_changed = mode_changed = tick = refresh
+
+    panes_changed = refresh
 
     def handle(self, message: Message) -> None:
         if isinstance(message, Chips.Clicked) and message.line is self.ide.bench.hints:
@@ -107,15 +110,20 @@ class Status(Feature):
     def _tabs(self) -> list[Chip]:
         bench, problems = self.ide.bench, self.ide.problems
         chips = []
-        for title, widget in bench.numbered():
+        for title, widget, _ in bench.numbered():
             docked = widget.parent is bench.dock
             if docked or not bench.is_shown(widget):
-                chip = Chip(str(widget.id), title, self.ide.table.key_of(f"pane-{widget.id}"), bench.is_shown(widget))
+                active = bench.is_shown(widget) and widget.id == bench.dock.current
+                chip = Chip(str(widget.id), title, self.ide.table.key_of(f"pane-{widget.id}"), active)
                 if widget.id == "problems" and problems:
                     chip = chip._replace(
                         label=f"{title} ({len(problems)})", ink=inks.ERROR if has_errors(problems) else inks.WARNING
                     )
                 chips.append(chip)
+        # Where they do not all fit, those furthest from the dock's tab give way. Their keys still work.
+        while sum(len(chip.label) + 5 for chip in chips) > self.ide.size.width - _SEEK_BAR and len(chips) > 1:
+            at = [chip.value for chip in chips].index(str(bench.dock.current))
+            del chips[0 if at > len(chips) - 1 - at else -1]
         return chips
 
     def _hints(self) -> list[Chip]:
@@ -131,4 +139,6 @@ class Status(Feature):
         else:
             labels |= {"source": "source"}
         labels |= {"zoom-in": "in", "zoom-out": "out"} if ide.size.width >= 90 else {}
+        for feature in ide.all_features:
+            labels = feature.hints(labels)
         return [Chip(id, label, ide.table.key_of(id)) for id, label in (labels | _ALWAYS).items()]

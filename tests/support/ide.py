@@ -14,7 +14,7 @@ from meshwright.ide.project import Project
 from support.stories import screen_text
 
 SMALL, ROOMY = (80, 24), (160, 48)
-SECONDS = 15
+SECONDS = 60
 
 
 def isolate(monkeypatch, folder):

@@ -124,4 +124,5 @@ def test_every_zoom_draws_in_every_theme_and_any_size():
 def test_names_stay_text_in_a_picture():
     name = '<b>[red]&a");'
     svg = render_svg(with_regions(Sketch(3), **{name: Rect(0, 0, 3, 1)}))
+    assert 'url("http' not in svg
     assert name in "".join(ElementTree.fromstring(svg).itertext())
