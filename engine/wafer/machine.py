@@ -54,7 +54,7 @@ class Wafer:
         self.host = HostLink(self.arena)
         self.events = EventLog(self.arena)
         self.debugger = WaferDebugger(self.arena, self.events)
-        self._stepper = Stepper(mode)
+        self._stepper = Stepper(len(self.arena.cores), mode)
         self._pages = PageStore(self.arena)
         self.arena.probe[F.LOOKAHEAD] = _LOOKAHEAD
 

@@ -25,6 +25,7 @@ Mode = Literal["auto", "compiled", "uncompiled"]
 MODE_VARIABLE = "MESHWRIGHT_LOOP"
 
 _LOAD_AFTER_SECONDS = 0.3
+_LARGE_PES = 4000  # one uncompiled cycle may already take longer than loading
 _UNCOMPILED_BUDGET = 10_000
 _COMPILED_BUDGET = 2_000_000
 _LOOP_INPUTS = ("native", "bytecode", "descriptors", "registers", "routes", "spec")
@@ -34,7 +35,8 @@ class Stepper:
     _uncompiled_seconds = 0.0
     """Over the whole process, since many short runs add up."""
 
-    def __init__(self, mode: Mode | None = None) -> None:
+    def __init__(self, pes: int, mode: Mode | None = None) -> None:
+        self._large = pes > _LARGE_PES
         self._mode = mode or os.environ.get(MODE_VARIABLE, "auto")
 
     def step(self, arrays: Sequence[NDArray[Any]], state: State) -> None:
@@ -48,7 +50,7 @@ class Stepper:
         Stepper._uncompiled_seconds += time.perf_counter() - started
 
     def _is_compiled(self) -> bool:
-        if self._mode == "auto" and Stepper._uncompiled_seconds > _LOAD_AFTER_SECONDS:
+        if self._mode == "auto" and (self._large or Stepper._uncompiled_seconds > _LOAD_AFTER_SECONDS):
             if _ready_mark().exists():
                 self._mode = "compiled"
             else:
