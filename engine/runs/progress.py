@@ -1,4 +1,4 @@
-"""A line on the terminal that shows a long run is alive."""
+"""A line on the terminal that shows a long compile or run is alive."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ class ProgressLine:
         self._due = self._started + _QUIET_SECONDS if sys.stderr.isatty() else float("inf")
         self._shown = False
 
-    def show(self, cycle: int) -> None:
+    def show(self, doing: str) -> None:
         if (now := time.monotonic()) >= self._due:
-            self._write(f"simulating: cycle {cycle:,} after {now - self._started:.0f} s (Ctrl+C stops)")
+            self._write(f"{doing} after {now - self._started:.0f} s (Ctrl+C stops)")
             self._due, self._shown = now + _REFRESH_SECONDS, True
 
     def clear(self) -> None:

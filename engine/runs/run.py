@@ -116,7 +116,7 @@ class Run(Generic[SimulatorT]):
             self._fail([])
         if at_limit and halt is not Halt.IDLE:
             self._fail([self._stopped("max-cycles", f"the run is still busy at its limit of {self._limit:,} cycles")])
-        self._progress.show(self.cycle)
+        self._progress.show(f"simulating: cycle {self.cycle:,}")
         return halt
 
     def _stopped(self, code: str, message: str) -> Diagnostic:
