@@ -85,8 +85,15 @@ def color_name(image: Image, pe: Point, color: int) -> str:
     """The name that the PE's region has for a color, or else one that is no region's; empty if there is none."""
     region = image.region_at(*pe)
     names = [name for name, number in image.colors.items() if number == color]
-    own = [name.partition(".")[2] for name in names if region and name.startswith(f"{region.name}.")]
-    return "/".join(own or [name for name in names if "." not in name])
+    owners = {name: _owner(image, name) for name in names}
+    own = [name[len(owner) + 1 :] for name, owner in owners.items() if region and owner == region.name]
+    return "/".join(own or [name for name, owner in owners.items() if not owner])
+
+
+def _owner(image: Image, color: str) -> str:
+    """A design calls a region's color `region.name`, and a script `region_name`."""
+    regions = (region.name for region in image.regions if color.startswith((f"{region.name}.", f"{region.name}_")))
+    return max(regions, key=len, default="")
 
 
 def _queues(program: Program, sends: bool) -> Iterator[Claim]:
