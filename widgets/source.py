@@ -89,6 +89,10 @@ class SourceView(TextArea):
             self._marks = marks
             self.refresh()
 
+    def focus_on_click(self) -> bool:
+        """After a click in the gutter, keys are still commands and not typing."""
+        return self.app.mouse_position.x - self.content_region.x >= self.gutter_width
+
     def on_click(self, event: events.Click) -> None:
         spot = event.get_content_offset(self)
         line = spot.y + self.scroll_offset.y + 1 if spot is not None and spot.x < self.gutter_width else 0

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from meshwright.engine.geometry import Point, Rect
 from meshwright.widgets import inks
 from meshwright.widgets.camera import ROUTES, Camera
-from meshwright.widgets.canvas import HEAVY, Canvas
+from meshwright.widgets.canvas import Canvas
 
 Spot = tuple[int, int]
+_DOTTED = " ┅┅┅┇┓┏┳┇┛┗┻┇┫┣╋"
+"""Unlike any route, even with no colors."""
 _HEADS = {(1, 0): "▶", (-1, 0): "◀", (0, 1): "▼", (0, -1): "▲"}
 
 
-def draw_arrows(canvas: Canvas, camera: Camera, waits: Iterable[tuple[Point, Point]]) -> None:
+def draw_arrows(canvas: Canvas, camera: Camera, waits: Sequence[tuple[Point, Point]]) -> None:
+    """The routes fade behind them."""
+    if waits:
+        canvas.ink[(canvas.ink >= inks.route(0)) & (canvas.ink < inks.region(0))] = inks.FAINT
     view, heads = Rect(0, 0, canvas.width, canvas.height), []
     for waiter, awaited in waits:
         start, end = camera.center(*waiter), camera.center(*awaited)
@@ -22,7 +27,7 @@ def draw_arrows(canvas: Canvas, camera: Camera, waits: Iterable[tuple[Point, Poi
             continue
         if camera.zoom.boxed:
             corners = _beside_the_routes(camera, start, end)
-            canvas.line(corners, HEAVY, inks.ERROR)
+            canvas.line(corners, _DOTTED, inks.ERROR)
             heads.append((corners[-1], _heading(*corners[-2:])))
         else:  # a cell has one spare character, beside its glyph
             heads.append(((start[0] + 1, start[1]), _heading(start, end)))

@@ -49,7 +49,8 @@ class Points(Inspector):
         """`breakpoints` gives the reason for each that is refused, and nothing for the others."""
         self._watches, self._breakpoints, self._met = list(watches), breakpoints, met
         rows = tuple(entry._replace(label=f"{watch.pe} {watch.variable}") for watch, entry in watches.items())
-        self.show([*([Entry("Watches", children=rows)] if rows else []), *state], subject, cycle)
+        groups = [*([Entry("Watches", children=rows)] if rows else []), *state]
+        self.show(sorted(groups, key=lambda entry: bool(entry.children)), subject, cycle)
 
     def set_rows(self, rows: Sequence[Row]) -> None:
         if rows is not self.rows:

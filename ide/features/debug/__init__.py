@@ -1,0 +1,1 @@
+"""The debugger: hangs, breakpoints and watches, stepping, heat maps, the timeline and the profile."""

@@ -1,0 +1,111 @@
+"""Leads to the root cause when a run hangs or faults, and from there along the chain to the host."""
+
+from __future__ import annotations
+
+from meshwright.engine.diagnostics import Diagnostic, Note
+from meshwright.engine.geometry import Point, Rect
+from meshwright.engine.runs.messages import State
+from meshwright.ide.actions import action
+from meshwright.ide.feature import Feature, Refusal
+from meshwright.ide.features.kernels import Kernels
+from meshwright.ide.features.looking import Looking
+from meshwright.ide.features.panels import Panels
+from meshwright.ide.features.running import Running
+from meshwright.widgets import inks
+from meshwright.widgets.painter import enclosing
+
+
+def links_of(cause: Diagnostic) -> list[Note]:
+    """The cause itself, then its notes."""
+    return [Note(cause.message, cause.span, Point(*cause.pes[0]) if cause.pes else None), *cause.notes]
+
+
+def numbers_of(cause: Diagnostic) -> dict[Point, int]:
+    """The PEs, in the order in which the explanation names them."""
+    pes = dict.fromkeys(Point(*link.pe) for link in links_of(cause) if link.pe)
+    return {pe: number for number, pe in enumerate(pes, 1)}
+
+
+class Hangs(Feature):
+    group = "Debug"
+    _causes: tuple[Diagnostic, ...] = ()
+    """The errors that ended the run, the surest first."""
+    _drawn: Diagnostic | None = None
+    _visited = -1
+    """Counts the links of all the causes."""
+    _status: int | None = None
+
+    @action("follow-hang", "Follow the hang, from its root cause to the host", "H")
+    def follow(self) -> None:
+        self._walk(1)
+
+    @action("follow-hang-back", "Follow the hang back toward its root cause", "^")
+    def follow_back(self) -> None:
+        self._walk(-1)
+
+    def _walk(self, step: int) -> None:
+        if not self._causes:
+            raise Refusal("The run has not hung.")
+        places = [(cause, index) for cause in self._causes for index in range(len(cause.notes) + 1)]
+        self._visited = (max(self._visited, -step) + step) % len(places)
+        cause, index = places[self._visited]
+        link = self._visit(cause, index)
+        if link.span and link.span.line:
+            self.ide.feature(Kernels).reveal(link.span, self._cycle(cause))
+        kind = "Root cause" if cause is self._causes[0] else "Another cause"
+        badge = f"[{numbers_of(cause)[Point(*link.pe)]}] " if link.pe else ""
+        self.ide.say(f"{badge}{'' if index else f'{kind}: '}{link.message}")
+
+    def _cycle(self, cause: Diagnostic) -> int:
+        return self.ide.update.cycle if self.ide.update else cause.cycle or 0
+
+    def _visit(self, cause: Diagnostic, index: int) -> Note:
+        link, problems = links_of(cause)[index], self.ide.feature(Panels).problems
+        self._draw(cause)
+        if link.pe:
+            self.ide.feature(Looking).go_to(Point(*link.pe))
+        for row in problems.rows:
+            if row.data == cause:
+                problems.point_at((row.key, index - 1) if index else (row.key,))
+        return link
+
+    def _draw(self, cause: Diagnostic | None) -> None:
+        if cause is not self._drawn:
+            self._drawn = cause
+            badges = tuple((pe, str(number)) for pe, number in numbers_of(cause).items()) if cause else ()
+            self.ide.bench.fabric.amend(badges=badges[::-1], arrows=cause.waits if cause else ())
+
+    def attached(self) -> None:
+        self._causes = ()
+
+    def updated(self) -> None:
+        ide, update, status = self.ide, self.ide.update, self.ide.feature(Running).status
+        ended, self._status = status != self._status, status
+        if update is None:
+            self._causes = ()
+        if update is None or update.state is not State.FAILED:
+            return self._draw(None)
+        causes = tuple(each for each in update.diagnostics if each.is_error)
+        fresh = causes != self._causes
+        if fresh:
+            self._causes, self._visited = causes, -1
+            ide.bench.show(ide.feature(Panels).problems)
+            ide.bench.call_after_refresh(self._frame, causes[0])  # once the dock has taken its room
+            self._visit(causes[0], 0)
+        elif self._drawn is None:
+            self._draw(self._causes[0])
+        if (fresh or ended) and self._visited < 0:
+            key = ide.table.key_of("follow-hang")
+            ide.say(f"The run can go no further. {key} follows the explanation, from its root cause.", inks.ERROR)
+
+    def _frame(self, cause: Diagnostic) -> None:
+        """Brings the whole chain into view."""
+        fabric = self.ide.bench.fabric
+        if pes := [Rect(*link.pe, 1, 1) for link in links_of(cause) if link.pe]:
+            whole = enclosing(pes)
+            (fabric.reveal if fabric.camera.fits(whole) else fabric.fit)(whole)
+
+    def hints(self, hints: dict[str, str]) -> dict[str, str]:
+        if self._drawn is None:
+            return hints
+        return {"follow-hang": "follow"} | {id: label for id, label in hints.items() if id not in ("run", "step")}

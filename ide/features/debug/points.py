@@ -1,0 +1,240 @@
+"""Breakpoints and watches: setting, showing and removing them. They go by names, so they outlive a recompile."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from rich.text import Text
+from textual.message import Message
+
+from meshwright.engine.debug.breakpoints import AtLine, Breakpoint
+from meshwright.engine.diagnostics import Span
+from meshwright.engine.geometry import Point, Rect
+from meshwright.engine.runs.messages import Breakpoints
+from meshwright.engine.runs.views import Entry, Look, Watch
+from meshwright.engine.wafer.image import Image
+from meshwright.ide.actions import Scope, action
+from meshwright.ide.feature import Feature, Pane, Refusal
+from meshwright.ide.features.debug.names import Reach, checked
+from meshwright.ide.features.debug.prompt import Prompt, Request
+from meshwright.ide.features.kernels import Kernels
+from meshwright.ide.features.looking import Looking
+from meshwright.ide.features.running import Running
+from meshwright.widgets import inks
+from meshwright.widgets.debug.points import REFUSED, SET, Points
+from meshwright.widgets.rows import Rows
+from meshwright.widgets.source import SourceView
+
+_STATE = ("last took", "waits", "Calls", "Variables", "state", "Commands")
+"""The inspector's rows that the pane repeats, in this order."""
+_HINTS = {"breakpoint": "break", "watch": "watch", "next-line": "line", "follow-wavelet": "sender"}
+_HINTS_IF_ROOM = {"previous-line": "line back", "next-task": "task", "previous-task": "task back", "run-back": "rewind"}
+
+
+class Breaking(Feature):
+    group = "Debug"
+    pane: Points
+    breakpoints: tuple[Breakpoint, ...] = ()
+    watches: tuple[Watch, ...] = ()
+    _texts: dict[str, list[str]]
+    """The files that have breakpoints, as they were when the line numbers were right."""
+    _refused: tuple[tuple[Breakpoint, str], ...] = ()
+    _hex = False
+
+    def panes(self) -> list[Pane]:
+        self.pane, self._texts = Points("debug"), {}
+        self.pane.add_class("framed")
+        return [Pane("Debug", self.pane, beside="source")]
+
+    def unfold(self) -> None:
+        """Shows the pane, unless the user has another of the debugger's open, or is in the source."""
+        bench = self.ide.bench
+        other = bench.dock.current in ("tracks", "profile") and bench.is_shown(bench.dock)
+        if not other:
+            bench.show(self.pane)
+            self.updated()
+
+    @property
+    def _image(self) -> Image:
+        if self.ide.image is None:
+            raise Refusal("There is no layout to debug yet.")
+        return self.ide.image
+
+    @action("breakpoint", "Set a breakpoint", "B")
+    def ask_breakpoint(self) -> None:
+        self._ask("", 0)
+
+    @action("watch", "Watch a variable", "V")
+    def ask_watch(self) -> None:
+        self._ask(f"watch {self._pointed_variable()}", 1)
+
+    def _pointed_variable(self) -> str:
+        focused = self.ide.focused
+        if not isinstance(focused, Rows) or focused.path[:1] != (("Variables", 1),):
+            return ""
+        name, *parts = [key[0] for key in focused.path[1:] if isinstance(key, tuple)] or [""]
+        return str(name + "".join(part for part in parts[:1] if part.startswith("[")))
+
+    def _ask(self, text: str, reach: int) -> None:
+        ide, cursor = self.ide, self.ide.bench.fabric.cursor
+        reaches = [Reach("all PEs", None), Reach(f"PE {cursor}", (Rect(*cursor, 1, 1),))]
+        if ide.area:
+            reaches, reach = [*reaches, Reach(f"the {ide.area.width}x{ide.area.height} selected", (ide.area,))], 2
+        elif regions := {each.name: each.rect for each in ide.selection if each.rect and each.kind == "region"}:
+            reaches.append(Reach(", ".join(regions), tuple(regions.values())))
+        if self._image.target.is_card:
+            reaches, reach = [Reach("the whole card", None)], 0
+        ide.ask(Prompt(self._image, reaches, reach, text, self._add))
+
+    def _add(self, request: Request) -> None:
+        if isinstance(request, Breakpoint):
+            self._set((*self.breakpoints, request))
+        else:
+            self._watch((*self.watches, *request))
+        self.ide.bench.show(self.pane)
+        self.ide.feature(Kernels).follow()
+        self.updated()
+
+    @action("toggle-breakpoint", "Set or clear a breakpoint on the source line", "f9", scope=Scope.EVERYWHERE)
+    def toggle_here(self) -> None:
+        view = self.ide.feature(Kernels).view
+        if not (view.file and self.ide.bench.is_shown(view)):
+            raise Refusal(f"Open a kernel with {self.ide.table.key_of('source')}, and put the cursor on a line.")
+        self._toggle(AtLine(view.file, view.cursor_location[0] + 1))
+
+    def _toggle(self, line: AtLine) -> None:
+        if any(each.trigger == line for each in self.breakpoints):
+            return self._set(tuple(each for each in self.breakpoints if each.trigger != line))
+        if Path(line.file).name in self.ide.feature(Kernels).unsaved():
+            raise Refusal("Save first: breakpoints go by the lines of the kernel that runs.")
+        try:
+            self._set((*self.breakpoints, checked(Breakpoint(line), self._image)))
+        except ValueError as problem:
+            raise Refusal(str(problem)) from None
+
+    @action("clear-breakpoints", "Remove every breakpoint and watch")
+    def clear(self) -> None:
+        self._set(())
+        self._watch(())
+
+    def _set(self, breakpoints: tuple[Breakpoint, ...]) -> None:
+        self.breakpoints = tuple(dict.fromkeys(breakpoints))
+        files = {each.trigger.file for each in breakpoints if isinstance(each.trigger, AtLine)}
+        self._texts = {file: self._texts.get(file) or _lines(file) for file in files}
+        self._send()
+        self._show()
+
+    def _send(self) -> None:
+        if child := self.ide.feature(Running).child:
+            child.send(Breakpoints(self.breakpoints))
+
+    def _watch(self, watches: tuple[Watch, ...]) -> None:
+        self.watches = tuple(dict.fromkeys(watches))
+        self.ide.feature(Running).look_again()
+        self._show()
+
+    def look(self, look: Look) -> Look:
+        self._hex = look.hex
+        return look._replace(watches=self.watches)
+
+    def opened(self) -> None:
+        self.clear()
+
+    def started(self) -> None:
+        """Before any order to move. A line's breakpoint goes where edits have moved the line."""
+        before, self._texts = self._texts, {file: _lines(file) for file in self._texts}
+
+        def moved(each: Breakpoint) -> Breakpoint:
+            if not isinstance(at := each.trigger, AtLine):
+                return each
+            return each._replace(trigger=at._replace(line=_moved(at.line, before[at.file], self._texts[at.file])))
+
+        self._set(tuple(map(moved, self.breakpoints)))
+
+    def attached(self) -> None:
+        """A script may start one run after another."""
+        self._send()
+
+    def updated(self) -> None:
+        update = self.ide.update
+        refused = tuple(each for each in update.refused if each[0] in self.breakpoints) if update else ()
+        if news := [each for each in refused if each not in self._refused]:
+            self.ide.say(f"The breakpoint {news[0][0].trigger} cannot be set: {news[0][1]}", inks.WARNING)
+        self._refused = refused
+        self._show()
+
+    def _show(self) -> None:
+        ide, update, reasons = self.ide, self.ide.update, dict(self._refused)
+        ide.feature(Kernels).view.mark(
+            {
+                (each.trigger.file, each.trigger.line): REFUSED if each in reasons else SET
+                for each in self.breakpoints
+                if isinstance(each.trigger, AtLine)
+            }
+        )
+        if not ide.bench.is_shown(self.pane):
+            return
+        values, inspection = update.watches if update else (), update.inspection if update else None
+        if [each.label for each in values] != [each.variable for each in self.watches]:  # the answer is on its way
+            values = tuple(Entry(each.variable, "…") for each in self.watches)
+        state = [each for label in _STATE for each in (inspection.entries if inspection else ()) if each.label == label]
+        if ide.bench.is_shown(ide.bench.inspector):
+            state = [each for each in state if each.label != "Variables"]
+        self.pane.border_title = Text(inspection.title if inspection else "")
+        self.pane.show_all(
+            state,
+            dict(zip(self.watches, values, strict=True)),
+            {each: reasons.get(each, "") for each in self.breakpoints},
+            update.stop.breakpoint if update and update.stop else None,
+            (inspection and inspection.pe, self._hex),
+            update.cycle if update else 0,
+        )
+
+    def panes_changed(self) -> None:
+        self._show()
+
+    def hints(self, hints: dict[str, str]) -> dict[str, str]:
+        if not self.ide.bench.is_shown(self.pane):
+            return hints
+        moves = {id: label for id, label in hints.items() if id in ("run", "step-back", "follow-hang")}
+        if self.ide.image and self.ide.image.target.is_card:
+            return moves | {"step": "step", "breakpoint": "break", "run-back": "rewind"}
+        return moves | _HINTS | (_HINTS_IF_ROOM if self.ide.size.width >= 140 else {})
+
+    def handle(self, message: Message) -> None:
+        if isinstance(message, SourceView.GutterClicked):
+            self._toggle(AtLine(message.file, message.line))
+        elif isinstance(message, Points.Removed):
+            if not isinstance(message.data, Breakpoint | Watch):
+                raise Refusal("Put the cursor on a breakpoint or a watch to remove it.")
+            self._set(tuple(each for each in self.breakpoints if each is not message.data))
+            self._watch(tuple(each for each in self.watches if each is not message.data))
+        elif isinstance(message, Rows.Pointed) and message.pane is self.pane:
+            self._point(message.data, message.chosen)
+
+    def _point(self, data: object, chosen: bool) -> None:
+        """The source beside the pane shows the row's line."""
+        span, pe = data.span if isinstance(data, Entry) and not data.origin else None, None
+        if isinstance(data, Breakpoint):
+            span, pe = Span(*data.trigger) if isinstance(data.trigger, AtLine) else None, data.pes and data.pes[0]
+        if chosen and (pe := data.pe if isinstance(data, Watch) else pe):
+            self.ide.feature(Looking).go_to(Point(*pe))
+        if span and Path(span.file).is_file():
+            self.ide.feature(Kernels).reveal(span, self.ide.update.cycle if self.ide.update else 0)
+
+
+def _lines(file: str) -> list[str]:
+    with suppress(OSError, ValueError):
+        return Path(file).read_text(encoding="utf-8-sig").split("\n")
+    return []
+
+
+def _moved(line: int, before: list[str], after: list[str]) -> int:
+    """A line that was rewritten or deleted keeps its place among its neighbors."""
+    if before != after and after:
+        for _, start, end, new_start, new_end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+            if start < line <= end:
+                return min(new_start + line - start, max(new_end, new_start + 1))
+    return line

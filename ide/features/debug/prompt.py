@@ -1,0 +1,128 @@
+"""The one prompt for breakpoints and watches. It offers the layout's names, and checks the text as it is typed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from textual.app import ComposeResult
+from textual.geometry import clamp
+from textual.widgets import Input, Static
+
+from meshwright.engine.debug.breakpoints import AtCycle, Breakpoint
+from meshwright.engine.diagnostics import describe_pes
+from meshwright.engine.runs.views import Watch
+from meshwright.engine.wafer.image import Image
+from meshwright.ide.dialogs import Dialog, matching
+from meshwright.ide.features.debug.names import ONLY_CYCLES, Reach, interpret, offers
+from meshwright.widgets import inks
+from meshwright.widgets.chips import Chip, Chips
+from meshwright.widgets.rows import Row, Rows, styled
+
+Request = Breakpoint | tuple[Watch, ...]
+_MOST_OFFERS = 200
+
+
+class _Offers(Rows, can_focus=False):
+    pass
+
+
+class Prompt(Dialog):
+    DEFAULT_CSS = """
+    Prompt #verdict { height: 2; padding: 0 1; }
+    Prompt #reaches { margin-bottom: 1; }
+    Prompt _Offers { height: auto; max-height: 40vh; background: $surface; }
+    """
+
+    def __init__(
+        self, image: Image, reaches: Sequence[Reach], reach: int, text: str, then: Callable[[Request], object]
+    ) -> None:
+        keys = {"down": ("↑↓", "fill in"), "tab": ("tab", "which PEs"), "enter": ("enter", "set")}
+        chips = [Chip(key, label, shown) for key, (shown, label) in keys.items() if key != "tab" or len(reaches) > 1]
+        super().__init__("Break or watch", [*chips, Chip("escape", "close", "esc")])
+        self._image, self._reaches, self._reach, self._then = image, reaches, reach, then
+        self._input = Input(text, placeholder="type, or fill in from the list", select_on_focus=False)
+        self._input.cursor_blink = False
+        self._verdict, self._chips, self._list = Static(id="verdict", markup=False), Chips(id="reaches"), _Offers()
+        self._offers = [offers(image, each) for each in reaches]
+        self._listed: tuple[str, int] | None = None
+        """The text and the reach that the list is for."""
+
+    def body(self) -> ComposeResult:
+        yield from (self._chips, self._input, self._verdict, self._list)
+
+    def on_mount(self) -> None:
+        self.set_focus(self._input)
+        self._input.cursor_position = len(self._input.value)
+        self._review()
+
+    def on_input_changed(self) -> None:
+        self._review()
+
+    def _review(self, insist: bool = False) -> Request | None:
+        """Text that is only the start of an offer is no mistake yet, unless the user insists on it."""
+        text, request = self._input.value, None
+        if (text, self._reach) != self._listed:
+            self._list_offers(text)
+        chips = (Chip(str(n), each.label, active=n == self._reach) for n, each in enumerate(self._reaches))
+        self._chips.show([Chip("", "for"), *chips])
+        try:
+            request = interpret(text, self._image, self._reaches[self._reach])
+            verdict = f"✓ {_meaning(request)}", inks.SUCCESS
+        except ValueError as problem:
+            verdict = str(problem), inks.ERROR
+            if not insist and any(each.label.startswith(text.lstrip()) for each in self._offers[self._reach]):
+                verdict = ONLY_CYCLES if self._image.target.is_card else "", inks.MUTED
+        self._verdict.update(styled([verdict], inks.palette(self.app.theme)))
+        return request
+
+    def _list_offers(self, text: str) -> None:
+        self._listed = text, self._reach
+        choices = matching(self._offers[self._reach], text.strip())[:_MOST_OFFERS]
+        column = min(max((len(each.label) for each in choices), default=0), 28)
+        rows = [
+            Row(index, [(label.ljust(column), inks.TEXT), (f"  {detail}", inks.MUTED)], data=label)
+            for index, (label, _, detail, _) in enumerate(choices)
+        ]
+        self._list.set_rows(rows)
+        self._list.point_at(())
+        self._list.scroll_home(animate=False)
+
+    def _fill_in(self, text: str) -> None:
+        self._listed, self._input.value = (text, self._reach), text
+        self._input.cursor_position = len(text)
+        self._review()
+
+    def key(self, key: str) -> bool:
+        if key in ("up", "down"):
+            self._review()
+            if rows := self._list.rows:
+                current = self._list.current
+                index = clamp(rows.index(current) + (1 if key == "down" else -1), 0, len(rows) - 1) if current else 0
+                self._list.point_at((index,))
+                self._fill_in(rows[index].data)
+        elif key in ("tab", "shift+tab"):
+            self._reach = (self._reach + (1 if key == "tab" else -1)) % len(self._reaches)
+            self._review()
+        elif key == "enter":
+            if request := self._review(insist=True):
+                self.close(lambda: self._then(request))
+        else:
+            return super().key(key)
+        return True
+
+    def on_rows_pointed(self, message: Rows.Pointed) -> None:
+        message.stop()
+        self._fill_in(message.data)
+
+    def on_chips_clicked(self, message: Chips.Clicked) -> None:
+        if message.line is self._chips and message.value:
+            self._reach = int(message.value)
+            self._review()
+
+
+def _meaning(request: Request) -> str:
+    if not isinstance(request, Breakpoint):
+        return f"watch {request[0].variable} on {describe_pes(tuple(each.pe for each in request))}"
+    if isinstance(request.trigger, AtCycle):
+        return f"stop at {request.trigger}"
+    return f"stop at {request.trigger}, on {describe_pes(request.pes) if request.pes else 'any PE'}"

@@ -1,0 +1,134 @@
+"""Running backward, stepping by line and by task, and following a wavelet to where it was sent."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from textual.message import Message
+
+from meshwright.engine.debug.breakpoints import AtCycle, Stop
+from meshwright.engine.geometry import Point
+from meshwright.engine.runs.messages import Rewind, Seek, State, StepTo, Update
+from meshwright.engine.runs.views import Entry
+from meshwright.ide.actions import Scope, action
+from meshwright.ide.feature import Feature, Refusal
+from meshwright.ide.features.debug.points import Breaking
+from meshwright.ide.features.kernels import Kernels
+from meshwright.ide.features.looking import Looking
+from meshwright.ide.features.running import Running
+from meshwright.widgets import inks
+from meshwright.widgets.rows import Rows
+
+_WAVELETS = ("wavelet", "control", "last took")
+"""The labels of the inspector's rows that are one."""
+
+
+class Stepping(Feature):
+    group = "Debug"
+    _told: tuple[Stop, int] | None = None
+    _search: tuple[bool, str] | None = None
+    """Whether a move that is under way goes backward, and what to say if it finds nothing."""
+    _followed: Entry | None = None
+    """The wavelet to whose sending the run is on its way."""
+
+    @action("run-back", "Run backward, to a breakpoint or the start", ";")
+    def run_back(self) -> None:
+        self._move(Rewind(), True, "No breakpoint is met before this, so the run is back at its start.")
+
+    @action("next-line", "Step to the PE's next source line", ")", "f10", scope=Scope.EVERYWHERE)
+    def next_line(self) -> None:
+        self._step_to("line", False)
+
+    @action("previous-line", "Step back to the PE's previous line", "(", "f8", scope=Scope.EVERYWHERE)
+    def previous_line(self) -> None:
+        self._step_to("line", True)
+
+    @action("next-task", "Step to the PE's next task", "J")
+    def next_task(self) -> None:
+        self._step_to("task", False)
+
+    @action("previous-task", "Step back to the start of a task", "K")
+    def previous_task(self) -> None:
+        self._step_to("task", True)
+
+    def _step_to(self, unit: Literal["line", "task"], backward: bool) -> None:
+        image, pe = self.ide.image, self.ide.bench.fabric.cursor
+        if image and image.target.is_card:
+            raise Refusal(f"Stepping by {unit} is not supported on cards; step by cycle.")
+        if image is None or image.program(*pe) is None:
+            raise Refusal(f"PE {pe} runs no program. Put the cursor on one that does.")
+        where = "earlier, so the run is back at its start" if backward else "later, so the run is at its end"
+        self._move(StepTo(unit, pe, backward), backward, f"PE {pe} begins no {unit} {where}.")
+
+    def _move(self, move: Rewind | StepTo, backward: bool, otherwise: str) -> None:
+        self.ide.feature(Running).send(move)
+        self._search, self._followed = (backward, otherwise), None
+
+    @action("follow-wavelet", "Follow a wavelet back to its sender", "S")
+    def follow_wavelet(self) -> None:
+        ide, pe = self.ide, self.ide.bench.fabric.cursor
+        if ide.image and ide.image.target.is_card:
+            raise Refusal("Following a transfer to its sender is not supported on cards.")
+        row = ide.focused.current if isinstance(ide.focused, Rows) else None
+        pointed = [row.data, *row.data.children] if row and isinstance(row.data, Entry) else []
+        inspection = ide.update.inspection if ide.update else None
+        taken = inspection.entries if inspection and inspection.pe == pe else ()
+        wavelet = next((each for each in (*pointed, *taken) if each.label in _WAVELETS), None)
+        if wavelet is None:
+            raise Refusal(f"PE {pe} has taken no wavelet yet. To follow one that waits, point at it in the inspector.")
+        self._follow(wavelet)
+
+    def _follow(self, wavelet: Entry) -> None:
+        if wavelet.origin is None:
+            raise Refusal(f"The trail ends here: the wavelet is {' '.join(wavelet.value.split())}.")
+        self.ide.feature(Running).send(Seek(wavelet.origin.cycle))
+        self.ide.feature(Looking).go_to(Point(*wavelet.origin.pe))
+        self._search, self._followed = None, wavelet
+
+    def handle(self, message: Message) -> None:
+        entry = message.data if isinstance(message, Rows.Pointed) and message.chosen else None
+        if isinstance(entry, Entry) and entry.origin:
+            self._follow(entry)
+
+    def attached(self) -> None:
+        self._told = None
+
+    def updated(self) -> None:
+        update = self.ide.update
+        if update is None:
+            self._search = self._followed = None
+        elif update.state is State.RUNNING:
+            self._told = None
+        elif self._followed:
+            self._arrive(self._followed, update)
+        elif update.stop and (update.stop, update.cycle) != self._told:
+            self._told, self._search = (update.stop, update.cycle), None
+            self._stopped(update.stop)
+        elif update.stop is None:
+            self._told = None
+            if self._search and (update.cycle == 0 if self._search[0] else update.state is not State.PAUSED):
+                if update.state is not State.FAILED:  # its cause is the news
+                    self.ide.say(self._search[1], inks.WARNING)
+                self._search = None
+
+    def _stopped(self, stop: Stop) -> None:
+        if stop.pe and stop.pe != self.ide.bench.fabric.cursor:
+            self.ide.feature(Looking).go_to(Point(*stop.pe))
+        breaking = self.ide.feature(Breaking)
+        if not isinstance(stop.breakpoint.trigger, AtCycle):
+            breaking.unfold()
+        self.ide.feature(Kernels).follow()
+        reason = f"Stopped by {stop.breakpoint.trigger}: " if stop.breakpoint in breaking.breakpoints else ""
+        self.ide.say(f"{reason}{stop.message}" if stop.pe else f"Stopped at {stop.message}", inks.ACCENT)
+
+    def _arrive(self, wavelet: Entry, update: Update) -> None:
+        assert wavelet.origin is not None
+        pe, cycle = wavelet.origin
+        if update.cycle != cycle:
+            return
+        self._followed = None
+        self.ide.feature(Breaking).unfold()
+        if wavelet.span:
+            self.ide.feature(Kernels).reveal(wavelet.span, cycle)
+        line = f", from {wavelet.span.brief}" if wavelet.span else ""
+        self.ide.say(f"PE {Point(*pe)} sent {wavelet.value.split()[0]} at cycle {cycle:,}{line}", inks.ACCENT)

@@ -1,0 +1,58 @@
+from meshwright.ide.features.panels import Panels
+from meshwright.samples import copy_sample
+from support.debugging import copied, moves, shown_line
+from support.ide import SMALL, opened
+from support.stories import story
+
+RING = [(2, y) for y in range(1, 5)]
+
+
+@story
+async def test_a_deadlock_is_drawn_as_its_cycle_and_followed_to_the_host(tmp_path):
+    async with opened(copy_sample("deadlock", tmp_path / "ring"), size=SMALL) as user:
+        ide, fabric = user.ide, user.ide.bench.fabric
+        await user.attached()
+        await user.press("H")
+        await user.sees("The run has not hung.")
+        await user.press("right", "right")
+        assert await user.run_to_end() == 1
+        await user.sees("H follows the explanation")
+        assert (fabric.cursor, ide.feature(Panels).problems.current.data.code) == (RING[0], "hang-cycle")
+        assert set(fabric.scene.arrows) == set(zip(RING, RING[1:] + RING[:1], strict=True))
+        rows = user.screen.splitlines()
+        for number, pe in enumerate(RING, 1):
+            x, y = user.spot(*pe)
+            assert rows[y][x] == str(number)
+        x, y = user.spot(*RING[0])
+        assert (rows[y + 1][x - 2], rows[y + 1][x + 2]) == ("▼", "▲")
+
+        await user.press("H")
+        await user.sees("[1] Root cause: deadlock")
+        for number, pe in enumerate(RING, 1):
+            await user.press("H")
+            await user.sees(f"[{number}] PE (2,{pe[1]}) waits for room to send")
+            await user.until(lambda pe=pe: ide.update.inspection.pe == pe)
+            assert "@fmovs(next.batch, own);" in shown_line(user)
+        await user.press("H")
+        await user.sees("the host waits on stream 'out'")
+        assert 'receive = "out"' in shown_line(user)
+        await user.press("^")
+        await user.sees("[4] PE (2,4) waits")
+
+        await moves(user, ",")
+        assert (fabric.scene.arrows, fabric.scene.badges) == ((), ())
+        await moves(user, ".")
+        assert len(fabric.scene.arrows) == len(RING)
+
+
+@story
+async def test_the_source_stays_on_the_route_that_is_to_blame(tmp_path):
+    async with opened(copied("mistakes", tmp_path) / "07-switch.mesh.toml") as user:
+        await user.attached()
+        await user.run_to_end()
+        await user.press("left", "H")
+        await user.until(lambda: user.ide.update.inspection.pe == (2, 0))
+        await user.settle()
+        assert "# mistake" in shown_line(user)
+        await user.press("left")
+        await user.until(lambda: "// passes on" in shown_line(user))

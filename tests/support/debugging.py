@@ -1,0 +1,42 @@
+"""What the debugger's stories have in common."""
+
+import shutil
+from pathlib import Path
+
+from meshwright.engine.geometry import Point
+from meshwright.engine.runs.messages import State
+from meshwright.ide.features.debug.points import Breaking
+from meshwright.ide.features.kernels import Kernels
+
+PROGRAMS = Path(__file__).parents[1] / "programs"
+METER, TALLY = Point(1, 1), Point(4, 1)
+
+
+def copied(name, folder):
+    return Path(shutil.copytree(PROGRAMS / name, folder / name))
+
+
+def line_of(path, mark):
+    return next(number for number, line in enumerate(path.read_text().splitlines(), 1) if f"// {mark}" in line)
+
+
+def shown_line(user):
+    view = user.ide.feature(Kernels).view
+    return view.document[view.cursor_location[0]] if user.ide.bench.is_shown(view) else ""
+
+
+def watched(user):
+    return [each.value for each in user.ide.update.watches] if user.ide.update else []
+
+
+def breakpoints(user):
+    return [str(each.trigger) for each in user.ide.feature(Breaking).breakpoints]
+
+
+async def moves(user, *keys):
+    """Presses keys, and waits until the run rests at another cycle and shows the PE under the cursor."""
+    ide, before = user.ide, user.ide.update.cycle
+    await user.press(*keys)
+    await user.until(lambda: ide.update.cycle != before and ide.update.state is not State.RUNNING)
+    await user.until(lambda: ide.update.inspection.pe == ide.bench.fabric.cursor)
+    await user.settle()
