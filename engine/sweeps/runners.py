@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import os
 import threading
 import warnings
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import metadata
 from typing import Any, Protocol
@@ -66,13 +67,12 @@ class DaskRunner:
     notify: Callable[[str], None] = lambda message: None
 
     def run(self, job: Job, points: Sequence[SweepPoint], report: Report, cancel: threading.Event) -> None:
-        with self._connect() as client, warnings.catch_warnings():
+        with _quietly(), self._connect() as client:
             from distributed import wait
 
             if not client.nthreads():
                 self.notify(f"the scheduler at {self.address} has no workers yet; waiting for one")
             # The result of a task, unlike scattered data, is made again if the worker that holds it dies.
-            warnings.filterwarnings("ignore", "Sending large graph")
             shared = client.submit(_unwrap, _Opaque(job), pure=False)
             version = metadata.version("meshwright")
             running = {client.submit(_measure, shared, _Opaque(each), version, pure=False): each for each in points}
@@ -96,6 +96,19 @@ class DaskRunner:
             cause = _first_line(problem) or "it does not answer"
             message = f"cannot reach a Dask scheduler at {self.address!r} (an address is tcp://HOST:PORT): {cause}"
             raise DiagnosticError(error("no-scheduler", message)) from None
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Dask logs a traceback for each fault that we report in a line."""
+    earlier = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            yield
+    finally:
+        logging.disable(earlier)
 
 
 async def _knock(address: str) -> None:
