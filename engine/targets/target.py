@@ -80,7 +80,7 @@ class Target:
     """Per PE."""
     _spec: WaferSpec | CardSpec | None = field(default=None, repr=False)
 
-    def __init__(self, known_name: str | Target | None = None, *, model: str | None = None, **changes: Any) -> None:
+    def __init__(self, /, known_name: str | Target | None = None, *, model: str | None = None, **changes: Any) -> None:
         given = checked("", changes, _CHECKS)
         base = _base(known_name, model, from_nothing=bool(given))
         values = {**(vars(base) if base else {}), **given}
