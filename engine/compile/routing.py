@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import pairwise
 from operator import or_
 
@@ -16,7 +16,8 @@ from meshwright.engine.compile.nets import Net
 from meshwright.engine.compile.problems import Problems, all_of
 from meshwright.engine.compile.rects import shifted, within
 from meshwright.engine.compile.regions import LaidPort, LaidRegion
-from meshwright.engine.compile.search import WALL, End, Path, one_by_one, ribbon, straight, windows
+from meshwright.engine.compile.search import WALL, Costs, End, Path, ribbon, straight, windows
+from meshwright.engine.compile.single_lanes import MAX_LANES, one_by_one, together
 from meshwright.engine.design.fields import Keys
 from meshwright.engine.design.lock import Lock, LockedRoute
 from meshwright.engine.design.notation import heading, walk_path
@@ -31,8 +32,6 @@ FACING = {
     Edge.LEFT: Direction.WEST,
     Edge.RIGHT: Direction.EAST,
 }
-MAX_SINGLE_LANES = 16
-"""A connection that fits nowhere as a ribbon is tried one lane at a time, if it has no more lanes than this."""
 
 # What a PE costs a path, on top of 1.
 _PATH, _DOORSTEP, _IO, _REGION = 1, 2, 6, 30
@@ -143,26 +142,25 @@ class Router:
         raise DiagnosticError(error("no-free-path", message, link.span, pes, link.notes))
 
     def _attempts(self, link: Link, source: End, destination: End) -> Iterator[list[Path] | None]:
-        net, lanes = self._net(link), source.rect.area
-        direct = straight(source, destination)
+        """The best kind of path first. Those that reverse the lanes or pass through a region come last."""
+        lanes, direct = source.rect.area, straight(source, destination)
         if direct and not self._crossed(direct):
             yield direct
         area = Rect(0, 0, self._right + 2 * lanes + 1, self._bottom + 2 * lanes + 1).intersect(self._fabric)
-        for crossing, reverse in ((False, False), (False, True), (True, False)):
-
-            def costs(window: Rect, crossing: bool = crossing) -> NDArray[np.int64]:
-                prices = 1 + self._busy[window.slices].astype(np.int64)
-                prices[self._in_region[window.slices]] = _REGION if crossing else WALL
-                prices[net.routes[window.slices] > 0] = WALL
-                for end in (source.rect, destination.rect):
-                    prices[within(end, window).slices] = WALL
-                return prices
-
-            if lanes > 1 or not reverse:
-                yield ribbon(source, destination, costs, area, reverse)
-            if 1 < lanes <= MAX_SINGLE_LANES and not reverse:
-                yield from (one_by_one(source, destination, costs, area, order) for order in (1, -1))
+        around, through = (partial(self._costs, link, (source, destination), price) for price in (WALL, _REGION))
+        yield from _in_order(source, destination, around, area)
+        if lanes > 1:
+            yield ribbon(source, destination, around, area, reverse=True)
+        yield from _in_order(source, destination, through, area)
         yield direct
+
+    def _costs(self, link: Link, ends: tuple[End, End], of_region: int, window: Rect) -> NDArray[np.int64]:
+        prices = 1 + self._busy[window.slices].astype(np.int64)
+        prices[self._in_region[window.slices]] = of_region
+        prices[self._net(link).routes[window.slices] > 0] = WALL
+        for end in ends:
+            prices[within(end.rect, window).slices] = WALL
+        return prices
 
     def _io_places(self, link: Link) -> list[Point]:
         """Free PEs, the nearest to the port's doorstep first."""
@@ -236,6 +234,23 @@ class Router:
                 f"{destination}; the vendor's order for such edges is not known"
             )
             problems.append(warning("lanes-reversed", message, link.span, notes=link.notes))
+
+
+def _in_order(source: End, destination: End, costs: Costs, area: Rect) -> Iterator[list[Path] | None]:
+    side_by_side, lanes = ribbon(source, destination, costs, area), source.rect.area
+    if not 1 < lanes <= MAX_LANES:
+        yield side_by_side
+        return
+    if not side_by_side or sum(map(_detour, side_by_side)) > 2 * lanes:
+        apart = together(source, destination, costs, area)
+        if apart and (not side_by_side or sum(map(_detour, apart)) + 2 * lanes < sum(map(_detour, side_by_side))):
+            yield apart
+    yield side_by_side
+    yield from (one_by_one(source, destination, costs, area, order) for order in (1, -1))
+
+
+def _detour(path: Path) -> int:
+    return len(path) - 1 - abs(path[0].x - path[-1].x) - abs(path[0].y - path[-1].y)
 
 
 def _end(port: LaidPort) -> End:

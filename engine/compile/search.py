@@ -71,25 +71,6 @@ def ribbon(
     return None
 
 
-def one_by_one(source: End, destination: End, costs: Costs, area: Rect, order: int) -> list[Path] | None:
-    """For a bundle that must split up. `order` is 1 to start with the first lane, or -1 with the last."""
-    paths: list[Path] = []
-
-    def with_lanes(window: Rect) -> NDArray[np.int64]:
-        prices = costs(window)
-        for x, y in (pe for path in paths for pe in path if window.contains(pe)):
-            prices[y - window.y, x - window.x] = WALL
-        return prices
-
-    both = union(source.rect, destination.rect)
-    for start, end in list(zip(source.rect.points(), destination.rect.points(), strict=True))[::order]:
-        ends = source._replace(rect=Rect(*start, 1, 1)), destination._replace(rect=Rect(*end, 1, 1))
-        if not (found := ribbon(*ends, with_lanes, area, around=both)):
-            return None
-        paths += found
-    return sorted(paths)
-
-
 def windows(around: Rect, margin: int, area: Rect) -> Iterator[Rect]:
     window = None
     while window != area:

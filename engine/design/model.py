@@ -293,6 +293,12 @@ class Design(card.Sections):
         design._origin = origin
         return design
 
+    def made_at(self, span: Span) -> Self:
+        """For a design that has no file: everything in it is blamed on one line."""
+        spans = dict.fromkeys(((name,) for name in type(self).model_fields), span)
+        problems = tuple(replace(each, span=span) for each in self.problems)
+        return self.with_origin(Origin("", self.folder, spans, problems))
+
     def with_overrides(self, target: str | None = None, parameters: Mapping[str, Any] | None = None) -> Self:
         """The design under `--target` and `--set`."""
         values = dict(self.parameters)

@@ -10,8 +10,10 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import takewhile
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
+import numpy as np
 import tomlkit
 
 Keys = tuple[str, ...]
@@ -192,6 +194,10 @@ def spell(value: Any) -> str:
         return f"{{ {pairs} }}" if pairs else "{}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(spell, value))}]"
+    if isinstance(value, PurePath):
+        return spell(str(value))
+    if isinstance(value, np.ndarray | np.generic):
+        return spell(value.tolist())
     if isinstance(value, str):
         pieces = (tomlkit.string(piece).as_string()[1:-1] for piece in value.split("\x1b"))
         return '"' + "\\u001b".join(pieces) + '"'  # tomlkit's \e is newer than the TOML that tomllib reads

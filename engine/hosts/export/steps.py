@@ -27,7 +27,8 @@ class StepWriter:
         self._types: dict[str, np.dtype[Any]] = {}
         self._has_type: set[str] = set()
         self._receiving: dict[str, str] = {}
-        self._rehearse(source.scope.with_names({}))
+        self._rehearsal = source.scope.with_names({})
+        self._rehearse(self._rehearsal)
 
     def write(self) -> None:
         source, steps = self.source, self.design.steps
@@ -97,9 +98,10 @@ class StepWriter:
 
     def _receive(self, name: str, step: ReceiveStep) -> None:
         source, dtype = self.source, self._types[name]
-        count = self._port_size(step.receive) if step.count is None else source.python(step.count, self.variables)
-        if step.count is not None and ("/" in count.replace("//", "") or "." in count):
-            count = f"int({count})"
+        if step.count is None:
+            count = self._port_size(step.receive)
+        else:
+            count = source.integer(step.count, self._rehearsal, self.variables)
         variable = self._bind(name)
         source.add(f"{variable} = np.zeros({count}, np.{dtype if dtype.itemsize == 4 else 'uint32'})")
         stream = self.layout.streams[step.receive]

@@ -48,6 +48,13 @@ def test_many_lanes_turn_together(tmp_path):
     assert _check_lanes(image) == set() and {len(path) for path in image.connections[0].paths} == {49}
 
 
+@pytest.mark.parametrize("drop", [-2, 1, 2, 3, 5])
+def test_a_few_lanes_split_up_to_squeeze_past(tmp_path, drop):
+    text = region("a", (2, 2), (1, 4), o="out right") + region("b", (5, 2 + drop), (1, 4), i="in left")
+    image = compiled(tmp_path, text + connections(ab=("a.o", "b.i")))
+    assert _check_lanes(image) == set() and {len(path) for path in image.connections[0].paths} == {4 + abs(drop)}
+
+
 def test_regions_that_touch_need_no_pe_between(tmp_path):
     text = region("a", (0, 0), (2, 2), o="out right") + region("b", (2, 0), (2, 2), i="in left")
     image = compiled(tmp_path, text + connections(ab=("a.o", "b.i")))

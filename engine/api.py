@@ -1,0 +1,141 @@
+"""meshwright as a library: load or build a design, run it, step it, look inside, and export it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from meshwright.engine.compile import step_values
+from meshwright.engine.compile.compiler import compile_design
+from meshwright.engine.compile.steps import Result, run_steps
+from meshwright.engine.design.file import load_design, parse_design
+from meshwright.engine.design.functions import TYPES, convert
+from meshwright.engine.design.lock import Lock, load_lock
+from meshwright.engine.design.model import FORMAT, SUFFIX, Design, ReadStep
+from meshwright.engine.design.scope import Scope, blame
+from meshwright.engine.design.toml_text import spell
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Span, error, suggest
+from meshwright.engine.geometry import Point, Rect
+from meshwright.engine.hosts.calls import caller
+from meshwright.engine.hosts.export import plan_export, write_export
+from meshwright.engine.runs.run import Run
+from meshwright.engine.runs.simulator import Halt
+from meshwright.engine.runs.views import Inspection, Look
+from meshwright.engine.wafer.commands import Receive, Send
+from meshwright.engine.wafer.machine import Wafer
+
+__all__ = ["Diagnostic", "DiagnosticError", "Layout", "Result", "Simulation", "build", "load"]
+
+
+def load(path: Path | str, *, target: str | None = None, parameters: Mapping[str, Any] | None = None) -> Layout:
+    """Compiles a design file with its lock. `target` and `parameters` act as `--target` and `--set` do."""
+    return Layout(load_design(path, target, parameters), load_lock(path))
+
+
+def build(tables: Mapping[str, Any], *, folder: Path | str = ".") -> Layout:
+    """Compiles a design that is given as the tables of its file. Kernels and data are relative to `folder`."""
+    text = "\n".join(f"{spell(key)} = {spell(value)}" for key, value in {"format": FORMAT, **tables}.items())
+    design, here = parse_design(text, Path(folder, f"built{SUFFIX}").absolute()), caller()
+    return Layout(design.made_at(here) if here else design)
+
+
+class Layout:
+    """A compiled design. Making one raises DiagnosticError if the design has errors."""
+
+    def __init__(self, design: Design, lock: Lock | None = None) -> None:
+        self._design, self._image = design, compile_design(design, lock)
+        _raise_errors(self._image.diagnostics)
+
+    @property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        return self._image.diagnostics
+
+    @property
+    def regions(self) -> dict[str, Rect]:
+        return {region.name: region.rect for region in self._image.regions}
+
+    @property
+    def colors(self) -> dict[str, int]:
+        return dict(self._image.colors)
+
+    def run(self, *, max_cycles: int | None = None) -> Result:
+        """Runs the design's own steps. Raises DiagnosticError for a hang, a fault or a failed expectation."""
+        result = run_steps(self._design, self._image, max_cycles)
+        _raise_errors(result.diagnostics)
+        return result
+
+    def start(self, *, max_cycles: int | None = None) -> Simulation:
+        """A wafer at cycle 0, for the caller to drive in place of the design's steps."""
+        return Simulation(self, max_cycles)
+
+    def export(self, folder: Path | str, *, force: bool = False) -> list[Path]:
+        return write_export(plan_export(self._design, self._image), folder, force)
+
+
+class Simulation:
+    """Time passes only in `step`, `receive` and `finish`, which raise DiagnosticError for a hang or a fault."""
+
+    def __init__(self, layout: Layout, max_cycles: int | None = None) -> None:
+        self._design, self._image = layout._design, layout._image
+        self._wafer = Wafer(self._image)
+        self._run = Run(self._wafer, max_cycles)
+
+    @property
+    def cycle(self) -> int:
+        return self._wafer.cycle
+
+    def send(self, stream: str, values: ArrayLike, *, type: str | None = None) -> None:
+        """Without a `type`, an array of a CSL type keeps it, and any other is sent as f32."""
+        here, array = caller(), np.atleast_1d(values)
+        step_values.find_stream(self._design, self._image, stream, True, here)
+        with blame(here, "step-data"):
+            words = step_values.to_words(convert(array, _dtype(type or step_values.own_type(array), here)))
+        self._run.submit(Send(stream, words, here))
+
+    def receive(self, stream: str, count: int, *, type: str = "f32") -> NDArray[Any]:
+        here = caller()
+        step_values.find_stream(self._design, self._image, stream, False, here)
+        dtype, count = _dtype(type, here), Scope(self._design).integer(count, here, least=1)
+        return step_values.from_words(self._run.wait(self._run.submit(Receive(stream, count, here))), dtype)
+
+    def step(self, cycles: int = 1) -> bool:
+        """Returns False, perhaps early, once nothing more can happen without the host."""
+        until = self.cycle + cycles
+        while self.cycle < until:
+            halt = self._wafer.advance(until)
+            if halt is Halt.FAULT:
+                _raise_errors(tuple(self._wafer.diagnostics()))
+            if halt is Halt.IDLE:
+                return False
+        return True
+
+    def finish(self) -> list[Diagnostic]:
+        """Runs until nothing moves, and returns the warnings."""
+        return self._run.stop()
+
+    def read(self, symbol: str, pes: str = "all") -> NDArray[Any]:
+        """`region.name` as it is now, with each PE's block where the PE stands."""
+        here = caller()
+        step = ReadStep.model_construct(read=symbol, pes=pes)
+        found = step_values.read_pes(Scope(self._design), step, self._image, here)
+        assert found
+        return step_values.read_symbol(self._wafer.read_symbol, self._image, *found, None, here)
+
+    def inspect(self, x: int, y: int) -> Inspection | None:
+        """What the IDE's inspector shows of a PE of the fabric."""
+        return self._wafer.inspect(Look(Rect(x, y, 1, 1), pe=Point(x, y)))
+
+
+def _raise_errors(diagnostics: tuple[Diagnostic, ...]) -> None:
+    if errors := [each for each in diagnostics if each.is_error]:
+        raise DiagnosticError(*errors)
+
+
+def _dtype(name: str, span: Span | None) -> np.dtype[Any]:
+    if name not in TYPES:
+        raise DiagnosticError(error("step-data", f"there is no type {name!r}{suggest(str(name), TYPES)}", span))
+    return TYPES[name]
