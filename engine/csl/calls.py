@@ -134,7 +134,7 @@ def _expand(cx: Context, function: Function, operands: list[Operand], result: t.
     cx.step()
     if cx.call_depth >= MAX_CALL_DEPTH:
         raise CslError("comptime-limit", f"calls go more than {MAX_CALL_DEPTH} deep at compile time; is it endless?")
-    outer, line = cx.frame, cx.out.span
+    outer = cx.frame, cx.out.span, cx.statement
     exit = Exit(cx, "return", wanted=result)
     exit.type = result
     cx.frame = Frame(function.module, visible=not function.module.library)
@@ -145,7 +145,7 @@ def _expand(cx: Context, function: Function, operands: list[Operand], result: t.
         problem.notes.append(Note("called here", span))
         raise
     finally:
-        cx.frame, cx.out.span = outer, line
+        cx.frame, cx.out.span, cx.statement = outer
         cx.call_depth -= 1
 
 

@@ -56,8 +56,8 @@ def coerce(cx: Context, operand: Operand, type: t.Type) -> Operand:
 
 def warn_of_conversion(cx: Context, source: t.Type, type: t.Type) -> None:
     if not cx.frame.module.library:
-        message = f"{source} is used as {type}; the manual allows that only at compile time, so write @as({type}, ...)"
-        cx.warn("implicit-conversion", message, cx.out.span)
+        message = f"{source} is used as {type} without @as, which the vendor's compiler may refuse"
+        cx.warn("implicit-conversion", message, cx.statement)
 
 
 def _advice(source: t.Type, type: t.Type) -> str:

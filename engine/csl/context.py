@@ -96,6 +96,8 @@ class Context:
         self.out = Emitter()
         self.span: Span | None = None
         """Of the builtin being called."""
+        self.statement: Span | None = None
+        """Of the statement or the global being evaluated, for warnings."""
         self.declaring: s.Declaration | None = None
         """The global whose initializer is being evaluated."""
         self.branch_depth = 0

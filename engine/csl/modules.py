@@ -107,9 +107,10 @@ def lookup(cx: Context, name: str) -> Place:
         return global_named(cx, frame.module, name)
     if name in PREDEFINED:
         return PREDEFINED[name]
-    if re.fullmatch(r"[iu][1-9][0-9]?", name):
-        hint = suggest(name, frame.names)
-        raise CslError("undeclared-name", f"{name!r} is not declared, and integers have 8, 16, 32 or 64 bits{hint}")
+    if re.fullmatch(r"[iu][0-9]{1,8}", name):
+        if not 1 <= int(name[1:]) <= t.U64.bits:
+            raise unsupported(f"{name}, an integer of other than 1 to 64 bits,")
+        return Value(t.TYPE, t.integer_of(name[0] == "i", int(name[1:])))
     known = [*frame.names, *frame.module.source.declarations, *PREDEFINED]
     raise CslError("undeclared-name", f"{name!r} is not declared{suggest(name, known)}")
 
@@ -122,8 +123,9 @@ def global_named(cx: Context, module: Module, name: str) -> Slot | Value:
     if name in module.evaluating:
         raise CslError("dependency-loop", f"{name!r} depends on itself")
     declaration = module.source.declarations[name]
-    outer = cx.frame, cx.phase, cx.comptime, cx.declaring, cx.span, cx.branch_depth, cx.effects
+    outer = cx.frame, cx.phase, cx.comptime, cx.declaring, cx.span, cx.statement, cx.effects
     cx.frame, cx.phase, cx.comptime, cx.declaring = Frame(module), Phase.GLOBAL, True, declaration
+    cx.statement = declaration.span
     module.evaluating.add(name)
     try:
         module.globals[name] = _define(cx, module, declaration)
@@ -137,7 +139,7 @@ def global_named(cx: Context, module: Module, name: str) -> Slot | Value:
         raise AlreadyReported from None
     finally:
         module.evaluating.discard(name)
-        cx.frame, cx.phase, cx.comptime, cx.declaring, cx.span, cx.branch_depth, cx.effects = outer
+        cx.frame, cx.phase, cx.comptime, cx.declaring, cx.span, cx.statement, cx.effects = outer
 
 
 def _define(cx: Context, module: Module, declaration: s.Declaration) -> Slot | Value:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from meshwright.engine.csl import numbers
 from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl import types as t
-from meshwright.engine.csl.coercion import PLAIN_NUMBERS, coerce, evaluate_as, kind_of, peer_type
+from meshwright.engine.csl.coercion import coerce, evaluate_as, kind_of, peer_type, warn_of_conversion
 from meshwright.engine.csl.context import Access, Context, evaluates
 from meshwright.engine.csl.problems import CslError, type_error
-from meshwright.engine.csl.storage import load, require_run_time, store, word
+from meshwright.engine.csl.storage import load, require_run_time, store, word, wrapped
 from meshwright.engine.csl.values import FALSE, NOTHING, TRUE, Address, Bundle, Operand, Runtime, Value
 from meshwright.engine.wafer.bytecode import Kind, Op
 
@@ -62,16 +62,18 @@ def binary(cx: Context, symbol: str, left: Operand, right: Operand) -> Operand:
 
 def _emit(cx: Context, op: Op, result: t.Type, left: Operand, right: Operand) -> Operand:
     require_run_time(cx)
-    return Runtime(result, cx.out.compute(op, word(cx, left), word(cx, right), kind=kind_of(left.type)))
+    return wrapped(cx, result, cx.out.compute(op, word(cx, left), word(cx, right), kind=kind_of(left.type)))
 
 
 def _balanced(cx: Context, symbol: str, left: Operand, right: Operand) -> tuple[Operand, Operand]:
     type = peer_type(left.type, right.type)
-    literal = left.type in PLAIN_NUMBERS or right.type in PLAIN_NUMBERS
-    if type is None or not (literal or isinstance(type, t.PointerType)):
+    if type is None:
         numeric = all(isinstance(each.type, t.IntType | t.FloatType) for each in (left, right))
         advice = "; convert one with @as" if numeric else ""
         raise type_error(f"{symbol!r} needs two operands of one type, not {left.type} and {right.type}{advice}")
+    for each in (left, right):
+        if isinstance(each, Value) and isinstance(type, t.IntType) and each.type not in (type, t.COMPTIME_INT):
+            warn_of_conversion(cx, each.type, type)
     return coerce(cx, left, type), coerce(cx, right, type)
 
 

@@ -136,6 +136,7 @@ def _statements(cx: Context, node: s.Block) -> Operand:
     try:
         if cx.comptime:
             for statement in node.statements:
+                cx.statement = statement.span
                 cx.value(statement, t.VOID)
         else:
             _run_time_statements(cx, node)
@@ -163,6 +164,7 @@ def _run_time_statement(cx: Context, statement: s.Node) -> None:
     out = cx.out
     start = out.top, out.frame_top
     cx.mark_line(statement.span)
+    cx.statement = statement.span
     try:
         cx.value(statement, t.VOID)
     except CslError as problem:
@@ -279,7 +281,7 @@ def _cases(cx: Context, node: s.Switch, type: t.Type) -> dict[int | None, s.Case
             if number in chosen:
                 raise CslError("redeclared", "this case appears twice", (each or case.body).span)
             chosen[number] = case
-    count = len(type.members) if isinstance(type, t.EnumType) else 2 if type is t.BOOL else 1 << (8 * type.size or 64)
+    count = len(type.members) if isinstance(type, t.EnumType) else 2 if type is t.BOOL else 1 << (t.bits_of(type) or 64)
     if None not in chosen and len(chosen) < max(count, 1):
         missing = [name for name, number in getattr(type, "members", {}).items() if number not in chosen]
         raise type_error(f"this switch needs an 'else'{f', or a case for {missing[0]!r}' if missing else ''}")

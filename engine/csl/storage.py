@@ -44,6 +44,18 @@ def move(cx: Context, target: Register, operand: Operand, free: bool = False) ->
     cx.out.move(target, operand if isinstance(operand, Runtime) else word(cx, operand), free or operand.type in t.DSDS)
 
 
+def wrapped(cx: Context, type: t.Type, register: Register) -> Runtime:
+    """Instructions wrap to a whole Kind, so an integer of an odd width needs more."""
+    base = type.base if isinstance(type, t.EnumType) else type
+    if isinstance(base, t.IntType) and base.is_odd:
+        if base.signed:
+            top = cx.out.compute(Op.SHIFT_LEFT, register, t.I64.bits - base.bits)
+            register = cx.out.compute(Op.SHIFT_RIGHT, top, t.I64.bits - base.bits)
+        else:
+            register = cx.out.compute(Op.AND, register, int(base.highest))
+    return Runtime(type, register)
+
+
 def load(cx: Context, place: Place) -> Operand:
     if place.__class__ is Value:
         return place

@@ -29,12 +29,16 @@ class Type:
 
 
 class IntType(Type):
-    def __init__(self, name: str, kind: Kind | None) -> None:
-        super().__init__(name, kind)
-        self.bits = 8 * self.size
-        self.signed = not name.startswith("u")
-        self.lowest: float = -math.inf if kind is None else -(1 << self.bits - 1) if self.signed else 0
-        self.highest: float = math.inf if kind is None else self.lowest + (1 << self.bits) - 1
+    """`comptime_int` has no `bits`. An odd width, such as `u3`, is kept in the next wider Kind."""
+
+    def __init__(self, signed: bool, bits: int) -> None:
+        letter, held = "i" if signed else "u", max(8, 1 << (bits - 1).bit_length())
+        super().__init__(
+            f"{letter}{bits}" if bits else "comptime_int", Kind[f"{letter.upper()}{held}"] if bits else None
+        )
+        self.signed, self.bits, self.is_odd = signed, bits, 0 < bits < held
+        self.lowest: float = -math.inf if not bits else -(1 << bits - 1) if signed else 0
+        self.highest: float = math.inf if not bits else self.lowest + (1 << bits) - 1
 
     def holds(self, other: IntType) -> bool:
         """Whether it has a fixed width, and room for every value of `other`."""
@@ -143,8 +147,14 @@ def function_of(parameters: tuple[Type, ...], result: Type, is_task: bool, /) ->
 NAMED: dict[str, Type] = {}
 
 
-def _int(name: str) -> IntType:
-    NAMED[name] = made = IntType(name, Kind.__members__.get(name.upper()))
+@cache
+def integer_of(signed: bool, bits: int, /) -> IntType:
+    return IntType(signed, bits)
+
+
+def _int(signed: bool, bits: int) -> IntType:
+    made = integer_of(signed, bits)
+    NAMED[made.name] = made
     return made
 
 
@@ -161,9 +171,9 @@ def _plain(name: str, kind: Kind | None = None, size: int | None = None) -> Type
     return NAMED.setdefault(name, Type(name, kind, size))
 
 
-U8, U16, U32, U64 = map(_int, ("u8", "u16", "u32", "u64"))
-I8, I16, I32, I64 = map(_int, ("i8", "i16", "i32", "i64"))
-COMPTIME_INT = _int("comptime_int")
+U8, U16, U32, U64 = (_int(False, bits) for bits in (8, 16, 32, 64))
+I8, I16, I32, I64 = (_int(True, bits) for bits in (8, 16, 32, 64))
+COMPTIME_INT = _int(True, 0)
 F16, BF16, CB16, F32, COMPTIME_FLOAT = map(_float, ("f16", "bf16", "cb16", "f32", "comptime_float"))
 BOOL = _plain("bool", Kind.U8)
 VOID, TYPE, STRING = map(_plain, ("void", "type", "comptime_string"))
@@ -192,8 +202,14 @@ def part_of(aggregate: Type, position: int) -> tuple[Type, int]:
     return aggregate.types[position], aggregate.offsets[position]
 
 
-def is_function_pointer(type: Type) -> bool:
-    return isinstance(type, PointerType) and isinstance(type.target, FunctionType)
+def bits_of(type: Type) -> int:
+    base = type.base if isinstance(type, EnumType) else type
+    return base.bits if isinstance(base, IntType) else 8 * type.size
+
+
+def is_plain_scalar(type: Type) -> bool:
+    """Whether any bits that arrive from outside are a value of it."""
+    return type.kind is not None and bits_of(type) == 8 * type.size
 
 
 @cache

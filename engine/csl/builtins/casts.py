@@ -10,9 +10,9 @@ from meshwright.engine.csl.coercion import PLAIN_NUMBERS, coerce, evaluate_as, k
 from meshwright.engine.csl.context import Context
 from meshwright.engine.csl.limits import MAX_STRING_BYTES
 from meshwright.engine.csl.operators import binary
-from meshwright.engine.csl.problems import CslError, type_error
-from meshwright.engine.csl.storage import parts, pinned, require_run_time, word
-from meshwright.engine.csl.values import Operand, Runtime, Value, aggregate, zero_of
+from meshwright.engine.csl.problems import CslError, type_error, unsupported
+from meshwright.engine.csl.storage import parts, pinned, require_run_time, word, wrapped
+from meshwright.engine.csl.values import Address, Operand, Runtime, Value, aggregate, zero_of
 from meshwright.engine.wafer.bytecode import Op
 
 
@@ -49,6 +49,8 @@ def convert(cx: Context, operand: Operand, type: t.Type) -> Operand:
         return Value(type, result.data)
     if isinstance(operand.type, t.IntType) and isinstance(_base(type), t.IntType):
         return _rewrapped(cx, operand, type)
+    if isinstance(base := _base(type), t.IntType) and base.is_odd:
+        raise unsupported(f"converting a float straight to {type} (go by way of i32 or i64)")
     require_run_time(cx)
     return Runtime(type, cx.out.compute(Op.CONVERT, word(cx, operand), kind_of(operand.type), kind=kind_of(type)))
 
@@ -57,28 +59,33 @@ def _rewrapped(cx: Context, operand: Operand, type: t.Type) -> Operand:
     """The same bits, extended as `type` wants them in a register."""
     source, base = operand.type, _base(type)
     widens = isinstance(source, t.IntType) and isinstance(base, t.IntType) and base.holds(source)
-    if widens or source.kind is type.kind or (isinstance(operand, Value) and type.size == 2):
+    if widens or (source.kind is type.kind and t.bits_of(type) == 8 * type.size):
         return operand._replace(type=type)
     require_run_time(cx)
-    return Runtime(type, cx.out.compute(Op.MOVE, word(cx, operand), kind=kind_of(type), free=True))
+    return wrapped(cx, type, cx.out.compute(Op.MOVE, word(cx, operand), kind=kind_of(type), free=True))
 
 
 @builtin("bitcast", "tv")
 def _bitcast(cx: Context, type: t.Type, operand: Operand) -> Operand:
     if isinstance(operand, Value) and operand.type is t.COMPTIME_INT and type.kind is not None:
-        operand = coerce(cx, operand, t.NAMED[f"{'i' if operand.data < 0 else 'u'}{8 * type.size}"])
+        operand = coerce(cx, operand, t.integer_of(operand.data < 0, t.bits_of(type)))
     if operand.type in PLAIN_NUMBERS:
         raise type_error(f"a {operand.type} has no fixed bits; give it a type with @as first")
     for each in (type, operand.type):
         if each.kind is None or each in t.DSDS:
             raise type_error(f"@bitcast works on numbers and pointers, not {each}")
-    if type.size != operand.type.size:
-        sizes = f"{operand.type} has {8 * operand.type.size} bits and {type} has {8 * type.size}"
+    if t.bits_of(type) != t.bits_of(operand.type):
+        sizes = f"{operand.type} has {t.bits_of(operand.type)} bits and {type} has {t.bits_of(type)}"
         raise type_error(f"@bitcast needs types of one width, but {sizes}")
     if isinstance(operand, Value) and isinstance(operand.data, int):
         base = _base(type)
         bits = base.wrap(operand.data) if isinstance(base, t.IntType) else operand.data % (1 << 8 * type.size)
         return Value(type, bits)
+    if isinstance(operand, Value) and not isinstance(type, t.PointerType):
+        if cx.comptime and type is t.U16 and isinstance(operand.data, Address):
+            return operand._replace(type=type)
+        require_run_time(cx)
+        operand = Runtime(t.U16, cx.out.compute(Op.MOVE, word(cx, operand)))
     return _rewrapped(cx, operand, type)
 
 

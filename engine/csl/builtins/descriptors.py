@@ -253,7 +253,7 @@ def _set_dsd_base_addr(cx: Context, dsd: Operand, base: s.Node) -> Operand:
 
 @builtin("increment_dsd_offset", "vvt")
 def _increment_dsd_offset(cx: Context, dsd: Operand, offset: Operand, element: t.Type) -> Operand:
-    if not isinstance(element, t.IntType | t.FloatType) or element.size not in (2, 4):
+    if not isinstance(element, t.IntType | t.FloatType) or t.bits_of(element) not in (16, 32):
         raise type_error(f"the element type must be a number of 16 or 32 bits, not {element}")
     head = _head(cx, expect(dsd, "the DSD", t.MEM1D, t.MEM4D))
     return _with_head(cx, dsd, moved(cx, head, number(cx, offset, "the offset", t.I16), element.size))

@@ -29,7 +29,7 @@ def check_exportable(type: t.Type) -> None:
         if type.is_task or len(type.parameters) > _MOST_ARGUMENTS:
             raise type_error(f"the host can launch a fn of up to {_MOST_ARGUMENTS} arguments, not {type}")
         for each in type.parameters:
-            if each.kind is None or each.size > 4:
+            if not t.is_plain_scalar(each) or each.size > 4:
                 raise type_error(f"the host passes scalars of up to 32 bits, not {each}")
     elif type.comptime_only or isinstance(type, t.StructType | t.EnumType) or type in t.DSDS:
         raise type_error(f"a value of type {type} cannot be exported to the host")

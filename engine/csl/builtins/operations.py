@@ -24,7 +24,7 @@ from meshwright.engine.csl.builtins.registry import (
 )
 from meshwright.engine.csl.builtins.tasks import activated_id, blocked_id
 from meshwright.engine.csl.calls import call
-from meshwright.engine.csl.coercion import PLAIN_NUMBERS, coerce, known
+from meshwright.engine.csl.coercion import coerce, known
 from meshwright.engine.csl.context import Context, Phase
 from meshwright.engine.csl.emitter import Label, Word
 from meshwright.engine.csl.exits import branch
@@ -337,7 +337,7 @@ def _stepped(cx: Context, operand: Operand, is_input: bool) -> Word | None:
 
 
 def _step(cx: Context, type: t.Type, destination: Word, source: Word, done: Label) -> None:
-    if type in PLAIN_NUMBERS or not isinstance(type, t.IntType | t.FloatType) or type.size not in (2, 4):
+    if not isinstance(type, t.IntType | t.FloatType) or t.bits_of(type) not in (16, 32):
         raise type_error(f"@map moves numbers of 16 or 32 bits through a DSD, not {type}")
     op = VectorOp.MOV16 if type.size == 2 else VectorOp.MOV32
     moved = cx.out.compute(Op.VECTOR, destination, source, 0, 0, 0, kind=op)

@@ -117,7 +117,9 @@ def _bind(cx: Context, kind: TaskKind, task: Value, id: Value, id_type: t.Type) 
         raise type_error(f"a local task takes no arguments, but {function.name!r} does")
     if kind is TaskKind.DATA and not parameters:
         raise type_error(f"a data task takes the wavelet as an argument, but {function.name!r} has none")
-    if len(parameters) == 3 or any(each.kind is None or each.size * len(parameters) > 4 for each in parameters):
+    if len(parameters) == 3 or not all(
+        t.is_plain_scalar(each) and each.size * len(parameters) <= 4 for each in parameters
+    ):
         raise type_error(f"the arguments of {function.name!r} do not share a wavelet's 32 bits equally")
     if kind is TaskKind.DATA and number >= COLORS:
         raise CslError("out-of-range", f"color {number} cannot be routed, so it cannot start a task")

@@ -82,6 +82,13 @@ def both_ways(body, top=""):
         ("var x = three; const p: *anyopaque = &x; return @ptrcast(*i32, p).*;", 3),
         ("comptime var n: i32 = 0; inline for (.{ 1, three, 2.0 }) |v| n += 1; return n;", 3),
         ("var s = three; inline for (@range(u16, 9)) |i| { if (s > 5) break; s += @as(i32, i); } return s;", 6),
+        ("var n = @as(u3, three); n += 6; n = ~n << 1; return @as(i32, n);", 4),
+        (
+            "var n = [1]i5{ @as(i5, three * 5) }; n[0] += 2;"
+            " return @as(i32, n[0]) * 100 + @as(i32, @bitcast(u5, n[0]));",
+            -1483,
+        ),
+        ("return @as(i32, @as(i40, three) << 38 >> 38) + switch (@as(u1, three)) { 0 => 0, 1 => 10 };", 9),
         ("_ = three; return if (@as(f16, three) / 2.0 == 1.5) 1 else 0;", 1),
     ],
 )
