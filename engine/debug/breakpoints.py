@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from meshwright.engine.diagnostics import Span
 from meshwright.engine.geometry import Direction, Point
 
 SYNTAX = "cycle 200, kernel.csl:31, task on_x, write y[0] > 3, color 3, link east, or color 3 east"
@@ -71,6 +72,8 @@ class Stop(NamedTuple):
     breakpoint: Breakpoint
     pe: Point | None
     message: str
+    span: Span | None = None
+    """The line that wrote the variable, since the PE has moved on by the time that it stops."""
 
 
 def parse_trigger(text: str) -> Trigger:

@@ -22,9 +22,11 @@ class Rank(IntEnum):
     UNREAD = 3
     SHORT = 4
     """An operation expects more than was sent."""
-    SILENT = 5
+    BLOCKED = 5
+    """A task is activated and blocked, which is also how a task waits for two things."""
+    SILENT = 6
     """The host expects more than was sent, or an unblocking that never comes."""
-    GUESS = 6
+    GUESS = 7
 
 
 class Finding(NamedTuple):

@@ -12,9 +12,12 @@ from numpy.typing import NDArray
 from meshwright.engine.debug.resources import color_of
 from meshwright.engine.diagnostics import Diagnostic, Note, Span, fold, warning
 from meshwright.engine.geometry import COMPASS, Direction, Point
+from meshwright.engine.wafer import descriptors
+from meshwright.engine.wafer.bytecode import Op, Register
 from meshwright.engine.wafer.image import Image
 from meshwright.engine.wafer.program import Program, TaskKind
 from meshwright.engine.wafer.records import reroutes
+from meshwright.engine.wafer.spec import TEARDOWN_TASK
 
 Mask = NDArray[np.bool_]
 _ANY = 63
@@ -34,6 +37,7 @@ def check_image(image: Image) -> list[Diagnostic]:
     planes = {color: _Plane(image, color, changes_routes) for color in sorted(image.routes.planes)}
     found = [each for plane in planes.values() for each in (*plane.dead_ends(), *plane.loops())]
     found += _unrouted_uses(image, planes, changes_routes)
+    found += _colors_that_are_task_ids(image, planes)
     for index, program in enumerate(image.programs):
         if mistakes := [] if reroutes(program) else list(_queue_mistakes(program, image)):
             pes = _points(image.program_at == index)
@@ -118,9 +122,28 @@ class _Plane:
             yield warning("route-loop", message, route.span if route else None, pes)
 
 
+def _lines_never_run(program: Program) -> set[Span | None]:
+    """Those of the local tasks that nothing activates, as where a param picks one of a kernel's roles."""
+    activated: set[object] = {
+        *program.activated,
+        *(task for fifo in program.fifos for task in (fifo.on_push, fifo.on_pop)),
+    }
+    for each in program.code:
+        if each.op in (Op.ACTIVATE, Op.VECTOR, Op.LOAD_DSR):
+            last = each.arguments[-1]
+            if isinstance(last, Register):
+                return set()
+            fields = (descriptors.ON_DONE_ACTIVATE, descriptors.ON_CONTROL_TASK)
+            activated |= {last} if each.op is Op.ACTIVATE else {(last >> field & 0xFF) - 1 for field in fields}
+    never = (task for task in program.tasks if task.kind is TaskKind.LOCAL and task.id not in activated)
+    functions = [program.functions[task.function] for task in never if task.id != TEARDOWN_TASK]
+    return {each.span for function in functions for each in program.code[function.start : function.end]}
+
+
 def _uses(program: Program, image: Image) -> set[_Use]:
     owns = image.target.wafer.queues_own_colors
-    uses = {(use.sends, color_of(program, use, owns), use.span) for use in program.fabric_uses}
+    idle = _lines_never_run(program)
+    uses = {(use.sends, color_of(program, use, owns), use.span) for use in program.fabric_uses if use.span not in idle}
     queues = {queue.id: queue.color for queue in program.input_queues}
     data_tasks = (task for task in program.tasks if task.kind is TaskKind.DATA)
     uses |= {(False, queues.get(task.id) if owns else task.id, task.span) for task in data_tasks}
@@ -157,6 +180,16 @@ def _unrouted(image: Image, use: _Use, pes: list[Point]) -> Diagnostic:
         return warning("unrouted-send", message, use.span, pes, notes)
     message = f"this receives on color {use.color}, but no route brings that to the PE's RAMP: {has}"
     return warning("unreached-receiver", message, use.span, pes, notes)
+
+
+def _colors_that_are_task_ids(image: Image, planes: dict[int, _Plane]) -> Iterator[Diagnostic]:
+    for color, plane in () if image.target.wafer.queues_own_colors else planes.items():
+        arrives = plane.tx & int(Direction.RAMP) > 0
+        for index in np.unique(image.program_at[arrives]).tolist():
+            for task in image.programs[index].tasks if index >= 0 else ():
+                if task.kind is TaskKind.LOCAL and task.id == color:
+                    message = f"ID {color} is also a color that this PE receives, whose wavelets start it on WSE-2"
+                    yield warning("task-color", message, task.span, _points(arrives & (image.program_at == index)))
 
 
 def _queue_mistakes(program: Program, image: Image) -> Iterator[tuple[str, str, Span | None, list[Note]]]:

@@ -26,7 +26,7 @@ _CYCLE_LINKS = 16
 def explain_hang(arena: Arena, host: HostLink, awaited: Sequence[int]) -> list[Diagnostic]:
     waits = Waits(arena, host, map(HostCall, awaited))
     causes = _causes(waits)
-    if not causes or causes[0][0].rank >= Rank.SILENT:
+    if not causes or causes[0][0].rank >= Rank.BLOCKED:
         # Nothing that the host depends on is plainly wrong, so look also at what else is stuck.
         waits.explore(_other_waiters(arena))
         causes = _causes(waits)
@@ -97,7 +97,7 @@ def _causes(waits: Waits) -> list[tuple[Finding, list[Key]]]:
             entry = min(members, key=lambda key: (depths[key], key))
             loop = [edge[0] for edge in nx.find_cycle(nx.DiGraph(sure.subgraph(members)), entry)]
             found += [(cycle, entry) for cycle in _cycle(waits, loop)]
-    found.sort(key=lambda each: (each[0].rank, -depths[each[1]] if each[0].rank < Rank.SILENT else depths[each[1]]))
+    found.sort(key=lambda each: (each[0].rank, -depths[each[1]] if each[0].rank < Rank.BLOCKED else depths[each[1]]))
     return [(finding, path_to(key)[1:]) for finding, key in found[:64]]
 
 

@@ -146,7 +146,8 @@ class Probes:
             pe = self._arena.point_of(index)
             for each, pes in self._armed:
                 if kind == _HITS[type(each.trigger)] and pes[pe.y, pe.x] and (what := self._met(each, pe, pc, value)):
-                    return Stop(each, pe, f"PE {pe} {what}")
+                    span = self._arena.span(pc) if kind == F.HIT_WRITE else None
+                    return Stop(each, pe, f"PE {pe} {what}" + (f" at {span.brief}" if span else ""), span)
         return None
 
     def _met(self, breakpoint: Breakpoint, pe: Point, pc: int, value: int) -> str | None:

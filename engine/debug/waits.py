@@ -160,8 +160,10 @@ class Waits:
         yield from ((Operation(pe, thread), self._has_sequel(thread)) for thread in threads)
         yield from ((Jam(ring), False) for ring in arena.output_queues(pe) if w[ring + F.COUNT])
         if not any(map(self._has_sequel, threads)):
-            yield from ((finding, True) for finding in self._flows.unread(pe))
-            yield from ((finding, True) for finding in self._blocked_tasks(pe))
+            unread = list(self._flows.unread(pe))
+            # A blocked task is the likely reason that nothing reads them.
+            blocked = self._blocked_tasks(pe, Rank.HELD if unread else Rank.BLOCKED)
+            yield from ((finding, True) for finding in (*unread, *blocked))
         for color, slot in arena.slots(pe).items():
             ring = w[slot + F.NEXT + F.RAMP_PORT]
             if ring and w[ring + F.QUEUE] >= 0 and w[pe + F.UNBLOCKED] >> w[ring + F.TASK_ID] & 1:
@@ -176,13 +178,13 @@ class Waits:
         """Whether its end activates or unblocks a task."""
         return bool(self._arena.state.q[(thread + F.OPTIONS) >> 1] >> D.ON_DONE_ACTIVATE & 0xFFFFFF)
 
-    def _blocked_tasks(self, pe: int) -> Iterator[Finding]:
+    def _blocked_tasks(self, pe: int, rank: Rank) -> Iterator[Finding]:
         here, held = self._arena.point(pe), self._w[pe + F.ACTIVE] & ~self._w[pe + F.UNBLOCKED]
         for task in range(held.bit_length()):
             if held >> task & 1 and (span := self._flows.task_span(pe, task)):
                 name = activity.task_name(self._arena, pe, task)
                 message = f"task {name} on PE {here} is activated but blocked, and nothing unblocks it"
-                yield Finding(Rank.SILENT, "blocked", message, here, span)
+                yield Finding(rank, "blocked", message, here, span)
 
 
 def sample(items: np.typing.NDArray[np.int64], kinds: np.typing.NDArray[np.integer]) -> list[int]:

@@ -9,6 +9,7 @@ import numpy as np
 from meshwright.engine.diagnostics import Diagnostic, Note, Severity, plural
 from meshwright.engine.wafer import registers
 from meshwright.engine.wafer.arena import Arena
+from meshwright.engine.wafer.bytecode import Op
 from meshwright.engine.wafer.commands import Command
 from meshwright.engine.wafer.descriptors import UNNAMED
 from meshwright.engine.wafer.loop import fields as F
@@ -50,7 +51,11 @@ def _gather(
             calls = arena.calls(pe)
             span = arena.line(pe) or span
             notes += [Note(f"in {call.function.name}", call.span) for call in calls[:8] if call.span != span]
-        if code == F.EARLY_READ:
+        if code == F.UNBOUND_CONTROL_TASK:
+            span = arena.wavelet_at(pe + F.LAST_WAVELET).span
+        elif code == F.BAD_TASK and span is None and (owner := arena.program(pe)):
+            span = next((each.span for each in owner.code if each.op is Op.ACTIVATE and a in each.arguments), None)
+        elif code == F.EARLY_READ:
             program, number = arena.code.locate(pc)
             span = program.function_at(number).span
         if command and code in _ABOUT_A_COMMAND:

@@ -58,6 +58,7 @@ def interpret(s: State, pe: int, now: int, horizon: int) -> None:
         op, kind, cost = code[pc + F.OP], code[pc + F.KIND], code[pc + F.COST]
         a, b = argument(s, pc, window, 0), argument(s, pc, window, 1)
         result, value, following = code[pc + F.RESULT], 0, pc + F.INSTRUCTION_SIZE
+        s.probe[F.WRITER] = pc
         if op == Op.MOVE:
             value = wrap(a, kind)
         elif op <= Op.SHIFT_RIGHT:

@@ -199,7 +199,8 @@ OP, KIND, RESULT, IN_REGISTER, COST, A, B, C, D, E, BREAKPOINT, SPENT, LOST_TO_B
 UNTIL, BUDGET, LOOKAHEAD, WORK, ATTENTION, HIT, ARMED, WATCHED_COLORS, WATCHED_PORTS, PROFILE_FROM = range(10)
 LOGGED = 10
 HIT_ROOM = 11  # hits are logged only up to here, which leaves room for the events that must not be lost
-LOG = 12
+WRITER = 12  # the instruction being run, for a watch to name; 0 for the host
+LOG = 13
 EVENT_KIND, EVENT_PE, EVENT_CYCLE, EVENT_PC, EVENT_VALUE, EVENT_SIZE = range(6)
 PRINTED, THREAD_RESUMED, THREAD_ENDED, TASK_ENDED, TASK_BEGAN, THREAD_BEGAN, THREAD_STALLED = range(7)
 HIT_LINE, HIT_WRITE, HIT_WAVELET, HIT_TASK = 8, 16, 32, 64  # kinds of event, and bits of ARMED

@@ -55,7 +55,7 @@ def hit_write(s: State, pe: int, start: int, end: int) -> None:
         earlier = s.probe[last + F.EVENT_VALUE]
         s.probe[last + F.EVENT_VALUE] = min(earlier >> 32, start) << 32 | max(earlier & 0xFFFFFFFF, end)
     else:
-        hit(s, pe, F.HIT_WRITE, 0, start << 32 | end)
+        hit(s, pe, F.HIT_WRITE, s.probe[F.WRITER], start << 32 | end)
 
 
 def log(s: State, pe: int, kind: int, cycle: int, pc: int, value: int) -> None:

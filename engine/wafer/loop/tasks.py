@@ -162,6 +162,7 @@ def copy_symbol(s: State, pe: int, now: int) -> None:
     if w[F.COMMAND] == F.COPY_IN:
         for element in range(length):
             write(s, start + element * width, width, s.io[share + element])
+        s.probe[F.WRITER] = 0
         written(s, pe, address, length * width)
     else:
         for element in range(length):

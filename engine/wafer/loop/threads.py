@@ -33,7 +33,7 @@ from meshwright.engine.wafer.loop.transfers import (
 from meshwright.engine.wafer.spec import MICROTHREADS
 
 RETRY, BLOCKS = -1, -2
-CLASH_GRACE = 64
+CLASH_GRACE = 12
 """Cycles that an operation may wait for a busy microthread: our timing is not exact enough to call less a fault."""
 _OPTION_FIELDS = (D.ON_DONE_ACTIVATE, D.ON_DONE_UNBLOCK, D.ON_CONTROL_TASK, D.MICROTHREAD)
 
@@ -215,6 +215,7 @@ def step_threads(s: State, pe: int, now: int) -> None:
         microthread, pc = w[thread + F.MICROTHREAD], w[thread + F.THREAD_PC]
         if w[thread + F.STARTS_AT] > now or (microthread >= 0 and w[pe + F.THREADS_BLOCKED] >> microthread & 1):
             continue
+        s.probe[F.WRITER] = pc
         outcome = move_element(s, pe, thread, now) if w[thread + F.LENGTH] else MOVED
         halfway = outcome == MOVED and w[thread + F.DONE] & 1 != 0 and w[thread + F.DONE] < w[thread + F.LENGTH]
         if halfway and (is_packed(s, operand_at(thread, 0)) or is_packed(s, operand_at(thread, 1))):

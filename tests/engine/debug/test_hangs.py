@@ -87,6 +87,33 @@ def test_a_data_task_that_stays_blocked(tmp_path):
     assert "task on_value waits because color 0 is blocked" in cause.message
 
 
+def test_wavelets_that_a_blocked_task_would_read_blame_the_task(tmp_path):
+    task = "\ntask pass_on() void { @mov32(fabout(0, 1), fabin(0, 1)); }"
+    setup = "@bind_local_task(pass_on, @get_local_task_id(9)); @block(@get_local_task_id(9));"
+    sketch = Sketch(1, folder=tmp_path).route(0, 0, 0, "H>R").route(0, 0, 1, "R>H")
+    sketch.kernel(0, 0, kernel("@activate(@get_local_task_id(9));", task, setup, inputs=[0], outputs=[1]))
+    (cause,) = hang_of(sketch.stream("in", 0, 0, 0).stream("out", 0, 0, 1), Send("in", words(1)), Receive("out", 1))
+    assert (cause.span.line, cause.message) == (
+        2,
+        "task pass_on on PE (0,0) is activated but blocked, and nothing unblocks it",
+    )
+
+
+def test_a_send_in_a_task_that_never_runs_gets_no_warning(tmp_path):
+    task = "task send() void { @mov32(fabout(0, 1), @as(u32, 1)); }"
+    for body, codes in (("", []), ("@activate(@get_local_task_id(9));", ["unrouted-send"])):
+        source = kernel(body, task, "@bind_local_task(send, @get_local_task_id(9));", outputs=[0])
+        sketch = Sketch(1, folder=tmp_path).route(0, 0, 0, "H>R").kernel(0, 0, source)
+        assert [each.code for each in check_image(sketch.image())] == codes
+
+
+def test_a_local_task_id_that_is_a_received_color_is_a_warning_on_wse2(tmp_path):
+    source = kernel("", "task other() void {}", "@bind_local_task(other, @get_local_task_id(9));")
+    for arch, codes in (("wse2", ["task-color"]), ("wse3", [])):
+        sketch = Sketch(1, 1, arch, tmp_path).route(0, 0, 9, "H>R").kernel(0, 0, source)
+        assert [each.code for each in check_image(sketch.image())] == codes
+
+
 def test_a_switch_that_has_gone_too_far():
     sketch = Sketch(2).route(0, 0, 0, "H>E").route(1, 0, 0, "W>H N>", start=1).stream("in", 0, 0, 0)
     (cause,) = hang_of(sketch.stream("out", 1, 0, 0), Send("in", words(1)), Receive("out", 1))

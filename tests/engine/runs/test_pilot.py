@@ -18,6 +18,10 @@ def line_of(text):
     return next(number for number, line in enumerate(WORKER.splitlines(), 1) if text in line)
 
 
+def wrote(value):
+    return f"PE (2,0) wrote {value} to seen at second.csl:{line_of('seen += 1')}"
+
+
 class Cockpit:
     def __init__(self, folder):
         self.wafer = Wafer(busy_layout(folder))
@@ -59,12 +63,12 @@ def cockpit(tmp_path):
 def test_a_write_stops_the_run_when_its_condition_holds_in_either_direction(cockpit):
     cockpit.set("write seen >= 5", pes=(SECOND,))
     stop = cockpit.go(Play())
-    assert (stop.message, cockpit.value("seen", SECOND)) == ("PE (2,0) wrote 5 to seen", "5")
+    assert (stop.message, cockpit.value("seen", SECOND)) == (wrote(5), "5")
     fifth = cockpit.wafer.cycle
-    assert cockpit.go(Play()).message == "PE (2,0) wrote 6 to seen"
+    assert cockpit.go(Play()).message == wrote(6)
     assert cockpit.go(Play()) is None
-    assert cockpit.go(Rewind()).message == "PE (2,0) wrote 6 to seen"
-    assert cockpit.go(Rewind()).message == "PE (2,0) wrote 5 to seen"
+    assert cockpit.go(Rewind()).message == wrote(6)
+    assert cockpit.go(Rewind()).message == wrote(5)
     assert cockpit.wafer.cycle == fifth
     cockpit.go(Step(-1))
     assert cockpit.value("seen", SECOND, as_hex=True) == "0x0004"

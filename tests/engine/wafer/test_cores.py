@@ -6,7 +6,7 @@ from meshwright.engine.runs.run import Run
 from meshwright.engine.wafer.commands import Receive, Send
 from meshwright.engine.wafer.machine import Wafer
 from meshwright.engine.wafer.routes import Filter, FilterKind, PopMode
-from support.wafer_images import Sketch, words
+from support.wafer_images import Sketch, settle, words
 from support.wafer_programs import kernel
 
 CONTROL = 'const control = @import_module("<control>");'
@@ -142,6 +142,15 @@ def test_a_fault_names_its_line_and_every_pe_once(sketch, statement, code, words
     (fault,) = raised.value.diagnostics
     assert (fault.code, fault.span.line, len(fault.pes)) == (code, 3, 6)
     assert words_used in fault.message
+
+
+@pytest.mark.parametrize(("length", "code"), [(10, "microthread-race"), (24, "microthread-clash")])
+def test_a_microthread_may_be_reused_only_as_its_operation_ends(sketch, length, code):
+    send = f"@mov32(fabout(0, {length}), @as(u32, 1), .{{ .async = true }});"
+    layout = sketch(1).route(0, 0, 0, "R>H").stream("out", 0, 0, 0).kernel(0, 0, kernel(send + send, outputs=[0]))
+    wafer = Wafer(layout.image())
+    settle(wafer)
+    assert [each.code for each in wafer.diagnostics()] == [code]
 
 
 def test_a_livelock_meets_the_cycle_limit_and_names_its_line(sketch):
