@@ -36,12 +36,12 @@ class Resident(NamedTuple):
     def in_l1(self) -> bool:
         return self.sharding.layout.has_l1_buffer_type
 
-    def staged(self, target: Target) -> Resident:
+    def staged(self, target: Target, step: str) -> Resident:
         """A copy that is interleaved in DRAM, which is how the host's data reaches the cores."""
         shape, layout = self.sharding.shape, self.sharding.layout
         interleaved = TensorLayout.get(shape, layout.element_type, "dram", (1, 1), "interleaved")
         sharding = Sharding(interleaved, shape, len(target.card.banks))
-        return Resident.of(target, PlacedTensor(f"{self.name}, staged", sharding, None))
+        return Resident.of(target, PlacedTensor(f"{self.name}, staged for {step}", sharding, None))
 
     def stores(self, data: Array | None, span: Span | None = None) -> list[Store]:
         """What fills it from the host; with no data, with zeros."""

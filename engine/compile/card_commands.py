@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import runpy
+import sys
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 from meshwright.engine.card.commands import Dispatch, Plan
 from meshwright.engine.card.handlers import BUILT_INS, ReadPages, describe_exception, last_line_in, python_handler
 from meshwright.engine.card.machine import Card
-from meshwright.engine.card.transfers import Reshard, Resident
+from meshwright.engine.card.transfers import Reshard
 from meshwright.engine.compile.card_places import Places
 from meshwright.engine.compile.card_steps import PlannedStep, Planner
 from meshwright.engine.design.card import CommandStep
@@ -57,6 +58,8 @@ class HandlerFiles:
     def _function(self, handler: str) -> Any:
         file, _, name = handler.rpartition(":")
         path = str((self._folder / file).absolute())
+        if (folder := str(Path(path).parent)) not in sys.path:
+            sys.path.append(folder)  # so that it can import the files beside it
         try:
             module = self._modules[path] = self._modules.get(path) or runpy.run_path(path)
         except (Exception, SystemExit) as problem:
@@ -75,7 +78,7 @@ def step_costs(design: Design, image: Image, is_wanted: Callable[[], bool]) -> I
     """
     planner, target = Planner(Places(Scope(design), image.target)), image.target
     card, in_flight = Card(image, planner.depth), list[tuple[PlannedStep, list[int]]]()
-    tensors = [Resident.of(target, each) for each in image.tensors if any(each.name in s.uses for s in planner.steps)]
+    tensors = planner.residents()
     tensors += [step.source for step in planner.steps if step.source and step.source.name not in design.tensors]
     for store in (store for tensor in tensors for store in tensor.stores(None)):
         card.submit(store)

@@ -71,11 +71,9 @@ class _Host:
         self._handlers = HandlerFiles(design.folder)
 
     def perform(self) -> None:
-        for tensor in self.image.tensors:
-            text = self.design.tensors[tensor.name].data
-            if text is not None or any(tensor.name in step.uses for step in self.planner.steps):
-                data = None if text is None else tensor_data(self.scope, text, tensor.sharding, tensor.span)
-                self._store(Resident.of(self.target, tensor), data, tensor.span)
+        for tensor in self.planner.residents():
+            text, span = self.design.tensors[tensor.name].data, self.design.span("tensors", tensor.name)
+            self._store(tensor, None if text is None else tensor_data(self.scope, text, tensor.sharding, span), span)
         for step in self.planner.steps:
             if isinstance(step.table, FetchStep | CheckStep) or self._needs_a_value_in_flight(step):
                 self._collect()

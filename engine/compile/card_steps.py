@@ -79,13 +79,21 @@ class Planner:
                 self.steps.append(self._plan(name, table, span))
         places.diagnostics += self._races()
 
+    def residents(self) -> list[Resident]:
+        """The tensors that a run makes room for: all but those in DRAM that hold nothing and take part in nothing."""
+        tables, used = self._places.design.tensors, {name for step in self.steps for name in step.uses}
+        needed = [
+            each for name, each in self._places.tensors.items() if each.group or tables[name].data or name in used
+        ]
+        return [Resident.of(self._target, each) for each in needed]
+
     def _plan(self, name: str, table: Step, span: Span | None) -> PlannedStep:
         match table:
             case CommandStep():
                 return self._command(name, table, span)
             case LoadStep():
                 result = self._resident(table.load)
-                source = result.staged(self._target) if result.in_l1 else None
+                source = result.staged(self._target, name) if result.in_l1 else None
                 groups, noc = (result.holders,) if source else (), self._noc(table.noc, span)
                 return PlannedStep(name, table, span, groups, source, result, noc=noc, writes=frozenset([result.name]))
             case ReshardStep():

@@ -88,6 +88,16 @@ class Cards(Feature):
         choices = named or _CHOICES.get(field, [])
         return (_HINTS.get(field, ""), choices) if choices or field in (*_HINTS, "buffer") else None
 
+    def hints(self, hints: dict[str, str]) -> dict[str, str]:
+        if not (self.ide.image and self.ide.image.target.is_card):
+            return hints
+        swaps = {
+            "connect": ("new-group", "group"),
+            "stream": ("new-tensor", "tensor"),
+            "source": ("new-collective", "collective"),
+        }
+        return dict(swaps.get(id, (id, label)) for id, label in hints.items()) if "new" in hints else hints
+
     def new_things(self, area: Rect | None) -> Iterator[Choice]:
         key = self.ide.table.key_of
         yield Choice("group", self.new_group, "The selected PEs, with ranks and a leader.", key("new-group"))

@@ -24,11 +24,12 @@ from meshwright.widgets.card.placements import (
     shard_text,
     topmost,
 )
-from meshwright.widgets.glyphs import ACTIVITIES, STALLED, draw_activity
+from meshwright.widgets.glyphs import ACTIVITIES, draw_activity
 from meshwright.widgets.painter import Item, Meaning, Painter, Scene
 
 _BANK = "▤"
-_ARROWS = {Direction.EAST: "▶", Direction.SOUTH: "▼", Direction.WEST: "◀", Direction.NORTH: "▲"}
+_ARROWS = {Direction.EAST: "▶▷", Direction.SOUTH: "▼▽", Direction.WEST: "◀◁", Direction.NORTH: "▲△"}
+"""Moving, and queued."""
 
 
 class CardPainter(Painter):
@@ -57,7 +58,7 @@ class CardPainter(Painter):
             ACTIVITIES[Activity.WAITING]._replace(text="waiting for a message or a transfer"),
             *(ACTIVITIES[each] for each in (Activity.BUSY, Activity.FAULT)),
             Meaning("24", inks.TEXT, "a core's number; the rulers give its column and row"),
-            Meaning("1,4", inks.FAINT, "its place on the NoC, as along the bottom and the right"),
+            Meaning("NoC", inks.FAINT, "its place on the NoC is along the bottom and the right"),
             Meaning("r2", inks.region(0), "its rank in the selected group, or else the smallest"),
             *LEGEND,
             Meaning("▮▯▯", inks.SUCCESS, "the share of its L1 that tensors take"),
@@ -66,7 +67,7 @@ class CardPainter(Painter):
             ),
             Meaning("▶ ▼", inks.route(0), "a transfer on NoC 0"),
             Meaning("◀ ▲", inks.route(1), "a transfer on NoC 1"),
-            Meaning(STALLED, inks.route(0), "transfers that wait for one link"),
+            Meaning("▷ ◁", inks.route(0), "transfers that queue for one link"),
         ]
 
     def paint(self, canvas: Canvas, camera: Camera, scene: Scene) -> None:
@@ -119,7 +120,7 @@ class CardPainter(Painter):
             canvas.label(right, camera.center(0, y)[1], f"{noc_y:<2}", inks.FAINT)
         for x, noc_x in enumerate(spec.columns):
             canvas.label(camera.center(x, 0)[0], bottom, str(noc_x), inks.FAINT, over=LINES)
-        canvas.text(right, bottom, "NoC", inks.FAINT)
+        canvas.text(right - 1, bottom, "NoC", inks.FAINT)
         in_dram = [each for each in self.image.tensors if each.sharding.layout.has_dram_buffer_type]
         room = whole.width // len(spec.banks)
         for bank, (tile, _) in enumerate(spec.banks):
@@ -145,4 +146,4 @@ def _paint_traffic(canvas: Canvas, camera: Camera, traffic: Traffic) -> None:
         Direction.NORTH: (column - 1, y),
     }
     place = sides[heading] if zoom.boxed else (x + zoom.width - 1 - (zoom is LIST and traffic.color == 0), y)
-    canvas.text(*place, STALLED if traffic.stalled else _ARROWS[heading], inks.route(traffic.color), inks.BOLD)
+    canvas.text(*place, _ARROWS[heading][traffic.stalled], inks.route(traffic.color), inks.BOLD)

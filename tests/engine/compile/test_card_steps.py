@@ -111,6 +111,15 @@ def test_resharding_keeps_every_element(tmp_path_factory, far, near, inward, til
     assert result.hops > 0
 
 
+def test_two_loads_in_flight_keep_their_own_data(tmp_path):
+    steps = """a = { load = "X", data = 1, wait = false }
+    b = { collective = "allgather", tensor = "X", to = "wide", wait = false }
+    c = { load = "X", data = 2, expect = 2 }
+    d = { fetch = "wide", expect = 1 }"""
+    result = ran(tmp_path, RANKS + steps)
+    assert (result.diagnostics, result.checked) == ((), ("c", "d"))
+
+
 def test_a_block_float_is_compared_after_quantizing(tmp_path):
     text = """data.x = "random(40, 64)"
     tensors.A = { shape = [40, 64], dtype = "bfp_bf4", grid = [2, 2] }
