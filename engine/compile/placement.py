@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from itertools import combinations, product
+from itertools import combinations
+
+import numpy as np
 
 from meshwright.engine.compile.links import Link
 from meshwright.engine.compile.problems import Problems, all_of
@@ -103,22 +105,24 @@ def _root_of(region: LaidRegion, regions: Mapping[str, LaidRegion]) -> tuple[Lai
 class _Placer:
     def __init__(self, fabric: Rect, links: list[Link]) -> None:
         self.fabric = fabric
-        self.placed: list[LaidRegion] = []
+        self.placed: set[LaidRegion] = set()
         self._pairs = [(link.source, link.destination) for link in links if link.source and link.destination]
-        self._io = [Rect(*link.io, 1, 1) for link in links if link.io]
+        self._taken = np.zeros((fabric.height, fabric.width), bool)
+        for io in (link.io for link in links if link.io and fabric.contains(link.io)):
+            self._taken[io.y, io.x] = True
 
     def put(self, cluster: Cluster, corner: Point) -> None:
         for region, rect in zip(cluster, _rects(cluster, corner), strict=True):
             region.rect = rect
-            self.placed.append(region)
+            self.placed.add(region)
+            self._taken[rect.intersect(self.fabric).slices] = True
 
     def fits(self, cluster: Cluster, corner: Point, gap: int) -> bool:
-        taken = [*(region.rect for region in self.placed), *self._io]
-        for rect in _rects(cluster, corner):
-            around = grown(rect, gap)
-            if rect.intersect(self.fabric) != rect or any(around.intersect(each).area for each in taken):
-                return False
-        return True
+        return all(
+            not self._taken[grown(rect, gap).intersect(self.fabric).slices].any()
+            and rect.intersect(self.fabric) == rect
+            for rect in _rects(cluster, corner)
+        )
 
     def facing(self, cluster: Cluster) -> Iterator[Point]:
         """Corners that put one of the cluster's ports straight across from its peer."""
@@ -134,9 +138,10 @@ class _Placer:
             if min(corner) >= 1 and self.fits(cluster, corner, gap=1):
                 return corner
         for margin, gap in ((self._margin(cluster), GAP), (0, 0)):
-            xs = sorted({margin, *(region.rect.right + max(gap, margin) for region in self.placed)})
-            ys = sorted({margin, *(region.rect.bottom + max(gap, margin) for region in self.placed)})
-            corners = sorted(map(Point._make, product(xs, ys)), key=lambda each: (max(each.x, 2 * each.y), each.y))
+            rects, step = [region.rect for region in self.placed], max(gap, margin)
+            beside = {Point(rect.right + step, max(rect.y, margin)) for rect in rects}
+            below = {Point(x, rect.bottom + step) for rect in rects for x in (margin, max(rect.x, margin))}
+            corners = sorted({Point(margin, margin), *beside, *below}, key=lambda at: (max(at.x, 2 * at.y), at.y, at.x))
             if found := next((corner for corner in corners if self.fits(cluster, corner, gap)), None):
                 return found
         return Point(0, 0)

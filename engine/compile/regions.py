@@ -134,8 +134,9 @@ def settled(positions: Sequence[Position]) -> tuple[Position, ...]:
 
 
 def _entries(region: LaidRegion, section: str, key: str) -> Iterator[tuple[range, range, Any, Span | None]]:
+    span_of = region.scope.design.span
     for pes, value in getattr(region.table, section)[key].items():
-        span = region.scope.design.span("regions", region.name, section, key, pes)
+        span = span_of("regions", region.name, section, key, pes)
         yield *region.scope.pes(pes, region.rect.width, region.rect.height, span), value, span
 
 
@@ -164,11 +165,13 @@ def _lay_paint(region: LaidRegion, color: str, target: Target, routes: RouteTabl
     with problems.caught():
         keys = declared_color(design, color, region.name, design.span("regions", region.name, "paint", color))
         plane = region.paint[keys] if keys in region.paint else region.paint.setdefault(keys, region.blank())
+        indexes: dict[tuple[str, Span | None], int] = {}
         for xs, ys, text, span in _entries(region, "paint", color):
-            positions = parse_route(text)
-            _cells(plane, xs, ys)[:] = routes.intern(Route(positions, span=span))
-            with problems.caught():
-                _check_switch(positions, target, span)
+            if (text, span) not in indexes:
+                indexes[text, span] = routes.intern(Route(parse_route(text), span=span))
+                with problems.caught():
+                    _check_switch(parse_route(text), target, span)
+            _cells(plane, xs, ys)[:] = indexes[text, span]
 
 
 def _check_switch(positions: tuple[Position, ...], target: Target, span: Span | None) -> None:

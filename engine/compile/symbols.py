@@ -48,17 +48,19 @@ def fill_symbol(
         if type_name(array.dtype) is None:
             array = convert(array, wanted)
         blocks = np.ascontiguousarray(_blocks(array, rect)).view(np.uint8)
-    for symbol in symbols[:1] if is_float(array.dtype) != is_float(wanted) and wanted.itemsize > 2 else ():
-        message = (
-            f"the data is {type_name(array.dtype)} and {name} is {symbol.type.name}: its bits are copied as they are"
-        )
+    if symbols and is_float(array.dtype) != is_float(wanted) and wanted.itemsize > 2:
+        message = f"the data is {type_name(array.dtype)} and {name} is {symbols[0].type.name}, so its bits are copied"
         warnings.append(warning("symbol-type", message, span))
-    for symbol in (symbol for symbol in symbols if symbol.type.size < blocks.shape[2]):
+    smallest = min(symbols, key=lambda symbol: symbol.type.size, default=None)
+    if smallest and smallest.type.size != blocks.shape[2]:
         message = (
             f"each PE gets {array.size // rect.area:,} of {type_name(array.dtype) or array.dtype} "
-            f"({blocks.shape[2]:,} bytes), and {name} is {symbol.type.name} ({symbol.type.size:,} bytes)"
+            f"({blocks.shape[2]:,} bytes), and {name} is {smallest.type.name} ({smallest.type.size:,} bytes)"
         )
-        raise DiagnosticError(error("symbol-data", message, span, notes=[Note("it is declared here", symbol.span)]))
+        notes = [Note("it is declared here", smallest.span)]
+        if smallest.type.size < blocks.shape[2]:
+            raise DiagnosticError(error("symbol-data", message, span, notes=notes))
+        warnings.append(warning("symbol-part", f"{message}: only its start is filled", span, notes=notes))
     return SymbolData(rect, name, blocks), warnings
 
 

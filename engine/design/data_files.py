@@ -51,7 +51,10 @@ def _load_csv(path: Path) -> np.ndarray[Any, Any]:
         raise ValueError(f"{path.name} is not CSV: {problem}") from None
     if not rows:
         raise ValueError(f"{path.name} has no numbers")
-    numbers = {line: [_number(cell, f"{path.name}:{line}") for cell in row] for line, row in rows.items()}
+    first = min(rows)
+    numbers = {
+        line: [_number(cell, f"{path.name}:{line}", line == first) for cell in row] for line, row in rows.items()
+    }
     columns = len(next(iter(numbers.values())))
     for line, row in numbers.items():
         if len(row) != columns:
@@ -60,7 +63,7 @@ def _load_csv(path: Path) -> np.ndarray[Any, Any]:
     return table.ravel() if 1 in table.shape else table
 
 
-def _number(cell: str, place: str) -> float:
+def _number(cell: str, place: str, in_first_row: bool) -> float:
     try:
         return float(cell)
     except ValueError:
@@ -71,5 +74,6 @@ def _number(cell: str, place: str) -> float:
         elif "," in cell:
             cause = f"has a comma inside the number {cell[:30]!r}"
         else:
-            cause = f"has {cell[:30]!r}, which is not a number; a title or a header must be removed"
+            cause = f"has {cell[:30]!r}, which is not a number"
+            cause += "; a title or a header must be removed" if in_first_row else ""
         raise ValueError(f"{place} {cause}") from None

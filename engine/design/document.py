@@ -197,9 +197,9 @@ class Document:
 
     def reload(self) -> None:
         """Takes the file as it is on disk; undo brings back what was here."""
-        self._saved = text = read_text(self.path)
+        text = read_text(self.path)
         self.replace_text(text, "Reload")
-        self._unchanged = text
+        self._saved = self._unchanged = text
 
     def keep_mine(self) -> None:
         """Stops `changed_on_disk` from reporting the present change, which the next save overwrites."""

@@ -62,7 +62,8 @@ class Expression(Text):
 
 class Pes(Text):
     def check(self) -> None:
-        notation.parse_pes(self)
+        if not notation.single_pe(self):
+            notation.parse_pes(self)
 
     def with_name(self, old: str, new: str) -> str:
         return self if notation.is_named_pes(self) else expressions.rename_in(f"_[{self}]", old, new)[2:-1]

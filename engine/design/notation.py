@@ -60,7 +60,7 @@ def parse_pes(text: str) -> tuple[ast.expr, ast.expr]:
     """The index or slice along x, and that along y."""
     name = text.strip().lower()
     try:
-        tree = parse(pes_as_expression(_NAMED_PES.get(name, text)))
+        tree = parse(f"_[{_NAMED_PES.get(name, text)}]")
     except ValueError:
         tree = None
     match tree:
@@ -70,8 +70,10 @@ def parse_pes(text: str) -> tuple[ast.expr, ast.expr]:
     raise ValueError(f"{text[:40]!r} does not name PEs{hint}")
 
 
-def pes_as_expression(text: str) -> str:
-    return f"_[{text}]"
+def single_pe(text: str) -> tuple[int, int] | None:
+    """A shortcut past the parser, for the scripts that set every PE by itself."""
+    found = re.fullmatch(r"(0|[1-9][0-9]{0,5}), (0|[1-9][0-9]{0,5})", text)
+    return (int(found[1]), int(found[2])) if found else None
 
 
 def is_named_pes(text: str) -> bool:

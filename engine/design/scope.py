@@ -15,7 +15,7 @@ from meshwright.engine.design.data_files import load_array
 from meshwright.engine.design.expressions import Evaluator, as_array, parse
 from meshwright.engine.design.functions import FUNCTIONS, Function, random_functions
 from meshwright.engine.design.model import Design
-from meshwright.engine.design.notation import parse_pes
+from meshwright.engine.design.notation import parse_pes, single_pe
 from meshwright.engine.diagnostics import DiagnosticError, Span, error
 
 SEED = 0
@@ -97,6 +97,8 @@ class Scope:
 
     def pes(self, text: str, width: int, height: int, span: Span | None = None) -> tuple[range, range]:
         """The columns and the rows that a text names, in a region of this size."""
+        if (pe := single_pe(text)) and pe[0] < width and pe[1] < height:
+            return range(pe[0], pe[0] + 1), range(pe[1], pe[1] + 1)
         with blame(span):
             axes = [self._axis(node) for node in parse_pes(text)]
         with blame(span, "out-of-bounds"):

@@ -68,6 +68,20 @@ def test_a_matrix_is_cut_into_blocks_and_read_back_whole(tmp_path):
     assert np.array_equal(result.values["all"], np.arange(24).reshape(4, 6))
 
 
+def test_data_that_only_half_suits_its_symbol_is_a_warning(tmp_path):
+    for data, code in (("zeros(5)", "symbol-part"), ("i32(zeros(6))", "symbol-type")):
+        assert [
+            each.code for each in compiled(tmp_path, region("a", None) + f'symbols.tile = "{data}"').diagnostics
+        ] == [code]
+
+
+def test_many_unplaced_regions_keep_apart(tmp_path):
+    image = compiled(
+        tmp_path, "".join(region(f"r{index}", None, (1 + index % 3, 1 + index % 4)) for index in range(40))
+    )
+    assert image.ok and image.width * image.height < 8 * sum(each.rect.area for each in image.regions)
+
+
 def test_unplaced_regions_face_their_peers_and_a_lone_one_is_at_the_origin(tmp_path):
     assert compiled(tmp_path, region("a", None, (2, 3))).regions[0].rect == Rect(0, 0, 2, 3)
     text = region("a", None, (2, 3), o="out right") + region("c", None, (3, 3)) + region("b", None, (1, 3), i="in left")

@@ -12,7 +12,18 @@ from hypothesis import strategies as st
 from meshwright.engine.compile.compiler import compile_design
 from meshwright.engine.design.file import parse_design
 from meshwright.engine.design.functions import FUNCTIONS
-from meshwright.engine.design.model import Design
+from meshwright.engine.design.model import (
+    Beside,
+    CheckStep,
+    Connection,
+    Design,
+    Port,
+    ReadStep,
+    ReceiveStep,
+    Region,
+    SendStep,
+    Stream,
+)
 from meshwright.engine.design.notation import format_route, parse_path, parse_route
 from meshwright.engine.design.scope import Scope
 from meshwright.engine.design.toml_text import TomlText, spell
@@ -59,13 +70,8 @@ _WORDS = [
     "\0",
     "/",
 ]
-_KEYS = st.sampled_from(
-    [
-        *_WORDS[:10],
-        *["at", "size", "let", "paint", "symbols", "seen", "route", "path", "buffer", "input", "output", "port", "count", "type", "pes", "read", "check", "wait"],
-        *["right_of", "gap", "requires", "data", "colors", "libraries", "half", "target", "tolerance", "regions", "steps", "ports", "params"],
-    ]
-)
+_TABLES = (Design, Region, Beside, Port, Connection, Stream, SendStep, ReceiveStep, ReadStep, CheckStep)
+_KEYS = st.sampled_from([*_WORDS[:10], "seen", *dict.fromkeys(key for table in _TABLES for key in table.model_fields)])
 _SCALARS = (
     st.integers(-2, 8) | st.sampled_from([*_WORDS, 2**63 - 1, True, 0.5, float("nan"), float("inf")]) | EXPRESSIONS
 )

@@ -123,8 +123,14 @@ def test_each_function_means_the_same_in_an_export(name):
         **dict.fromkeys(("max", "min", "maximum", "minimum", "roll", "tile", "repeat", "pad", "round"), "m, 2"),
         **dict.fromkeys(("zeros", "ones", "random"), "2, 3"),
         **dict.fromkeys(("sum", "cumsum", "flip"), "m, axis=1"),
-        "where": "m > 2, m, 0", "clip": "m, 2, 3", "arange": "1, 7, 2", "eye": "2", "outer": "m, [1, 2]",
-        "reshape": "m, 1, -1", "randint": "1, 9, 4", "concatenate": "(m, m), axis=1",
+        "where": "m > 2, m, 0",
+        "clip": "m, 2, 3",
+        "arange": "1, 7, 2",
+        "eye": "2",
+        "outer": "m, [1, 2]",
+        "reshape": "m, 1, -1",
+        "randint": "1, 9, 4",
+        "concatenate": "(m, m), axis=1",
     }
     scope = Scope(Design(data={"m": "[[1.25, 4.5], [3.001, 2]]"})).with_data()
     text = f"{name}({arguments.get(name, 'm')})"
