@@ -63,20 +63,26 @@ class Ide(App[None], inherit_bindings=False):
         self.area: Rect | None = None
         self.awaited: tuple[str, ...] | None = None
         self.mode: Mode | None = None
+        self.problems: list[Diagnostic] = []
         self.said = ""
         self.failures: list[Exception] = []
         self.all_features = [each(self) for each in FEATURES]
         self.bench = Workbench([pane for each in self.all_features for pane in each.panes()], self._relay)
         self.table = ActionTable(action for each in self.all_features for action in each.actions())
-        self._problems = {"keymap": tuple(self.table.remap(keymap_path()))}
+        self._problems: dict[str, tuple[Diagnostic, ...]] = {}
         self._first = project
 
     def get_default_screen(self) -> Workbench:
         return self.bench
 
     def on_ready(self) -> None:
-        self.set_interval(_TICK_SECONDS, lambda: self.tell(lambda each: each.tick()))
+        self.set_interval(_TICK_SECONDS, self._tick)
+        self.report("keymap", self.table.remap(keymap_path()))
         self.guarded(lambda: self.feature(Files).start(self._first))
+
+    def _tick(self) -> None:
+        if self.screen_stack:
+            self.tell(lambda each: each.tick())
 
     def on_unmount(self) -> None:
         self.tell(lambda each: each.closed())
@@ -84,14 +90,11 @@ class Ide(App[None], inherit_bindings=False):
     def feature(self, kind: type[_FeatureT]) -> _FeatureT:
         return next(each for each in self.all_features if isinstance(each, kind))
 
-    @property
-    def problems(self) -> list[Diagnostic]:
-        return list(dict.fromkeys(each for found in self._problems.values() for each in found))
-
     def report(self, source: str, diagnostics: Iterable[Diagnostic]) -> None:
         """Replaces the problems that come from one source."""
         if (found := tuple(diagnostics)) != self._problems.get(source, ()):
             self._problems[source] = found
+            self.problems = list(dict.fromkeys(each for found in self._problems.values() for each in found))
             self.tell(lambda each: each.problems_changed())
 
     def say(self, text: str, ink: int = inks.TEXT) -> None:
@@ -164,8 +167,6 @@ class Ide(App[None], inherit_bindings=False):
             return False
         if self.mode and key in ("enter", "escape"):
             self.leave_mode(keep=key == "enter")
-        elif (mode := self.mode) and mode.takes(key):
-            self.guarded(lambda: mode.key(key))
         elif action := self._action_for(key):
             self.perform(action.id)
         else:
@@ -189,16 +190,18 @@ class Ide(App[None], inherit_bindings=False):
     def _action_for(self, key: str) -> Action | None:
         focused = self.focused
         if isinstance(focused, TextArea) and not focused.read_only:
-            return None if key in _EDITOR_KEYS or len(key) == 1 else self.table.for_key(key, [Scope.EVERYWHERE])
+            typed = key in _EDITOR_KEYS or key == "space" or len(key) == 1
+            return None if typed else self.table.for_key(key, [Scope.EVERYWHERE])
         if key in getattr(focused, "OWN_KEYS", ()):
             return None
         scopes = [each for each in Scope if each is not Scope.FABRIC or focused in (self.bench.fabric, None)]
         return self.table.for_key(key, scopes)
 
     async def on_dialog_closed(self) -> None:
-        while isinstance(dialog := self.screen, Dialog) and dialog.outcome:
-            await self.pop_screen()
-            self.guarded(dialog.outcome)
+        while self.screen_stack and isinstance(dialog := self.screen, Dialog) and dialog.outcome:
+            popped = self.pop_screen()
+            self.guarded(dialog.outcome)  # before a timer can find the question still open
+            await popped
 
     def _relay(self, message: Message) -> None:
         if isinstance(message, Workbench.Arranged):
@@ -206,7 +209,8 @@ class Ide(App[None], inherit_bindings=False):
         self.tell(lambda each: each.handle(message))
 
     def on_ide_called(self, message: Ide.Called) -> None:
-        self.guarded(message.function)
+        if self.screen_stack:  # there is none while the app ends
+            self.guarded(message.function)
 
 
 def _in_brief(problem: Diagnostic) -> str:

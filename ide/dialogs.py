@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -243,11 +244,24 @@ class Page(Dialog):
 
 
 def choose_file(ide: Ide, title: str, folder: Path, suffixes: tuple[str, ...], then: Callable[[Path], object]) -> None:
-    from textual_fspicker import FileOpen, Filters
+    """Choosing a folder enters it. A path may be typed."""
 
-    def chosen(path: Path | None) -> None:
-        if path:
-            ide.guarded(lambda: then(path.absolute()))
+    def wanted(path: Path) -> bool:
+        with suppress(OSError):
+            return path.is_dir() or (path.is_file() and path.name.lower().endswith(suffixes))
+        return False
 
-    wanted = Filters((" ".join(suffixes), lambda path: path.name.lower().endswith(suffixes)))
-    ide.push_screen(FileOpen(folder if folder.is_dir() else Path.cwd(), title, filters=wanted), chosen)
+    def typed(text: str) -> Choice | None:
+        path = Path.home() / text[2:] if text.partition("/")[0] == "~" else folder / text
+        return Choice(text, path) if ("/" in text or text == "~") and wanted(path) else None
+
+    def chosen(path: Path) -> None:
+        if path.is_dir():
+            choose_file(ide, title, path.resolve(), suffixes, then)
+        else:
+            then(path)
+
+    paths = [path for path in folder.iterdir() if not path.name.startswith(".") and wanted(path)]
+    paths.sort(key=lambda path: (path.is_dir(), path.name.lower()))
+    choices = [*(Choice(path.name + "/" * path.is_dir(), path) for path in paths), Choice("../", folder.parent)]
+    ide.ask(Picker(f"{title}: {folder}", choices, chosen, typed, placeholder="type to search, or a path"))

@@ -35,15 +35,9 @@ class Pane(NamedTuple):
 
 
 class Mode:
-    """While it lasts, it gets each key before the actions do: moving a region, painting a route."""
+    """While it lasts, the cursor leads it and not the selection: moving a region, painting a route."""
 
     prompt = ""
-
-    def takes(self, key: str) -> bool:
-        return False
-
-    def key(self, key: str) -> None:
-        pass
 
     def cursor_moved(self) -> None:
         pass

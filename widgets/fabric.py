@@ -70,14 +70,14 @@ class Fabric(Widget, can_focus=True):
         self._dragged = False
 
     def show(self, painter: Painter | None) -> None:
-        """Changes the layout and keeps the view. The first layout, or one for another machine, is fitted."""
-        before, self.painter = self.painter, painter
+        """Changes the layout and keeps the view. The first layout, or one that outgrows the view, is fitted."""
+        before, showed_all, self.painter = self.painter, self.shows_all, painter
         first = painter is not None and (type(before) is not type(painter) or self.camera.zoom not in painter.zooms)
         if painter and first:
             start = painter.image.regions[0].rect if painter.image.regions else painter.bounds
             self.cursor = Point(start.x, start.y)
             self._fitted = True
-        self._resize(refit=first or not (self.shows_all or self.scene.ghosts))
+        self._resize(refit=first or (showed_all and not self.shows_all and not self.scene.ghosts))
 
     def amend(self, **changes: Any) -> None:
         """Changes fields of the scene."""
@@ -101,7 +101,7 @@ class Fabric(Widget, can_focus=True):
         else:
             canvas = draw(self.painter, self.camera, self.scene)
             if self.scene.heat:
-                heat_legend(canvas, self.scene.heat, self.scene.frame)
+                heat_legend(canvas, self.scene.heat, self.scene.heat_unit, self.scene.frame)
         lines = self.placeholder.splitlines()
         width = max(map(len, lines), default=0) + 4
         for row, line in enumerate(lines, (canvas.height - len(lines)) * 2 // 3):

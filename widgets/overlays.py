@@ -24,6 +24,8 @@ def draw(painter: Painter, camera: Camera, scene: Scene) -> Canvas:
     """The whole view, with its rulers above and to the left of the camera's characters."""
     canvas = Canvas(camera.columns, camera.rows)
     painter.paint(canvas, camera, scene)
+    if scene.arrows or scene.heat:  # the routes fade behind them
+        canvas.ink[(canvas.ink >= inks.route(0)) & (canvas.ink < inks.region(0))] = inks.FAINT
     if scene.frame and scene.frame.heat is not None and scene.frame.scale == camera.zoom.scale:
         _heat(canvas, camera, scene.frame, scene.frame.heat, painter.face(camera))
     _marks(canvas, camera, scene.warnings, inks.WARNING)
@@ -53,11 +55,11 @@ def heat_range(frame: Frame | None) -> tuple[float, float] | None:
     return min(float(values.min()), 0.0), float(values.max())
 
 
-def heat_legend(canvas: Canvas, name: str, frame: Frame | None) -> None:
+def heat_legend(canvas: Canvas, name: str, unit: str, frame: Frame | None) -> None:
     """Along the bottom of the view."""
     limits = heat_range(frame)
     low, high = (f"{each:,.6g}" for each in limits or (0, 0))
-    text = f" {name}  {low} {' ' * inks.HEAT_STEPS} {high} " if limits else f" {name}: no values in view "
+    text = f" {name}  {low} {' ' * inks.HEAT_STEPS} {high}{unit} " if limits else f" {name}: no values in view "
     x, y = canvas.width - len(text), canvas.height - 1
     canvas.text(x, y, text, inks.TEXT, ground=inks.GROUND)
     for step in range(inks.HEAT_STEPS if limits else 0):
@@ -73,7 +75,7 @@ def _heat(canvas: Canvas, camera: Camera, frame: Frame, heat: NDArray[np.float64
     shares = (heat[ys, xs].clip(low, high) - low) / (high - low or 1)
     steps = np.ceil(shares * (inks.HEAT_STEPS - 1)).astype(np.uint32)
     columns, rows = camera.centers(frame.window, ys, xs)
-    if not camera.zoom.boxed:
+    if camera.zoom.width <= 2:
         # The shade tells the step where the terminal shows no colors.
         for column in (columns, columns + 1):
             canvas.scatter(column, rows, codes(_SHADES)[steps], steps + inks.heat(0))
@@ -82,6 +84,8 @@ def _heat(canvas: Canvas, camera: Camera, frame: Frame, heat: NDArray[np.float64
         return
     room = min(camera.zoom.width - 3, 7)
     left = max(face.right - room, -(room // 2))
+    if not camera.zoom.boxed:
+        room, left = camera.zoom.width - 1, 0
     for column, row, step, value in zip(columns.tolist(), rows.tolist(), steps.tolist(), heat[ys, xs], strict=True):
         ink = inks.HEAT_DARK if step > 6 else inks.HEAT_LIGHT
         canvas.text(left + column, row + face.y, _brief(value, room).center(room), ink, ground=inks.heat(step))
@@ -114,11 +118,8 @@ def _selection(canvas: Canvas, camera: Camera, scene: Scene) -> None:
         canvas.fill(camera.inside(scene.area), inks.SELECTED)
     for ghost in scene.ghosts:
         canvas.fill(camera.inside(ghost), inks.SELECTED)
-        box = camera.box(ghost)
-        if box.height > 1:
-            canvas.boxes([(box, inks.ACCENT)], DASHED)
-        else:
-            canvas.text(box.x, box.y, "┄" * box.width, inks.ACCENT)
+        if camera.zoom.boxed:
+            canvas.boxes([(camera.box(ghost), inks.ACCENT)], DASHED, over=_LINES + DOUBLE)
     for trail in scene.trails:
         corners = _corners(camera, trail)
         canvas.line(corners, DOUBLE, inks.ACCENT, over=_LINES + HEAVY + DASHED)

@@ -67,6 +67,7 @@ class Scene:
     color: int | None = None
     """The one color whose routes are shown, or all."""
     heat: str | None = None
+    heat_unit: str = ""
     cursor: Point | None = None
     selection: tuple[Item, ...] = ()
     area: Rect | None = None

@@ -73,7 +73,9 @@ class SourceView(TextArea):
         self._center()
 
     def _center(self) -> None:
-        self.scroll_to(y=self.cursor_location[0] - self.size.height // 2, animate=False)
+        row, column = self.cursor_location
+        left = max(column + self.gutter_width + 2 - self.size.width, 0)
+        self.scroll_to(left, row - self.size.height // 2, animate=False)
 
     def annotate(self, diagnostics: Iterable[Diagnostic], current_line: int = 0) -> None:
         mildest_first = sorted(diagnostics, key=lambda each: -list(Severity).index(each.severity))

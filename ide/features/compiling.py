@@ -30,6 +30,7 @@ class _Job(NamedTuple):
 class Compiling(Feature):
     _job: _Job | None = None
     _outdated = False
+    _moves: tuple[Move, ...] = ()
     design: Design | None = None
     """What `ide.image` was compiled from, while that is the design as it stands."""
 
@@ -38,7 +39,7 @@ class Compiling(Feature):
         return self._job is not None
 
     def opened(self) -> None:
-        self._job = None
+        self._job, self._moves = None, ()
         self.show(None)
         self.edited()
 
@@ -89,10 +90,9 @@ class Compiling(Feature):
         else:
             self.design = job.design
         painter = job.painter.result()
-        moves = self._adopt(job, painter.image)
+        self._moves += tuple(self._adopt(job, painter.image))
         self.show(painter)
-        if moves:
-            self._point_out(moves, painter)
+        self._point_out()
 
     def _adopt(self, job: _Job, image: Image) -> list[Move]:
         project = self.ide.project
@@ -100,10 +100,21 @@ class Compiling(Feature):
             return []
         return job.document.adopt(image, job.revision)
 
-    def _point_out(self, moves: list[Move], painter: Painter) -> None:
-        names = {move.name for move in moves if move.kind in ("route", "stream")}
-        trails = tuple(path for item in flatten(painter.items()) if item.name in names for path in item.paths)
+    def mode_changed(self) -> None:
+        self._point_out()
+
+    def _point_out(self) -> None:
+        """What a drag has moved is shown once it ends, from where each thing was when it began."""
+        painter = self.ide.bench.fabric.painter
+        if self.ide.mode or self.busy or painter is None or not self._moves:
+            return
+        first = {(move.kind, move.name): move.before for move in reversed(self._moves)}
+        last = {(move.kind, move.name): move._replace(before=first[move.kind, move.name]) for move in self._moves}
+        moves, self._moves = [move for move in last.values() if move.before != move.after], ()
+        kinds = {"route": "connection", "stream": "stream"}
+        keys = {(kinds.get(move.kind), move.name) for move in moves}
+        trails = tuple(path for item in flatten(painter.items()) if item.key in keys for path in item.paths)
         self.ide.bench.fabric.amend(trails=trails)
         more = f"; and {len(moves) - _MOVES_NAMED} more" if len(moves) > _MOVES_NAMED else ""
-        if self.ide.mode is None:
-            self.ide.say("; ".join(map(str, moves[:_MOVES_NAMED])) + more)
+        if moves:
+            self.ide.say(f"Moved with it: {'; '.join(map(str, moves[:_MOVES_NAMED]))}{more}")

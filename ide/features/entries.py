@@ -138,6 +138,8 @@ class Entries(Feature):
                 )
 
     def _item(self, keys: Keys, label: str, detail: str) -> Item:
+        if keys[0] == "parameters" and self.ide.project and keys[1] in self.ide.project.overrides:
+            detail = f"--set {self.ide.project.overrides[keys[1]]}"
         return Item("entry", ".".join(keys), label, detail, span=self.document.design.span(*keys), keys=keys)
 
     def edit(self, keys: Keys) -> None:
@@ -177,7 +179,7 @@ class Entries(Feature):
         self.form(title, [Field("name", keys[-1]), *fields], apply, fields[0].name)
 
     def _help(self, keys: Keys, model: type, field: str) -> tuple[str, list[str]]:
-        offers = (feature.field_help(model, field) for feature in self.ide.features)
+        offers = (feature.field_help(model, field) for feature in self.ide.all_features)
         return next(filter(None, offers), None) or (_HINTS.get(field, ""), self._choices(keys, field))
 
     def _choices(self, keys: Keys, field: str) -> list[str]:

@@ -73,7 +73,9 @@ class Exchange(Feature):
             for each in export.diagnostics
         ]
         theme = "github-dark" if self.ide.current_theme.dark else "friendly"
-        script = Syntax(export.script, "python", theme=theme, background_color="default", word_wrap=True)
+        script = Syntax(
+            export.script, "python", theme=theme, background_color=palette.color(inks.GROUND).hex, word_wrap=True
+        )
         preview = Group(*([Text("\n").join(notes), Text()] if notes else []), script)
         self.ide.ask(Page("Export preview", preview, [Answer("enter", "write it…", choose_folder)], wide=True))
 

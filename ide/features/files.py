@@ -14,7 +14,7 @@ from meshwright.engine.diagnostics import DiagnosticError, Span
 from meshwright.engine.targets import find_target
 from meshwright.ide.actions import Scope, action
 from meshwright.ide.dialogs import Answer, Choice, Page, Picker, choose_file
-from meshwright.ide.feature import Feature
+from meshwright.ide.feature import Feature, Refusal
 from meshwright.ide.features.entries import target_names
 from meshwright.ide.features.kernels import Kernels
 from meshwright.ide.forms import Field, FieldError, Form, Values
@@ -190,7 +190,11 @@ class Files(Feature):
         return [self._document.path.name] if self._document and self._document.dirty else []
 
     def save(self) -> None:
-        if self.ide.project and self._document:
+        if self._document and self._document.changed_on_disk():
+            if self._document.dirty:
+                self._changed_outside(self._document)
+                raise Refusal(f"{self._document.path.name} was not saved: it has changed on disk.")
+        elif self.ide.project and self._document:
             self._document.save()
             self._remember(self.ide.project)
 
@@ -223,6 +227,7 @@ class Files(Feature):
     def _changed_outside(self, document: Document) -> None:
         def reload() -> None:
             try:
+                Document.open(document.path)  # a file that cannot be read must go on counting as changed
                 document.reload()
             except DiagnosticError as problem:
                 self.ide.report("file", problem.diagnostics)

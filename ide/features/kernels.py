@@ -134,6 +134,9 @@ class Kernels(Feature):
         """The pane follows the PE under the cursor, unless the user is in it."""
         ide, update, cursor = self.ide, self.ide.update, self.ide.bench.fabric.cursor
         free = ide.bench.is_shown(self.view) and (self._catching_up or not self.view.has_focus)
+        if free and ide.project and not self.view.file:
+            with suppress(Refusal, OSError):
+                self._show(self._place_of_pe())
         if update and update.inspection and update.inspection.pe == cursor and self._pinned != (cursor, update.cycle):
             self._pinned, self._catching_up = None, False
             if free and ide.image and (ide.image.program(*cursor) or update.inspection.span):
@@ -220,11 +223,13 @@ class Kernels(Feature):
             if self.view.file == str(mine.path):
                 self.view.show(self.view.file, theirs.text, theirs.editable)
 
+        def keep() -> None:
+            mine.saved = theirs.text
+
         if theirs.text == mine.saved:
             return
         if mine.dirty:
-            mine.saved = theirs.text
-            answers = [Answer("r", "reload it", reload), Answer("k", "keep mine", lambda: None)]
+            answers = [Answer("r", "reload it", reload), Answer("k", "keep mine", keep)]
             self.ide.ask(Page("Conflict", f"{mine.path.name} has changed on disk, and here too.", answers))
         else:
             reload()
@@ -238,6 +243,9 @@ class Kernels(Feature):
     def save(self) -> None:
         self._keep_typing()
         for buffer in self._dirty():
+            if buffer.path.is_file() and (theirs := Buffer.read(buffer.path)).text != buffer.saved:
+                self._changed_outside(buffer, theirs)
+                raise Refusal(f"{buffer.path.name} was not saved: it has changed on disk.")
             buffer.save()
 
     def protect(self) -> Path | None:

@@ -14,7 +14,7 @@ from meshwright.engine.runs.child import Child
 from meshwright.engine.runs.messages import Event, Order, Pause, Play, Seek, State, Step, Update
 from meshwright.engine.runs.views import Look
 from meshwright.ide import jobs
-from meshwright.ide.actions import action
+from meshwright.ide.actions import Scope, action
 from meshwright.ide.feature import Feature, Pane, Refusal
 from meshwright.ide.features.compiling import Compiling
 from meshwright.ide.features.looking import Looking
@@ -73,7 +73,7 @@ class Running(Feature):
             self._looked = look
             self.child.send(look)
 
-    @action("run", "Run or pause", "space", "f5")
+    @action("run", "Run or pause", "space", "f5", scope=Scope.EVERYWHERE)
     def toggle(self) -> None:
         state = self.ide.update.state if self.ide.update else None
         if state in (State.FINISHED, State.FAILED):

@@ -1,5 +1,6 @@
 import pytest
 
+from meshwright.ide.features.running import Running
 from meshwright.samples import copy_sample
 from support.ide import isolate
 
@@ -8,6 +9,13 @@ from support.ide import isolate
 def folder(tmp_path, monkeypatch):
     isolate(monkeypatch, tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def runs_only_when_asked(monkeypatch):
+    """Spares a test that only edits a child process for each pause in its typing."""
+    monkeypatch.setattr(Running, "layout_changed", lambda self: None)
+    monkeypatch.setattr(Running, "tick", lambda self: None)
 
 
 @pytest.fixture

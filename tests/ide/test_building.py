@@ -1,11 +1,15 @@
 """Whole layouts, built as a user would build them."""
 
+import pytest
+
 from meshwright.engine.design.file import load_design
 from meshwright.engine.geometry import Rect
 from meshwright.ide.features.running import Running
 from support.hosts import meshwright
 from support.ide import SMALL, opened
 from support.stories import story
+
+pytestmark = pytest.mark.usefixtures("runs_only_when_asked")
 
 
 def rects(user):

@@ -5,8 +5,10 @@ from meshwright.engine.design.model import Beside, Connection, Region
 from meshwright.engine.geometry import Rect
 from meshwright.ide.fields import as_text, as_value, plain_fields
 from meshwright.ide.forms import FieldError, Form
-from support.ide import opened
+from support.ide import SMALL, opened
 from support.stories import story
+
+pytestmark = pytest.mark.usefixtures("runs_only_when_asked")
 
 GRID = """format = 1
 [regions.grid]
@@ -30,10 +32,12 @@ def rect(user, name):
 @story
 async def test_a_move_is_one_line_of_the_file_and_one_step_of_undo(hello):
     before = hello.read_text()
-    async with opened(hello) as user:
+    async with opened(hello, size=SMALL) as user:
         await user.type("gtotal\nmjjl\n")
         assert rect(user, "total") == Rect(5, 2, 1, 1)
         assert user.ide.image.connections[0].paths[0][-1] == (5, 2)
+        assert "route squares: (2,0) E2 →" in user.ide.said
+        assert user.ide.image.connections[0].paths[0] in user.ide.bench.fabric.scene.trails
         await user.sees("hello.mesh.toml ●")
         await user.press("ctrl+s")
         assert "hello.mesh.toml ●" not in user.screen
@@ -46,7 +50,7 @@ async def test_a_move_is_one_line_of_the_file_and_one_step_of_undo(hello):
 
 @story
 async def test_an_overlap_is_kept_marked_and_saved(hello):
-    async with opened(hello) as user:
+    async with opened(hello, size=SMALL) as user:
         await user.type("gtotal\nmhh\n")
         await user.press("ctrl+s", "space")
         assert "region-overlap" in [each.code for each in user.ide.problems]
@@ -59,7 +63,7 @@ async def test_an_overlap_is_kept_marked_and_saved(hello):
 
 @story
 async def test_a_form_refuses_a_bad_value_beside_its_field(grid):
-    async with opened(grid) as user:
+    async with opened(grid, size=SMALL) as user:
         await user.type("e\t4 +\n")
         assert isinstance(form := user.ide.screen, Form)
         assert form.refusal.field == "size"
@@ -72,7 +76,7 @@ async def test_a_form_refuses_a_bad_value_beside_its_field(grid):
 
 @story
 async def test_params_go_on_a_range_or_a_stride_and_data_on_a_symbol(grid):
-    async with opened(grid) as user:
+    async with opened(grid, size=SMALL) as user:
         await user.press("shift+right", "P")
         assert user.ide.screen.values == {"param": "gain", "PEs": ":2, 0", "value": ""}
         await user.type("5\nP")
@@ -85,7 +89,7 @@ async def test_params_go_on_a_range_or_a_stride_and_data_on_a_symbol(grid):
 
 @story
 async def test_a_route_is_walked_and_then_given_a_switch_position(grid):
-    async with opened(grid) as user:
+    async with opened(grid, size=SMALL) as user:
         await user.type("bbus\nllhjjjl\n")  # one step back, and one that would leave the region
         routes, color = user.ide.image.routes, user.ide.image.colors["grid.bus"]
         walked = {pe: str(route.positions[0]) for pe in Rect(1, 1, 3, 3).points() if (route := routes.get(*pe, color))}
@@ -98,7 +102,7 @@ async def test_a_route_is_walked_and_then_given_a_switch_position(grid):
 
 @story
 async def test_a_port_goes_on_the_edge_that_the_cursor_is_on(grid):
-    async with opened(grid) as user:
+    async with opened(grid, size=SMALL) as user:
         await user.type("g2,3\np\n")
         [port] = user.ide.image.ports
         assert (port.name, port.is_input, port.edge) == ("in", True, "bottom")
@@ -106,7 +110,7 @@ async def test_a_port_goes_on_the_edge_that_the_cursor_is_on(grid):
 
 @story
 async def test_duplicate_arrange_resize_and_delete(grid):
-    async with opened(grid) as user:
+    async with opened(grid, size=SMALL) as user:
         await user.type("d")
         [copy] = set(user.design.regions) - {"grid"}
         await user.type("rhk\n")
@@ -132,7 +136,7 @@ async def test_names_stay_text_everywhere(hello):
 
 @story
 async def test_parameters_target_and_pins(hello):
-    async with opened(hello) as user:
+    async with opened(hello, size=SMALL) as user:
         await user.type("#4\nTwse2\n")
         assert (user.design.parameters, user.ide.image.target.name) == ({"count": 4}, "wse2")
         await user.type("gsquares\n*")

@@ -1,5 +1,7 @@
 """Nothing is lost."""
 
+import pytest
+
 from meshwright.engine.design.document import Document
 from meshwright.ide.features.kernels import Kernels
 from meshwright.ide.features.looking import Looking
@@ -7,10 +9,12 @@ from meshwright.ide.settings import keymap_path
 from support.ide import SMALL, opened
 from support.stories import story
 
+pytestmark = pytest.mark.usefixtures("runs_only_when_asked")
+
 
 @story
 async def test_quitting_asks_about_unsaved_work(hello):
-    async with opened(hello) as user:
+    async with opened(hello, size=SMALL) as user:
         await user.type("mj\n")
         await user.press("ctrl+q")
         await user.sees("Save the changes to hello.mesh.toml?")
@@ -24,7 +28,7 @@ async def test_quitting_asks_about_unsaved_work(hello):
 @story
 async def test_a_failed_save_says_why_and_does_not_quit(folder):
     (folder / "taken").write_text("a file where the folder should be")
-    async with opened(folder / "new.mesh.toml") as user:
+    async with opened(folder / "new.mesh.toml", size=SMALL) as user:
         await user.type("#n\t4\n")
         user.ide.project.document.path = folder / "taken" / "new.mesh.toml"
         await user.press("ctrl+q", "s")
@@ -35,10 +39,10 @@ async def test_a_failed_save_says_why_and_does_not_quit(folder):
 
 @story
 async def test_work_that_was_never_saved_is_offered_again(hello):
-    async with opened(hello) as user:
+    async with opened(hello, size=SMALL) as user:
         await user.type("mj\no// mine\n")
         await user.until(lambda: len(list(user.ide.project.document.recovery_path.parent.glob("*"))) == 2)
-    async with opened(hello) as user:
+    async with opened(hello, size=SMALL) as user:
         for _ in ("design", "kernel"):
             await user.sees("has changes that were never saved")
             await user.type("r")
@@ -50,7 +54,7 @@ async def test_work_that_was_never_saved_is_offered_again(hello):
 
 @story
 async def test_an_unexpected_error_keeps_the_work_and_says_where(hello, monkeypatch):
-    async with opened(hello) as user:
+    async with opened(hello, size=SMALL) as user:
         await user.type("mj\n")
         monkeypatch.setattr(Looking, "isolate", lambda *_: 1 / 0)
         user.ide.perform("all-colors")
@@ -62,7 +66,7 @@ async def test_an_unexpected_error_keeps_the_work_and_says_where(hello, monkeypa
 
 @story
 async def test_a_change_outside_is_reloaded_and_a_conflict_asks(hello):
-    async with opened(hello) as user:
+    async with opened(hello, size=SMALL) as user:
         await user.type("gtotal\n-")
         camera = user.ide.bench.fabric.camera
         hello.write_text(hello.read_text().replace("count = 8", "count = 9"))
@@ -73,9 +77,25 @@ async def test_a_change_outside_is_reloaded_and_a_conflict_asks(hello):
         await user.type("#10\n")
         hello.write_text(hello.read_text().replace("count = 9", "count = 11"))
         await user.sees("has changed on disk, and here too")
-        await user.type("k")
-        await user.press("ctrl+s")
+        await user.press("escape", "ctrl+s")
+        assert "count = 11" in hello.read_text()
+        await user.press("k", "ctrl+s")
         assert "count = 10" in hello.read_text()
+
+
+@story
+async def test_a_save_never_overwrites_unseen_changes(hello):
+    kernel = hello.with_name("square.csl")
+    async with opened(hello, size=SMALL) as user:
+        await user.type("o// mine\n")
+        kernel.write_text("// theirs\n")
+        hello.write_text("half typed [")
+        await user.press("ctrl+s")
+        assert kernel.read_text() == "// theirs\n"
+        await user.sees("square.csl has changed on disk, and here too")
+        await user.press("k", "ctrl+s")
+        assert kernel.read_text().startswith("// mine\n")
+        assert hello.read_text() == "half typed ["
 
 
 @story
@@ -83,7 +103,7 @@ async def test_a_kernel_is_recompiled_on_save_and_keeps_its_line_ends(hello):
     kernel = hello.with_name("square.csl")
     before = b"\xef\xbb\xbf" + kernel.read_bytes().replace(b"\n", b"\r\n")
     kernel.write_bytes(before)
-    async with opened(hello) as user:
+    async with opened(hello, size=SMALL) as user:
         await user.type("oconst = 1;\n")
         await user.press("ctrl+s")
         await user.sees("◀ error")
@@ -107,7 +127,7 @@ async def test_a_design_that_is_not_toml_opens_at_its_fault_and_loads_once_mende
 async def test_keys_are_remapped_and_a_bad_entry_is_named(hello):
     keymap_path().parent.mkdir(parents=True)
     keymap_path().write_text('zoom-out = ["n", "Ctrl+J"]\nzoom-ot = "q"\nsave = "hyper+s"\n', encoding="utf-8-sig")
-    async with opened(hello) as user:
+    async with opened(hello, size=SMALL) as user:
         await user.press("n", "ctrl+j", "-")
         assert user.ide.bench.fabric.camera.zoom.name == "PEs"
         assert [each.message for each in user.ide.problems] == [
@@ -118,18 +138,27 @@ async def test_keys_are_remapped_and_a_bad_entry_is_named(hello):
 
 @story
 async def test_a_sample_the_theme_and_recent_files_are_remembered(folder):
-    async with opened() as user:
+    async with opened(size=SMALL) as user:
         await user.type("\n")
         assert user.ide.project.path.name == "hello.mesh.toml"
         await user.type(":theme\nsolarized-light\ny")
         assert "square" in user.ide.clipboard
-    async with opened() as user:
+    async with opened(size=SMALL) as user:
         assert user.ide.theme == "solarized-light"
         assert [each.label for each in user.ide.screen.choices if each.key == "recent"] == ["hello.mesh.toml"]
 
 
 @story
+async def test_the_file_picker_enters_folders_and_takes_a_typed_path(hello):
+    async with opened(size=SMALL) as user:
+        await user.type("open a file\nmy des\n")
+        assert [each.label for each in user.ide.screen.choices] == ["hello.mesh.toml", "../"]
+        await user.type("..\nmy designs/hello.mesh.toml\n")
+        assert user.ide.project.path == hello
+
+
+@story
 async def test_no_two_actions_share_a_key(folder):
-    async with opened() as user:
+    async with opened(size=SMALL) as user:
         keys = [key for each in user.ide.table.actions.values() for key in each.keys]
         assert sorted(keys) == sorted(set(keys))

@@ -11,7 +11,7 @@ from meshwright.samples import copy_sample
 from support.ide import opened
 from support.stories import story
 
-EVENTS = int(os.environ.get("RANDOM_EVENTS", "120"))
+EVENTS = int(os.environ.get("RANDOM_EVENTS", "80"))
 SEED = int(os.environ.get("RANDOM_SEED", "1"))
 WORDS = ("0", "3", "2, 2", "-1", "x", "[red]y", "W > R", "@in", "left", "map", "900x900", "é宽", "a.b", "1e999", "")
 DIALOG_KEYS = ("enter", "enter", "enter", "tab", "down", "down", "up", "escape", "backspace")

@@ -233,7 +233,11 @@ class WaferPainter(Painter):
             if not any(canvas.label(x, y, name, ink, inks.BOLD, _PLAIN) for x, y in places):
                 canvas.text(box.x + 1, box.y, name, ink, inks.BOLD)
         elif not canvas.label(start + 1, box.y, region.name, ink, inks.BOLD, over="─" + "○ " * (box.height > 3)):
-            any(canvas.label(start, y, region.name, ink, inks.BOLD) for y in (box.y - 1, box.bottom))
+            seen = box.intersect(Rect(0, 0, canvas.width, canvas.height))
+            middle = seen.x + (seen.width - len(region.name)) // 2, seen.y + seen.height // 2
+            roomy = camera.zoom.scale > 1 and seen.height > 2 and seen.width > len(region.name) + 4
+            if not (roomy and canvas.label(*middle, region.name, ink, inks.BOLD, over=" ○◐●")):
+                any(canvas.label(start, y, region.name, ink, inks.BOLD) for y in (box.y - 1, box.bottom))
 
     def _paint_streams(
         self, canvas: Canvas, camera: Camera, frame: Frame | None, window: Rect, offset: tuple[int, int]
