@@ -7,7 +7,7 @@ from meshwright.engine.csl.problems import CslError, unsupported
 from meshwright.engine.csl.tile import Binding
 from meshwright.engine.diagnostics import Note, Span
 from meshwright.engine.wafer.program import TaskKind
-from meshwright.engine.wafer.spec import MEMCPY_CONTROL_TASKS, MEMCPY_LOCAL_TASKS, TEARDOWN_TASK
+from meshwright.engine.wafer.spec import MEMCPY_COLORS, MEMCPY_CONTROL_TASKS, MEMCPY_LOCAL_TASKS, TEARDOWN_TASK
 
 
 def check_tile(cx: Context) -> None:
@@ -64,8 +64,12 @@ def _check_memcpy(cx: Context) -> None:
         if span and not cx.sources.is_library(span.file):
             cx.warn("memcpy-reserved", f"memcpy uses {what} on the machine", span, Note("imported here", tile.memcpy))
 
+    local_tasks = MEMCPY_LOCAL_TASKS + (() if cx.spec.queues_own_colors else MEMCPY_COLORS)
+    for use in tile.fabric_uses:
+        if use.microthread == 0:
+            reserved("microthread 0", use.span)
     for each in tile.bindings:
-        if each.id in (MEMCPY_CONTROL_TASKS if each.kind is TaskKind.CONTROL else MEMCPY_LOCAL_TASKS):
+        if each.id in (MEMCPY_CONTROL_TASKS if each.kind is TaskKind.CONTROL else local_tasks):
             reserved(f"task ID {each.id}", each.span)
     for id in (0, 1) if cx.spec.queues_own_colors else (0,):
         if id in tile.input_queues:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -36,14 +36,14 @@ _Cells = tuple[NDArray[np.intp], NDArray[np.intp]]
 _MOST_REGIONS = 256
 
 
-def compile_layout(path: str | Path, options: LayoutOptions) -> Image:
-    """A faulty program gives an image with errors among its diagnostics."""
-    return _Builder(str(Path(path).absolute()), options).build()
+def compile_layout(path: str | Path, options: LayoutOptions, progress: Callable[[str], None] | None = None) -> Image:
+    """A faulty program gives an image with errors among its diagnostics. `progress` is often told what is going on."""
+    return _Builder(str(Path(path).absolute()), Plan(options, progress)).build()
 
 
 class _Builder:
-    def __init__(self, file: str, options: LayoutOptions) -> None:
-        self.file, self.options, self.plan = file, options, Plan(options)
+    def __init__(self, file: str, plan: Plan) -> None:
+        self.file, self.plan, self.options = file, plan, (options := plan.options)
         self.cx = Context(Sources(options.target, options.import_paths, options.half), Tile(), None, self.plan)
         self.diagnostics: list[Diagnostic] = []
         self.programs: list[Program] = []
@@ -100,8 +100,9 @@ class _Builder:
             self._error("missing-tile", message, self.plan.span, (rows + rect.y, columns + rect.x))
 
     def _compile_tiles(self, program_at: NDArray[np.int32]) -> None:
-        failures = 0
-        for code, cells in zip(self.plan.codes, _groups(self.plan.code_at, len(self.plan.codes)), strict=True):
+        failures, count = 0, len(self.plan.codes)
+        for number, (code, cells) in enumerate(zip(self.plan.codes, _groups(self.plan.code_at, count), strict=True), 1):
+            self.plan.progress(f"compiling kernel {number:,} of {count:,}")
             cx = Context(self.cx.sources, Tile(), self.cx.placement)
             cx.params_from_host, cx.outer_files = code.from_host, (self.file,)
             cx.export_names = tuple(self.plan.export_names)

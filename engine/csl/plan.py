@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -54,8 +54,9 @@ class ExportName(NamedTuple):
 
 
 class Plan:
-    def __init__(self, options: LayoutOptions) -> None:
+    def __init__(self, options: LayoutOptions, progress: Callable[[str], None] | None = None) -> None:
         self.options = options
+        self.progress = progress or (lambda doing: None)
         self.span: Span | None = None
         """Of `@set_rectangle`."""
         self.routes = RouteTable(1, 1)

@@ -37,6 +37,7 @@ def _pe(cx: Context, x: Value, y: Value) -> tuple[int, int]:
             "out-of-bounds", f"PE ({point[0]},{point[1]}) is outside the {rect.width}x{rect.height} rectangle"
         )
     cx.steps = 0
+    _plan(cx).progress("running the layout block")
     return rect.x + point[0], rect.y + point[1]
 
 

@@ -1,4 +1,4 @@
-"""DSD operations, DSRs, FIFOs and `@map`."""
+"""DSD operations, DSRs and FIFOs."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from functools import partial
 from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.builtins.descriptors import SIMD_MODES, base_address, operand_word
+from meshwright.engine.csl.builtins.extents import check_extents
 from meshwright.engine.csl.builtins.registry import (
     Where,
     builtin,
@@ -23,18 +24,15 @@ from meshwright.engine.csl.builtins.registry import (
     routable,
 )
 from meshwright.engine.csl.builtins.tasks import activated_id, blocked_id
-from meshwright.engine.csl.calls import call
 from meshwright.engine.csl.coercion import coerce, known
 from meshwright.engine.csl.context import Context, Phase
-from meshwright.engine.csl.emitter import Label, Word
-from meshwright.engine.csl.exits import branch
+from meshwright.engine.csl.emitter import Word
 from meshwright.engine.csl.operators import binary
 from meshwright.engine.csl.packing import Field, pack
 from meshwright.engine.csl.problems import CslError, type_error
-from meshwright.engine.csl.storage import load, pinned, pointee, pointer, store, word
+from meshwright.engine.csl.storage import word
 from meshwright.engine.csl.tile import Fifo
-from meshwright.engine.csl.values import FALSE, NOTHING, Address, Operand, Runtime, Value
-from meshwright.engine.diagnostics import plural
+from meshwright.engine.csl.values import FALSE, Address, Operand, Runtime, Value
 from meshwright.engine.wafer import descriptors as d
 from meshwright.engine.wafer.bytecode import Op, VectorOp
 from meshwright.engine.wafer.program import FabricUse
@@ -88,7 +86,7 @@ def _fifo_number(cx: Context, fifo: Operand) -> int:
     return cx.tile.fifos.index(content)
 
 
-def _descriptor(cx: Context, operand: Operand) -> Word:
+def descriptor(cx: Context, operand: Operand) -> Word:
     if operand.type is t.FIFO:
         return d.FIFO << d.FORM | _fifo_number(cx, operand)
     if operand.type in t.DSRS:
@@ -98,7 +96,7 @@ def _descriptor(cx: Context, operand: Operand) -> Word:
 
 def _destination(cx: Context, operand: Operand, letter: str) -> Word:
     if operand.type in _DESTINATIONS:
-        return _descriptor(cx, operand)
+        return descriptor(cx, operand)
     types = _scalar_types(cx, letter)
     if not isinstance(operand.type, t.PointerType) or operand.type.target not in types:
         allowed = f"a memory or output DSD, a FIFO, a dest or src0 DSR, or *{types[0]}"
@@ -108,7 +106,7 @@ def _destination(cx: Context, operand: Operand, letter: str) -> Word:
 
 def _source(cx: Context, operand: Operand, letter: str) -> Word:
     if operand.type in _SOURCES:
-        return _descriptor(cx, operand)
+        return descriptor(cx, operand)
     if not isinstance(operand.type, t.IntType | t.FloatType):
         allowed = "a memory or input DSD, a FIFO, a src0 or src1 DSR, or a number"
         raise type_error(f"a source must be {allowed}, not {operand.type}")
@@ -149,7 +147,7 @@ def _options(cx: Context, fields: dict[str, Operand]) -> Word:
     return pack(cx, 0, *packed, flags=flags)
 
 
-def _note_fabric_uses(cx: Context, operands: list[Operand], fields: dict[str, Operand]) -> None:
+def note_fabric_uses(cx: Context, operands: list[Operand], fields: dict[str, Operand]) -> None:
     microthread = constant(fields["ut_id"], ".ut_id", t.UT_ID) if "ut_id" in fields else None
     for operand in operands:
         if operand.type not in (t.FABIN, t.FABOUT):
@@ -200,7 +198,9 @@ def _operation(op: VectorOp, signature: str, cx: Context, *nodes: s.Node) -> Ope
         except CslError as problem:
             problem.span = problem.span or nodes[position].span
             raise
-    _note_fabric_uses(cx, operands, fields)
+    note_fabric_uses(cx, operands, fields)
+    if "on_control" not in fields:
+        check_extents(cx, operands, [_scalar_types(cx, letter)[0].size for letter in signature])
     return Runtime(t.BOOL, cx.out.compute(Op.VECTOR, *words, _options(cx, fields), kind=op))
 
 
@@ -215,9 +215,9 @@ def _dfilt(cx: Context, source: Operand, settings: Operand) -> None:
     fields = fields_of(cx, settings, "@dfilt", [name for name in _ASYNC if name != "on_control"])
     if not flag(fields, "async"):
         raise type_error("@dfilt needs .async = true")
-    descriptor = _descriptor(cx, expect(source, "the source", t.FABIN, t.DSR_SRC1))
-    _note_fabric_uses(cx, [source], fields)
-    cx.out.emit(Op.VECTOR, 0, descriptor, 0, 0, _options(cx, fields), kind=VectorOp.DFILT)
+    operand = descriptor(cx, expect(source, "the source", t.FABIN, t.DSR_SRC1))
+    note_fabric_uses(cx, [source], fields)
+    cx.out.emit(Op.VECTOR, 0, operand, 0, 0, _options(cx, fields), kind=VectorOp.DFILT)
 
 
 @builtin("get_dsr", "tc")
@@ -243,7 +243,7 @@ def _load_to_dsr(cx: Context, dsr: Value, dsd: Operand, settings: Operand | None
     for name in ("save_address",) if dsd.type is fabric else _ASYNC:
         if fields.get(name, FALSE) != FALSE:
             raise type_error(f"a DSR that holds a {dsd.type} cannot have .{name}")
-    _note_fabric_uses(cx, [dsd], fields)
+    note_fabric_uses(cx, [dsd], fields)
     cx.tile.dsr_loads.setdefault(_dsr_name(dsr), cx.span)
 
     def emit() -> None:
@@ -274,7 +274,7 @@ def _allocate_fifo(cx: Context, node: s.Node, settings: Value | None = None) -> 
     cx.effects += 1
     fifo = Fifo(buffer, fields.get("activate_push"), fields.get("activate_pop"), span)
     for name in ("dest", "src") if ids else ():
-        dsr, held = cx.tile.dsr(_dsr_name(fields[name])), _descriptor(cx, Value(t.FIFO, fifo))
+        dsr, held = cx.tile.dsr(_dsr_name(fields[name])), descriptor(cx, Value(t.FIFO, fifo))
         cx.tile.dsr_loads.setdefault(_dsr_name(fields[name]), span)
         cx.tile.setup.append((span, partial(_load_fifo, cx, dsr, held)))
     return Value(t.FIFO, fifo)
@@ -290,68 +290,3 @@ def _set_fifo_length(writes: int, cx: Context, fifo: Value, length: Operand) -> 
 
 builtin("set_fifo_read_length", "cv", Where.RUN_TIME)(partial(_set_fifo_length, 0))
 builtin("set_fifo_write_length", "cv", Where.RUN_TIME)(partial(_set_fifo_length, 1))
-
-
-@builtin("map", "vv*", Where.RUN_TIME)
-def _map(cx: Context, callback: Operand, *operands: Operand) -> None:
-    """A loop that moves one element at a time through single-step DSRs."""
-    type = callback.type.target if isinstance(callback.type, t.PointerType) else callback.type
-    if not isinstance(type, t.FunctionType):
-        raise type_error(f"@map takes a function that is not generic, not {callback.type}")
-    count = len(type.parameters)
-    if len(operands) != count + (type.result is not t.VOID):
-        output = "" if type.result is t.VOID else " and an output"
-        raise type_error(f"this function needs {plural(count, 'input')}{output}, but @map is given {len(operands)}")
-    if not any(each.type in (*t.DSDS, *t.DSRS) for each in operands):
-        raise type_error("@map needs a DSD or a DSR among its arguments")
-    span, callback = cx.span, pinned(cx, callback)
-    operands = tuple(pinned(cx, each) for each in operands)
-    streams = [_stepped(cx, each, position < count) for position, each in enumerate(operands)]
-    again, done = cx.out.place(Label()), Label()
-
-    def body() -> Operand:
-        inputs = zip(operands, streams, type.parameters, strict=False)
-        arguments = [each if stream is None else _next(cx, stream, wanted, done) for each, stream, wanted in inputs]
-        result = call(cx, callback, arguments, span)
-        if type.result is not t.VOID:
-            _put(cx, operands[-1], streams[-1], result, done)
-        cx.out.emit(Op.JUMP, again, free=True)
-        return NOTHING
-
-    branch(cx, body)
-    cx.out.place(done)
-
-
-def _stepped(cx: Context, operand: Operand, is_input: bool) -> Word | None:
-    """The DSR that steps through an argument of `@map`, or None for a plain value."""
-    if operand.type not in (*t.DSDS, *t.DSRS, t.FIFO):
-        return None
-    allowed = (t.FABIN, t.DSR_SRC1) if is_input else (t.FABOUT, t.DSR_DEST)
-    expect(operand, f"an {'input' if is_input else 'output'} of @map", t.MEM1D, t.MEM4D, *allowed)
-    if operand.type in t.DSRS:
-        return _descriptor(cx, operand)
-    _note_fabric_uses(cx, [operand], {})
-    dsr = cx.tile.dsr(f"@map {len(cx.tile.dsrs)}")
-    cx.out.emit(Op.LOAD_DSR, dsr, operand_word(cx, operand), 1 << d.SINGLE_STEP)
-    return d.DSR << d.FORM | dsr
-
-
-def _step(cx: Context, type: t.Type, destination: Word, source: Word, done: Label) -> None:
-    if not isinstance(type, t.IntType | t.FloatType) or t.bits_of(type) not in (16, 32):
-        raise type_error(f"@map moves numbers of 16 or 32 bits through a DSD, not {type}")
-    op = VectorOp.MOV16 if type.size == 2 else VectorOp.MOV32
-    moved = cx.out.compute(Op.VECTOR, destination, source, 0, 0, 0, kind=op)
-    cx.out.emit(Op.JUMP_UNLESS, done, moved, free=True)
-
-
-def _next(cx: Context, stream: Word, type: t.Type, done: Label) -> Operand:
-    landing = cx.out.frame_memory(type)
-    _step(cx, type, pack(cx, word(cx, pointer(cx, landing)), flags=d.POINTER << d.FORM), stream, done)
-    return load(cx, landing)
-
-
-def _put(cx: Context, output: Operand, stream: Word | None, result: Operand, done: Label) -> None:
-    if stream is not None:
-        _step(cx, result.type, stream, pack(cx, 0, Field(result, 0, 32), flags=d.SCALAR << d.FORM), done)
-    else:
-        store(cx, pointee(cx, expect(output, "the output", t.pointer_to(result.type, False, False))), result)

@@ -217,3 +217,22 @@ def test_a_fault_at_run_time_names_its_line(statement, message):
 )
 def test_warnings(source, code):
     assert [each.code for each in compile_csl(source)[1]] == [code]
+
+
+@pytest.mark.parametrize(
+    ("operation", "message"),
+    [
+        ("@fmovs(walk(|k|{6} -> a[k]), 1.0)", "reaches bytes 0 to 23 of 'a', a [4]f32 of 16 bytes"),
+        ("@fmovs(walk(|k|{3} -> a[1 - k]), 1.0)", "reaches bytes -4 to 7"),
+        ("@fmovs(walk(|k|{4} -> halves[k]), 1.0)", "reaches bytes 0 to 15 of 'halves'"),
+        ("@fmovs(@get_dsd(mem4d_dsd, .{ .tensor_access = |j, k|{2, 2} -> a[3 * j + k] }), m)", "bytes 0 to 19"),
+        ("@fmovs(walk(|k|{2} -> a[k]), from)", "extents 2, 4; the shortest governs, so this moves 2 elements"),
+        ("@fmovs(@get_dsd(fabout_dsd, .{ .fabric_color = lane, .extent = 3 }), m)", "so this moves 4 elements"),
+        ("@fmovs(walk(|k|{4} -> a[3 - k]), @set_dsd_length(from, 0x7FFF))", None),
+        ("@fmovs(walk(|k|{6} -> a[k]), @set_dsd_length(m, u))", None),
+    ],
+)
+def test_extents_that_overrun_or_disagree(operation, message):
+    walk = "inline fn walk(access: anytype) mem1d_dsd { return @get_dsd(mem1d_dsd, .{ .tensor_access = access }); }"
+    _, warnings = compile_csl(f"{TOP}{walk} var halves: [4]f16; fn main() void {{ {operation}; }}")
+    assert [message in each.message for each in warnings] == ([True] if message else [])

@@ -153,3 +153,28 @@ def test_a_kernel_is_shared_between_placements_unless_it_asks_where_it_is(tmp_pa
     )
     assert plain[0] is plain[1]
     assert [program.data[program.symbol("a").address] for program in aware] == [2, 3]
+
+
+def test_what_memcpy_reserves_is_a_warning(build):
+    kernel = """
+    const system = @import_module("<memcpy/get_params>", .{ .width = 1, .height = 1 });
+    const host = @import_module("<memcpy/memcpy>", system.get_params(0));
+    task go() void {
+      const out = @get_dsd(fabout_dsd, .{ .fabric_color = @get_color(1),
+                                          .output_queue = @get_output_queue(0), .extent = 1 });
+      @mov16(out, 1, .{ .async = true });
+    }
+    comptime { @bind_local_task(go, @get_local_task_id(22)); }"""
+    image = build(f"layout {{ {CODE} }}", files={"k.csl": kernel}, **MEMCPY)
+    assert image.ok
+    assert [each.message.split(" on ")[0] for each in image.diagnostics] == [
+        "memcpy uses microthread 0",
+        "memcpy uses task ID 22",
+    ]
+
+
+def test_progress_is_told(tmp_path):
+    (tmp_path / "layout.csl").write_text("layout { @set_rectangle(1, 1); @set_tile_code(0, 0); }")
+    told = []
+    compile_layout(tmp_path / "layout.csl", LayoutOptions(find_target("wse2")), told.append)
+    assert told == ["running the layout block", "compiling kernel 1 of 1"]

@@ -1,0 +1,70 @@
+"""Warnings about the lengths of a DSD operation's operands, where those are known at compile time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from meshwright.engine.csl import types as t
+from meshwright.engine.csl.context import Context
+from meshwright.engine.csl.values import Address, Mem4d, Operand, Value
+from meshwright.engine.diagnostics import Note, plural
+from meshwright.engine.wafer import descriptors as d
+
+_MEMORY = (t.MEM1D, t.MEM4D)
+
+
+def check_extents(cx: Context, operands: Sequence[Operand], widths: Sequence[int]) -> None:
+    """`widths` has the bytes of each operand's elements."""
+    vectors = [each for each in operands if each.type in (*t.DSDS, *t.DSRS, t.FIFO)]
+    known = [each for each in vectors if isinstance(each, Value) and each.type in t.DSDS]
+    if not known or len(known) < len(vectors):
+        return
+    extents = [_extent(each) for each in known]
+    sends_memory = known[0].type is t.FABOUT and any(each.type in _MEMORY for each in known)
+    length = min(extents[1:] if sends_memory else extents)
+    finite = [
+        extent for each, extent in zip(known, extents, strict=True) if each.type in _MEMORY or extent != d.ENDLESS
+    ]
+    if len(set(finite)) > 1:
+        rule = "a send is as long as its source" if sends_memory else "the shortest governs"
+        listed = ", ".join(map(str, extents))
+        cx.warn(
+            "extent-mismatch", f"these DSDs have extents {listed}; {rule}, so this moves {plural(length, 'element')}"
+        )
+    for operand, width in zip(operands, widths, strict=True):
+        if isinstance(operand, Value) and operand.type in _MEMORY and length:
+            _check_bounds(cx, operand, width, length)
+
+
+def _bits(word: Address | int) -> int:
+    return word.upper if isinstance(word, Address) else word
+
+
+def _extent(dsd: Value) -> int:
+    return math.prod(dsd.data.extents) if isinstance(dsd.data, Mem4d) else _bits(dsd.data) >> d.EXTENT & 0xFFFF
+
+
+def _reaches(dsd: Value, length: int) -> list[int]:
+    """How many elements each dimension moves, from its first index to its last."""
+    if not isinstance(dsd.data, Mem4d):
+        return [t.I16.wrap(_bits(dsd.data) >> d.STRIDE & 0xFFFF) * (length - 1)]
+    reaches: list[int] = []
+    for extent, stride in zip(dsd.data.extents, dsd.data.strides, strict=True):
+        reaches.append((stride + sum(reaches)) * (extent - 1))
+    return reaches if length == _extent(dsd) else []
+
+
+def _check_bounds(cx: Context, dsd: Value, width: int, length: int) -> None:
+    start = dsd.data.word if isinstance(dsd.data, Mem4d) else dsd.data
+    if not isinstance(start, Address) or start.upper >> d.INDEX_OFFSET & 1:
+        return
+    variable, reaches = start.variable, _reaches(dsd, length)
+    first = start.offset + width * sum(each for each in reaches if each < 0)
+    end = start.offset + width * (sum(each for each in reaches if each > 0) + 1)
+    type = variable.value.type
+    if first < 0 or end > type.size:
+        message = (
+            f"this operation reaches bytes {first} to {end - 1} of {variable.name!r}, a {type} of {type.size} bytes"
+        )
+        cx.warn("dsd-overrun", message, None, Note("declared here", variable.span))
