@@ -16,9 +16,6 @@ _HEADS = {(1, 0): "▶", (-1, 0): "◀", (0, 1): "▼", (0, -1): "▲"}
 
 
 def draw_arrows(canvas: Canvas, camera: Camera, waits: Sequence[tuple[Point, Point]]) -> None:
-    """The routes fade behind them."""
-    if waits:
-        canvas.ink[(canvas.ink >= inks.route(0)) & (canvas.ink < inks.region(0))] = inks.FAINT
     view, heads = Rect(0, 0, canvas.width, canvas.height), []
     for waiter, awaited in waits:
         start, end = camera.center(*waiter), camera.center(*awaited)

@@ -23,7 +23,7 @@ class ProfileView(Rows):
             max((len(f"{row.figure:,}") for row in every), default=0),
             max((len(row.change) for row in every), default=0),
         )
-        headings = []
+        headings: list[Row] = []
         for title, rows in tables.items():
             most = max(row.figure for row in rows) if len(rows) > 1 else 0
             children = [_row(index, row, most, columns) for index, row in enumerate(rows)]

@@ -17,6 +17,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from meshwright.engine.diagnostics import plural
 from meshwright.engine.geometry import Point
 from meshwright.engine.runs.views import Slice, SliceKind, Track
 from meshwright.widgets import inks
@@ -54,7 +55,8 @@ def _covered(slices: Sequence[Slice], edges: NDArray[np.float64]) -> NDArray[np.
     ends = np.array([each[:2] for each in slices], np.float64)
     lengths = ends[:, 1] - ends[:, 0]
     so_far = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum()])
-    return np.diff(np.interp(edges, ends.ravel(), so_far.ravel()))
+    covered: NDArray[np.float64] = np.diff(np.interp(edges, ends.ravel(), so_far.ravel()))
+    return covered
 
 
 class Tracks(Widget, can_focus=True):
@@ -93,7 +95,7 @@ class Tracks(Widget, can_focus=True):
         super().__init__(id=id)
         self.lanes: Sequence[Lane] = ()
         self.cycle = self.furthest = self.row = 0
-        self.placeholder = ""
+        self.placeholder = self.note = ""
         self._view: tuple[float, float] | None = None
         """The first cycle in view and how many there are; None while the whole run is."""
         self._top = 0
@@ -192,7 +194,8 @@ class Tracks(Widget, can_focus=True):
                 canvas.label(x - 1, 0, f" ▏{cycle:,} ", inks.MUTED, over=" ")
 
     def _draw_footer(self, canvas: Canvas, hidden: int) -> None:
-        y, key = canvas.height - 1, f"  {f'{hidden} more rows  ' if hidden else ''}{STALL} stalled "
+        keys = ["←→ scrub  +- zoom"] * self.has_focus + [plural(hidden, "more row")] * bool(hidden)
+        y, key = canvas.height - 1, "   ".join(["", *keys, *filter(None, [self.note]), f"{STALL} stalled "])
         told = [
             f"{each.name}{f' {each.span.brief}' if each.span and each.kind is not SliceKind.STALL else ''}"
             f", cycles {each.start:,} to {each.end:,}"
@@ -200,7 +203,7 @@ class Tracks(Widget, can_focus=True):
         ]
         canvas.text(canvas.width - len(key), y, key, inks.MUTED)
         canvas.text(canvas.width - len(key) + key.index(STALL), y, STALL, inks.WARNING)
-        canvas.text(1, y, f"{'; '.join(told) or 'idle'}  ", inks.TEXT)
+        canvas.text(1, y, f"{'; '.join(told) or 'nothing traced here'}  ", inks.TEXT)
 
     def render_line(self, y: int) -> Strip:
         if self._strips is None:

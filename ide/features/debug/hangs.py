@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from meshwright.engine.diagnostics import Diagnostic, Note
 from meshwright.engine.geometry import Point, Rect
-from meshwright.engine.runs.messages import State
+from meshwright.engine.runs.messages import Seek, State
 from meshwright.ide.actions import action
 from meshwright.ide.feature import Feature, Refusal
 from meshwright.ide.features.kernels import Kernels
@@ -13,6 +13,8 @@ from meshwright.ide.features.panels import Panels
 from meshwright.ide.features.running import Running
 from meshwright.widgets import inks
 from meshwright.widgets.painter import enclosing
+
+_FORWARD = ("run", "step", "next-line", "next-task")
 
 
 def links_of(cause: Diagnostic) -> list[Note]:
@@ -44,20 +46,20 @@ class Hangs(Feature):
         self._walk(-1)
 
     def _walk(self, step: int) -> None:
-        if not self._causes:
+        update = self.ide.update
+        if update is None or not self._causes:
             raise Refusal("The run has not hung.")
+        if update.cycle != update.furthest:
+            self.ide.feature(Running).send(Seek(update.furthest))
         places = [(cause, index) for cause in self._causes for index in range(len(cause.notes) + 1)]
         self._visited = (max(self._visited, -step) + step) % len(places)
         cause, index = places[self._visited]
         link = self._visit(cause, index)
         if link.span and link.span.line:
-            self.ide.feature(Kernels).reveal(link.span, self._cycle(cause))
+            self.ide.feature(Kernels).reveal(link.span, update.furthest)
         kind = "Root cause" if cause is self._causes[0] else "Another cause"
         badge = f"[{numbers_of(cause)[Point(*link.pe)]}] " if link.pe else ""
         self.ide.say(f"{badge}{'' if index else f'{kind}: '}{link.message}")
-
-    def _cycle(self, cause: Diagnostic) -> int:
-        return self.ide.update.cycle if self.ide.update else cause.cycle or 0
 
     def _visit(self, cause: Diagnostic, index: int) -> Note:
         link, problems = links_of(cause)[index], self.ide.feature(Panels).problems
@@ -108,4 +110,4 @@ class Hangs(Feature):
     def hints(self, hints: dict[str, str]) -> dict[str, str]:
         if self._drawn is None:
             return hints
-        return {"follow-hang": "follow"} | {id: label for id, label in hints.items() if id not in ("run", "step")}
+        return {"follow-hang": "follow"} | {id: label for id, label in hints.items() if id not in _FORWARD}

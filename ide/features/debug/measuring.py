@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 from textual.message import Message
 
-from meshwright.engine.diagnostics import plural
 from meshwright.engine.geometry import Point
 from meshwright.engine.runs import profile
 from meshwright.engine.runs.messages import State, Step
@@ -14,7 +13,7 @@ from meshwright.engine.wafer.image import Image
 from meshwright.ide.actions import action
 from meshwright.ide.dialogs import Choice, Picker
 from meshwright.ide.feature import Feature, Pane, Refusal
-from meshwright.ide.features.debug.names import Reach
+from meshwright.ide.features.debug.names import Reach, holds_numbers
 from meshwright.ide.features.kernels import Kernels
 from meshwright.ide.features.looking import Looking
 from meshwright.ide.features.running import Running
@@ -24,15 +23,16 @@ from meshwright.widgets.fabric import Fabric
 from meshwright.widgets.rows import Rows
 
 TRACKED_PES = 8
-_MEANINGS = {
-    "link load": "wavelets over the PE's busiest link",
-    "stalls": "cycles that its links were held up",
-    "busy time": "cycles at work",
-    "waiting time": "cycles spent waiting",
-    "queue depth": "wavelets in its router and queues now",
-    "memory": "bytes in use",
+_KINDS = {
+    "link load": (" wavelets", "over the PE's busiest link"),
+    "stalls": (" cycles", "for which its links were held up"),
+    "busy time": (" cycles", "at work"),
+    "waiting time": (" cycles", "spent waiting"),
+    "queue depth": (" wavelets", "in its router and queues now"),
+    "memory": (" bytes", "in use"),
 }
-_ON_CARDS = {"link load": "percent of the time that the core's busiest link was in use"}
+"""The unit of each heat map, and what it counts."""
+_ON_CARDS = {"link load": ("%", "of the time that the core's busiest link was in use")}
 
 
 class Heating(Feature):
@@ -43,8 +43,7 @@ class Heating(Feature):
         image = self.ide.image
         if image is None or self.ide.update is None:
             raise Refusal("A heat map needs a run.")
-        meanings = _MEANINGS | (_ON_CARDS if image.target.is_card else {})
-        kinds = [Choice(name, name, meanings.get(name, "")) for name in self.ide.feature(Looking).heat_maps]
+        kinds = [Choice(name, name, " ".join(self._kind(name)).strip()) for name in self.ide.feature(Looking).heat_maps]
         variables = [Choice(name, name, detail) for name, detail in self._variables(image).items()]
 
         def element(text: str) -> Choice | None:
@@ -57,6 +56,10 @@ class Heating(Feature):
         choices = [Choice("none", None), *kinds, *variables]
         self.ide.ask(Picker("Heat map", choices, self._show, element, placeholder="a name, or an element such as y[3]"))
 
+    def _kind(self, name: str | None) -> tuple[str, str]:
+        on_card = self.ide.image is not None and self.ide.image.target.is_card
+        return (_KINDS | _ON_CARDS if on_card else _KINDS).get(name or "", ("", ""))
+
     def _variables(self, image: Image) -> dict[str, str]:
         if image.target.is_card:
             inspection = self.ide.update.inspection if self.ide.update else None
@@ -67,11 +70,11 @@ class Heating(Feature):
         return {
             each.name: each.type.name + "; the element furthest from zero" * bool(each.type.element)
             for each in sorted(symbols, key=lambda each: not each.mutable)
-            if (each.type.element or each.type).kind is not None and not each.type.name.endswith("_dsd")
+            if holds_numbers(each)
         }
 
     def _show(self, name: str | None) -> None:
-        self.ide.bench.fabric.amend(heat=name)
+        self.ide.bench.fabric.amend(heat=name, heat_unit=self._kind(name)[0])
         self.ide.bench.fabric.post_message(Fabric.Moved())
 
 
@@ -82,11 +85,11 @@ class Tracing(Feature):
         self.pane = Tracks("tracks")
         return [Pane("Timeline", self.pane)]
 
-    def _pes(self) -> tuple[Point, ...]:
-        """Those of the selection that run a program; of many, the handful that has the cursor among them."""
+    def _pes(self) -> tuple[tuple[Point, ...], int]:
+        """Of the selected PEs that run a program, the handful around the cursor; and how many there are."""
         ide, cursor = self.ide, self.ide.bench.fabric.cursor
         if ide.image is None or not ide.bench.is_shown(self.pane):
-            return ()
+            return (), 0
         rects = [ide.area] if ide.area else [each.rect for each in ide.selection if each.rect and each.kind == "region"]
         mask = Reach("", tuple(rects)).mask(ide.image)
         if ide.image.bounds.contains(cursor):
@@ -94,10 +97,10 @@ class Tracing(Feature):
         places = np.flatnonzero(mask & (ide.image.program_at >= 0))
         at = min(int(np.searchsorted(places, cursor.y * ide.image.width + cursor.x)), max(len(places) - 1, 0))
         page = places[at - at % TRACKED_PES :][:TRACKED_PES].tolist()
-        return tuple(Point(place % ide.image.width, place // ide.image.width) for place in page)
+        return tuple(Point(place % ide.image.width, place // ide.image.width) for place in page), len(places)
 
     def look(self, look: Look) -> Look:
-        return look._replace(timeline=self._pes())
+        return look._replace(timeline=self._pes()[0])
 
     def selection_changed(self) -> None:
         self.ide.feature(Running).look_again()
@@ -109,12 +112,17 @@ class Tracing(Feature):
         ide, update = self.ide, self.ide.update
         if not ide.bench.is_shown(self.pane):
             return
+        pes, selected = self._pes()
+        self.pane.note = f"{len(pes)} of {selected:,} PEs" if selected > len(pes) else ""
         if ide.image and ide.image.target.is_card:
             self.pane.placeholder = "A timeline of tasks is not supported on cards. The bar above still seeks."
-        elif not (pes := self._pes()):
+        elif not pes:
             self.pane.placeholder = "Put the cursor on a PE that runs a program, or select some."
+        elif update and update.furthest:
+            again = f"{ide.table.key_of('restart')} starts again"
+            self.pane.placeholder = f"No task was traced. A large fabric is traced only where shown; {again}."
         else:
-            self.pane.placeholder = f"No task has been seen on the {plural(len(pes), 'PE')} selected. Run, or step."
+            self.pane.placeholder = "No task has run yet."
         tracks, cycle, furthest = (update.tracks, update.cycle, update.furthest) if update else ((), 0, 0)
         self.pane.show(tracks, cycle, furthest, ide.bench.fabric.cursor)
 

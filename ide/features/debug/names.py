@@ -13,7 +13,7 @@ from meshwright.engine.debug.breakpoints import AtCycle, AtLine, Breakpoint, par
 from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.runs.views import Watch
 from meshwright.engine.wafer.image import Image
-from meshwright.engine.wafer.program import Program
+from meshwright.engine.wafer.program import Program, Symbol
 from meshwright.ide.dialogs import Choice
 
 MOST_WATCHES = 32
@@ -43,6 +43,12 @@ def points_of(mask: NDArray[np.bool_]) -> tuple[Point, ...]:
     return tuple(Point(x, y) for y, x in np.argwhere(mask).tolist())
 
 
+def holds_numbers(symbol: Symbol) -> bool:
+    """Descriptors and pointers are numbers only to the machine."""
+    element = symbol.type.element or symbol.type
+    return element.kind is not None and not element.name.endswith("_dsd") and "*" not in element.name
+
+
 def offers(image: Image, reach: Reach) -> list[Choice]:
     """Each label is text for the prompt."""
     found = {"cycle ": "stop at a cycle"} if image.target.is_card else dict(_offers(image, reach))
@@ -54,7 +60,7 @@ def _offers(image: Image, reach: Reach) -> Iterator[tuple[str, str]]:
 
     programs, mask = reach.programs(image).values(), reach.mask(image)
     symbols = [symbol for program in programs for symbol in program.symbols if not symbol.library]
-    numbers = [each for each in symbols if each.mutable and (each.type.element or each.type).kind is not None]
+    numbers = [each for each in symbols if each.mutable and holds_numbers(each)]
     for program in programs:
         own = {each.name: each.span.brief for each in program.functions if each.span and not each.library}
         yield from ((f"task {name}", own[name]) for name in entry_points(program) if name in own)

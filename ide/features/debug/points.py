@@ -183,6 +183,7 @@ class Breaking(Feature):
         if ide.bench.is_shown(ide.bench.inspector):
             state = [each for each in state if each.label != "Variables"]
         self.pane.border_title = Text(inspection.title if inspection else "")
+        self.pane.border_subtitle = Text("delete removes" if self.breakpoints or self.watches else "")
         self.pane.show_all(
             state,
             dict(zip(self.watches, values, strict=True)),
@@ -198,7 +199,7 @@ class Breaking(Feature):
     def hints(self, hints: dict[str, str]) -> dict[str, str]:
         if not self.ide.bench.is_shown(self.pane):
             return hints
-        moves = {id: label for id, label in hints.items() if id in ("run", "step-back", "follow-hang")}
+        moves = {id: label for id, label in hints.items() if id in ("run", "step-back")}
         if self.ide.image and self.ide.image.target.is_card:
             return moves | {"step": "step", "breakpoint": "break", "run-back": "rewind"}
         return moves | _HINTS | (_HINTS_IF_ROOM if self.ide.size.width >= 140 else {})

@@ -6,7 +6,7 @@ from typing import Literal
 
 from textual.message import Message
 
-from meshwright.engine.debug.breakpoints import AtCycle, Stop
+from meshwright.engine.debug.breakpoints import AtCycle, AtWrite, Stop
 from meshwright.engine.geometry import Point
 from meshwright.engine.runs.messages import Rewind, Seek, State, StepTo, Update
 from meshwright.engine.runs.views import Entry
@@ -103,7 +103,7 @@ class Stepping(Feature):
             self._arrive(self._followed, update)
         elif update.stop and (update.stop, update.cycle) != self._told:
             self._told, self._search = (update.stop, update.cycle), None
-            self._stopped(update.stop)
+            self._stopped(update.stop, update.cycle)
         elif update.stop is None:
             self._told = None
             if self._search and (update.cycle == 0 if self._search[0] else update.state is not State.PAUSED):
@@ -111,13 +111,17 @@ class Stepping(Feature):
                     self.ide.say(self._search[1], inks.WARNING)
                 self._search = None
 
-    def _stopped(self, stop: Stop) -> None:
+    def _stopped(self, stop: Stop, cycle: int) -> None:
         if stop.pe and stop.pe != self.ide.bench.fabric.cursor:
             self.ide.feature(Looking).go_to(Point(*stop.pe))
         breaking = self.ide.feature(Breaking)
         if not isinstance(stop.breakpoint.trigger, AtCycle):
             breaking.unfold()
-        self.ide.feature(Kernels).follow()
+        kernels = self.ide.feature(Kernels)
+        if stop.span and isinstance(stop.breakpoint.trigger, AtWrite) and self.ide.bench.is_shown(kernels.view):
+            kernels.reveal(stop.span, cycle)  # the PE has already moved on
+        else:
+            kernels.follow()
         reason = f"Stopped by {stop.breakpoint.trigger}: " if stop.breakpoint in breaking.breakpoints else ""
         self.ide.say(f"{reason}{stop.message}" if stop.pe else f"Stopped at {stop.message}", inks.ACCENT)
 

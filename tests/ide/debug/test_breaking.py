@@ -1,5 +1,6 @@
 from meshwright.ide.features.debug.points import Breaking
 from meshwright.ide.features.kernels import Kernels
+from meshwright.samples import copy_sample
 from support.debugging import METER, TALLY, breakpoints, copied, line_of, moves, shown_line, watched
 from support.ide import SMALL, opened
 from support.stories import story
@@ -14,6 +15,7 @@ async def test_a_wrong_value_leads_back_to_the_line_that_made_it(meter):
         await moves(user, "space")
         await user.sees("Stopped by write latest < 0: PE (4,1) wrote -40 to latest")
         assert ide.bench.fabric.cursor == TALLY
+        assert "// keeps" in shown_line(user)
         await user.type("Vlatest\n")
         await user.until(lambda: watched(user) == ["-40"])
         broke = ide.update.cycle
@@ -153,3 +155,22 @@ async def test_the_inspector_leads_from_a_waiting_wavelet_to_its_sender(tmp_path
         await moves(user, "S")
         await user.sees(f"PE (1,0) sent 9.0 at cycle {sent}, from pass_on.csl:")
         assert (ide.update.cycle, ide.bench.fabric.cursor) == (sent, (1, 0))
+
+
+@story
+async def test_a_card_breaks_on_a_cycle_and_names_what_it_cannot_do(tmp_path):
+    async with opened(copy_sample("ring", tmp_path / "ring"), size=SMALL) as user:
+        await user.attached()
+        for typed, answer in (("Btask x", "only breakpoints on a cycle"), ("Vx", "Watches are not supported on cards")):
+            await user.type(f"{typed}\n")
+            await user.sees(answer)
+            await user.press("escape")
+        await user.type("Bcycle 50\n")
+        await moves(user, "space")
+        await user.sees("Stopped at cycle 50")
+        await moves(user, ">")
+        await moves(user, ";")
+        assert user.ide.update.cycle == 50
+        for key, what in ((")", "Stepping by line"), ("S", "its sender"), ("8", "of tasks"), ("9", "A profile")):
+            await user.press(key)
+            await user.sees(f"{what} is not supported on cards")

@@ -41,7 +41,7 @@ async def test_a_deadlock_is_drawn_as_its_cycle_and_followed_to_the_host(tmp_pat
 
         await moves(user, ",")
         assert (fabric.scene.arrows, fabric.scene.badges) == ((), ())
-        await moves(user, ".")
+        await moves(user, "H")
         assert len(fabric.scene.arrows) == len(RING)
 
 
