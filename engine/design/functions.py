@@ -3,23 +3,42 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 MAX_ELEMENTS = 1 << 27
 
-TYPES: dict[str, np.dtype[Any]] = {
-    "f32": np.dtype(np.float32),
-    "i32": np.dtype(np.int32),
-    "u32": np.dtype(np.uint32),
-    "f16": np.dtype(np.float16),
-    "bf16": np.dtype(ml_dtypes.bfloat16),
-    "i16": np.dtype(np.int16),
-    "u16": np.dtype(np.uint16),
+_NUMPY_NAMES = {
+    "f32": "float32",
+    "i32": "int32",
+    "u32": "uint32",
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "i16": "int16",
+    "u16": "uint16",
 }
+
+
+class _Types(Mapping[str, np.dtype[Any]]):
+    """Loads ml_dtypes only for bf16, since that takes as long as the rest of a small run."""
+
+    def __getitem__(self, name: str) -> np.dtype[Any]:
+        if name == "bf16":
+            from ml_dtypes import bfloat16
+
+            return np.dtype(bfloat16)
+        return np.dtype(_NUMPY_NAMES[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_NUMPY_NAMES)
+
+    def __len__(self) -> int:
+        return len(_NUMPY_NAMES)
+
+
+TYPES = _Types()
 """What a wavelet or a symbol can hold, by CSL's names."""
 
 
@@ -42,12 +61,12 @@ def broadcast_size(*arrays: Any) -> int:
 
 
 def is_float(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind == "f" or dtype == TYPES["bf16"]
+    return dtype.kind == "f" or type_name(dtype) == "bf16"
 
 
 def type_name(dtype: np.dtype[Any]) -> str | None:
     """None for plain numbers, which take the type of the place that they go to."""
-    return next((name for name, each in TYPES.items() if each == dtype), None)
+    return next((name for name, each in _NUMPY_NAMES.items() if each == dtype.name and dtype.isnative), None)
 
 
 def convert(values: Any, dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
@@ -82,8 +101,9 @@ def _extreme(reduce: Callable[..., Any], pairwise: Callable[..., Any]) -> Functi
     return Function(call, f"np.{reduce.__name__}({{all}})")
 
 
-def _cast(dtype: np.dtype[Any]) -> Function:
-    return Function(lambda values: np.asarray(values).astype(dtype), f"np.asarray({{0}}).astype(np.{dtype})")
+def _cast(name: str) -> Function:
+    python = f"np.asarray({{0}}).astype(np.{_NUMPY_NAMES[name]})"
+    return Function(lambda values: np.asarray(values).astype(TYPES[name]), python)
 
 
 def _numpy(name: str, size: Callable[..., float] | None = None, arguments: int = 1) -> Function:
@@ -103,7 +123,7 @@ _ALONG_AN_AXIS = ("sum", "prod", "mean", "cumsum", "all", "any", "argmax", "argm
 FUNCTIONS: dict[str, Function] = {
     **{name: _numpy(name) for name in _ELEMENTWISE},
     **{name: _numpy(name, arguments=2) for name in (*_ALONG_AN_AXIS, "round", "concatenate")},
-    **{name: _cast(dtype) for name, dtype in TYPES.items()},
+    **{name: _cast(name) for name in TYPES},
     "max": _extreme(np.max, np.maximum),
     "min": _extreme(np.min, np.minimum),
     "maximum": _numpy("maximum", broadcast_size, 2),

@@ -5,7 +5,6 @@ from __future__ import annotations
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
-import ml_dtypes
 import numpy as np
 
 from meshwright.engine.diagnostics import DiagnosticError, error, suggest
@@ -94,8 +93,12 @@ class DataType(_Spelled):
     @property
     def numpy(self) -> np.dtype[Any]:
         """How its values are held. Every value of a block float is a float32."""
+        if self is DataType.BF16:
+            from ml_dtypes import bfloat16  # slow to load
+
+            return np.dtype(bfloat16)
         code = "f4" if self.is_block_float else f"{self[0].replace('s', 'i')}{self.bits // 8}"
-        dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16 if self is DataType.BF16 else code)
+        dtype: np.dtype[Any] = np.dtype(code)
         return dtype
 
 
