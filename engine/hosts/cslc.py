@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from meshwright.engine.csl.layout import LayoutOptions, compile_layout
 from meshwright.engine.debug.checks import check_image
@@ -31,8 +31,21 @@ _TUNING_FLAGS = ("--max-inlined-iterations", "--comptime-func-depth-limit", "--m
 _HALVES = {"f16": Kind.F16, "bf16": Kind.BF16}
 
 
+class FlagError(DiagnosticError):
+    """A flag is wrong or unknown."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise FlagError(error("usage", f"cslc: {message}; `cslc --help` lists the flags"))
+
+
 def main(argv: Sequence[str]) -> int:
-    flags = parse_flags(argv)
+    try:
+        flags = parse_flags(argv)
+    except FlagError as fault:
+        announce(fault.diagnostics)
+        return 2
     folder = Path(flags.output)
     try:
         # A script that carries on after a failed compile must not run the program before it.
@@ -55,8 +68,7 @@ def main(argv: Sequence[str]) -> int:
 
 
 def parse_flags(argv: Sequence[str]) -> argparse.Namespace:
-    """Exits with status 2 on a flag that is wrong or unknown."""
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="cslc",
         description="meshwright's CSL compiler. Its output runs only in meshwright.",
         epilog="example: cslc layout.csl --arch=wse3 --fabric-dims=11,3 --fabric-offsets=4,1 --memcpy --channels=1",
@@ -83,7 +95,7 @@ def parse_flags(argv: Sequence[str]) -> argparse.Namespace:
         add(flag, type=_count, metavar="N", help="no effect: it tunes the vendor's compiler")
     flags, unknown = parser.parse_known_args(argv)
     if unknown:
-        parser.exit(2, f"cslc: error: not supported: {' '.join(unknown)}; `cslc --help` lists the flags\n")
+        parser.error(f"not supported: {' '.join(unknown)}")
     return flags
 
 

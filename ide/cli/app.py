@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -67,12 +69,23 @@ def _meshwright(
 def main(argv: Sequence[str] | None = None) -> NoReturn:
     words = list(sys.argv[1:] if argv is None else argv)
     try:
-        app(_with_command(words), prog_name="meshwright")
+        sys.exit(app(_with_command(words), prog_name="meshwright", standalone_mode=False) or 0)
+    except typer.TyperException as fault:
+        _fail(_misused(fault, words), words)
     except OSError as fault:
-        _fail(UsageError(f"{fault.filename or 'cannot go on'}: {fault.strerror or fault}", "unusable-file"), words)
+        from_mkdir = fault.strerror == os.strerror(errno.EEXIST)
+        why = "this is a file, where a folder is needed" if from_mkdir else fault.strerror
+        _fail(UsageError(f"{fault.filename or 'cannot go on'}: {why or fault}", "unusable-file"), words)
     except DiagnosticError as fault:
         _fail(fault, words)
-    sys.exit(0)
+
+
+def _misused(fault: typer.TyperException, words: list[str]) -> UsageError:
+    message = fault.format_message().rstrip(".")
+    if hasattr(fault, "option_name") and any(word.endswith((".py", ".sh", ".csl")) for word in words):
+        return UsageError(f"{message}; options for a script or for cslc go after --")
+    command = f" {words[0]}" if words and words[0] in COMMANDS else ""
+    return UsageError(f"{message}; `meshwright{command} --help` lists the options")
 
 
 def _with_command(words: list[str]) -> list[str]:

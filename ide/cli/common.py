@@ -69,6 +69,8 @@ _SUFFIXES = {
 
 def file_kind(path: Path) -> FileKind:
     if not path.exists():
+        if path.is_symlink():
+            raise UsageError(f"{str(path)!r} links to {str(path.readlink())!r}, which leads nowhere", "missing-file")
         siblings = (each.name for each in path.parent.glob("*"))
         raise UsageError(f"there is no file {str(path)!r}{suggest(path.name, siblings)}", "missing-file")
     if path.is_dir():

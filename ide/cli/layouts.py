@@ -115,9 +115,12 @@ def _compile(file: Path, arguments: list[str] | None, target: str | None, settin
 
         return capture_layout(script_command(file, kind, arguments))
     if kind is FileKind.KERNEL:
-        from meshwright.engine.hosts.cslc import compile_flags, parse_flags
+        from meshwright.engine.hosts.cslc import FlagError, compile_flags, parse_flags
 
-        return compile_flags(parse_flags([*(arguments or ()), "--", str(file)]), Path.cwd())
+        try:
+            return compile_flags(parse_flags([*(arguments or ()), "--", str(file)]), Path.cwd())
+        except FlagError as fault:
+            raise as_usage_error(fault) from None
     refuse_arguments(kind, arguments)
     if kind is FileKind.COMPILED:
         from meshwright.engine.hosts.artifacts import load_output

@@ -86,6 +86,8 @@ def execute(
     Example: meshwright exec -- make test
     """
     _ask_for_recordings(profile, trace, shlex.join([str(Path.cwd()), *command]))
+    if (script := Path(command[0])).suffix == ".sh" and script.is_file():
+        command = script_command(script, FileKind.SHELL, command[1:])  # It may lack its #! line, or its x bit.
     _run_command(command, max_cycles, as_json)
 
 

@@ -142,7 +142,5 @@ def test_flags_as_scripts_write_them():
     ],
 )
 def test_a_wrong_flag_is_named(flag, message, capsys):
-    with pytest.raises(SystemExit) as raised:
-        cslc.parse_flags(["x.csl", flag])
-    assert raised.value.code == 2
+    assert cslc.main(["x.csl", flag]) == 2
     assert message in capsys.readouterr().err

@@ -43,6 +43,14 @@ def test_start_up_loads_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "set()\n"
 
 
+def test_a_small_design_runs_without_the_slow_libraries(cli):
+    cli("new", "hello", ".")
+    ended = meshwright("run", "hello.mesh.toml", env={"PYTHONPROFILEIMPORTTIME": "1", "MESHWRIGHT_LOOP": "uncompiled"})
+    loaded = {line.split("|")[-1].strip() for line in ended.err.splitlines()}
+    assert ended.status == 0 and "numpy" in loaded
+    assert not loaded & {"ml_dtypes", "networkx", "numba", "textual"}
+
+
 def test_a_sample_is_copied_checked_and_run(cli):
     assert "hello" in [each["name"] for each in json.loads(cli("samples", "--json").out)["samples"]]
     assert cli("new", "HELLO", "my dir").status == cli("new", "hello", "my dir").status == 0
@@ -94,7 +102,9 @@ def test_a_broken_design_is_at_fault_and_is_still_drawn(cli):
         ("run hello.mesh.toml -- width=1", "takes no arguments"),
         ("run hello.mesh.toml --trace a.py", "must end in .json"),
         ("run a.py --target wse2", "apply to a design"),
-        ("run a.py --arch wse2", "--arch"),
+        ("run a.py --arch wse2", "options for a script or for cslc go after --"),
+        ("run link.py", "links to 'gone.py'"),
+        ("new hello notes.txt", "a folder is needed"),
         ("check hello.mesh.toml --pe 900,0", "outside"),
         ("check hello.mesh.toml --pe left", "takes X,Y"),
         ("render hello.mesh.toml -o a.png", "must end in .svg"),
@@ -111,14 +121,31 @@ def test_an_unusable_command_line_has_status_2(cli, line, message):
     Path("empty").mkdir()
     Path("notes.txt").touch()
     Path("a.py").touch()
+    Path("link.py").symlink_to("gone.py")
     status, out, err = cli(*line.split())
     assert (status, out) == (2, "")
     assert message in err
 
 
-def test_an_unusable_file_is_json_too(cli):
-    status, out, _ = cli("check", "gone.mesh.toml", "--json")
-    assert (status, json.loads(out)["ok"], json.loads(out)["diagnostics"][0]["code"]) == (2, False, "missing-file")
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("check gone.mesh.toml --json", "missing-file"),
+        ("run --json", "usage"),
+        ("run a.csl --max-cycles 0 --json", "usage"),
+        ("run a.csl --nonesuch --json", "usage"),
+        ("check a.csl --json -- --nonesuch", "usage"),
+    ],
+)
+def test_an_unusable_command_line_is_json_too(cli, line, code):
+    Path("a.csl").touch()
+    status, out, _ = cli(*line.split())
+    assert (status, json.loads(out)["ok"], json.loads(out)["diagnostics"][0]["code"]) == (2, False, code)
+
+
+def test_exec_runs_a_commands_script_that_has_no_first_line_or_x_bit():
+    Path("commands.sh").write_bytes(b"echo $1\r\nexit 7\r\n")
+    assert meshwright("exec", "--", "./commands.sh", "word")[:2] == (7, "word\n")
 
 
 def test_a_file_with_no_command_opens_the_ide(cli, monkeypatch):
