@@ -6,14 +6,17 @@ import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Note
+from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.hosts import journal
 from meshwright.engine.hosts.calls import announce, caller, warn
+from meshwright.engine.hosts.collective_calls import find_mismatch
 from meshwright.engine.hosts.numpy_1 import truncated_timestamps
 from meshwright.engine.runs.run import Run
 from meshwright.engine.wafer.commands import Command, Words
@@ -35,6 +38,17 @@ class Task:
 
     def __init__(self, link: Link, calls: dict[int, HostCall], deliver: Callable[[Words], None] | None) -> None:
         self._link, self._calls, self._deliver = link, calls, deliver
+
+
+def _with_program_coordinates(diagnostics: Sequence[Diagnostic], area: Rect | None) -> tuple[Diagnostic, ...]:
+    """Reports count from the fabric's corner, and a memcpy program's author from its own. The first one says so."""
+    noted = list(diagnostics)
+    for position, each in enumerate(noted):
+        if area and each.pes and area.contains(pe := Point(*each.pes[0])):
+            note = Note(f"PE {pe} of the fabric is {Point(pe.x - area.x, pe.y - area.y)} to the layout and to memcpy")
+            noted[position] = replace(each, notes=(*each.notes, note))
+            break
+    return tuple(noted)
 
 
 class Link:
@@ -84,7 +98,7 @@ class Link:
             warnings = self._run.stop(may_end=self._wafer.has_answered)
         if line := caller():
             warnings += truncated_timestamps(line.file, self._run.cycle)
-        announce(warnings)
+        announce(self._explained(warnings))
         self._write_statistics()
 
     @contextmanager
@@ -92,13 +106,20 @@ class Link:
         """What the kernels printed matters most when the run fails."""
         try:
             yield
-        except BaseException:
+        except BaseException as fault:
+            if isinstance(fault, DiagnosticError):
+                fault.diagnostics = self._explained(fault.diagnostics)
             self.failed = True
             self._write_statistics()
             raise
         finally:
             self._write_log()
         self._deliver()
+
+    def _explained(self, diagnostics: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
+        stuck = [each for each in diagnostics if each.code.startswith(("hang", "left-waiting", "undelivered"))]
+        causes = find_mismatch(self._wafer, stuck[0].severity) if stuck else []
+        return _with_program_coordinates([*causes, *diagnostics], self._wafer.image.memcpy)
 
     def _deliver(self) -> None:
         waiting = []

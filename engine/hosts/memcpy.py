@@ -100,6 +100,8 @@ class Memcpy:
             raise bad_call("unknown-symbol", f"no PE in the rectangle exports {name!r}")
         if len(found) < len(programs):
             warn("partial-symbol", f"some PEs in the rectangle do not export {name!r}: they take nothing, and give 0")
+        if options.element_bytes == 2 and (symbol := found[0][1].symbol) and symbol.type.name.endswith("32"):
+            warn("copy-width", f"{name!r} is {symbol.type.name}, but MEMCPY_16BIT moves 16 bits an element")
         for held, room in filter(None, (self._room_of(*each) for each in found)):
             if length * options.element_bytes > room:
                 copied = f"{plural(length, 'element')} of {8 * options.element_bytes} bits"

@@ -280,3 +280,16 @@ def test_conversions():
     assert [sdk_utils.cast_uint32(x) for x in (np.int16(-1), -1, 1.0)] == [0xFFFF, 0xFFFFFFFF, 0x3F800000]
     assert sdk_utils.float_to_hex(2) == "0x40000000"
     assert sdk_utils.calculate_cycles(np.uint16([0xFFFF, 0, 1, 4, 1, 2]).view(np.float32)) == (1 << 32) + 5
+
+
+def test_a_16_bit_copy_of_a_32_bit_symbol_is_a_warning(host, capsys):
+    host.memcpy_h2d(host.get_id("narrow"), words(2), 0, 0, 1, 1, 2, data_type=MemcpyDataType.MEMCPY_16BIT)
+    assert "copy-width" not in capsys.readouterr().err
+    host.memcpy_h2d(host.get_id("wide"), words(2), 0, 0, 1, 1, 2, data_type=MemcpyDataType.MEMCPY_16BIT)
+    assert "'wide' is [*]u32, but MEMCPY_16BIT" in capsys.readouterr().err
+
+
+def test_a_hang_also_names_its_pe_as_the_program_counts(host):
+    host.launch("forget", nonblock=True)
+    with pytest.raises(DiagnosticError, match=r"PE \(4,1\) of the fabric is \(0,0\) to the layout"):
+        host.memcpy_d2h(words(1), host.get_id("wide"), 0, 0, 1, 1, 1)

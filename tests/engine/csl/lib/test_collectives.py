@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from meshwright.engine.diagnostics import DiagnosticError
-from support.hosts import Finished
+from support.hosts import Finished, compile_errors
 
 LAYOUT = {
     "top": 'const c2d = @import_module("<collectives_2d/params>");',
@@ -80,8 +80,9 @@ def test_every_collective_from_every_root(arch, axis, length, capsys):
 @pytest.mark.parametrize(
     ("calls", "message"),
     [
-        ("row.broadcast(2, &data, 1, done_id);", "root of this collective lies outside"),
-        ("row.broadcast(0, &data, 1, done_id); row.broadcast(0, &data, 1, done_id);", "before the last one"),
+        ("row.broadcast(0, &data, 1, done_id);", "before init"),
+        ("row.init(); row.broadcast(2, &data, 1, done_id);", "root of this collective lies outside"),
+        ("row.init(); row.broadcast(0, &data, 1, done_id); row.broadcast(0, &data, 1, done_id);", "before the last"),
     ],
 )
 def test_misuse_is_a_fault(calls, message):
@@ -91,8 +92,40 @@ def test_misuse_is_a_fault(calls, message):
         const done_id = @get_local_task_id(15);
         var data = @zeros([1]u32);
         task done() void {{ sys.unblock_cmd_stream(); }}
-        fn main() void {{ row.init(); {calls} }}
+        fn main() void {{ {calls} }}
         comptime {{ @bind_local_task(done, done_id); }}
     """
     with pytest.raises(DiagnosticError, match=message):
         Finished(kernel, width=2, **LAYOUT)
+
+
+@pytest.mark.parametrize(
+    ("call", "other"),
+    [
+        ("row.broadcast(0, &data, 2 + row.pe_id, done_id);", "broadcast with root 0 and count 3"),
+        ("row.broadcast(row.pe_id, &data, 2, done_id);", "broadcast with root 1 and count 2"),
+        (
+            "if (row.pe_id == 0) row.broadcast(0, &data, 2, done_id) else row.gather(0, &data, &data, 2, done_id);",
+            "gather with root 0 and count 2",
+        ),
+    ],
+)
+def test_pes_that_disagree_are_named(call, other, capsys):
+    kernel = f"""
+        param c2d;
+        const row = @import_module("<collectives_2d/pe>", .{{ .dim_params = c2d.x }});
+        const done_id = @get_local_task_id(15);
+        var data = @zeros([4]u32);
+        task done() void {{ sys.unblock_cmd_stream(); }}
+        fn main() void {{ row.init(); {call} }}
+        comptime {{ @bind_local_task(done, done_id); }}
+    """
+    Finished(kernel, width=2, **LAYOUT)
+    expected = f"call 1 of row is broadcast with root 0 and count 2 on PE (4,1), and {other} on PE (5,1)"
+    assert expected in capsys.readouterr().err.splitlines()[0]
+
+
+def test_the_axes_cannot_share_a_color():
+    layout = {**LAYOUT, "params": LAYOUT["params"].replace("@get_color(5)", "@get_color(1)")}
+    [error] = compile_errors("param c2d; fn main() void {}", **layout)
+    assert "must not share a color" in error.message
