@@ -4,13 +4,14 @@ from meshwright.ide.sweep_screen import SweepScreen
 from meshwright.samples import copy_sample
 from support.ide import ROOMY, SMALL, opened
 from support.stories import story
+from support.sweeps import isolate_sweeps
 
 PATIENCE = 90
 
 
 @pytest.fixture(autouse=True)
 def _own_store(folder, monkeypatch):
-    monkeypatch.setattr("meshwright.engine.sweeps.store.cache_folder", lambda: folder / "cache")
+    isolate_sweeps(monkeypatch, folder)
 
 
 @story

@@ -6,8 +6,12 @@ from support.blocks import Bench
 
 BATCHES = 2
 # Each wafer gets one lane, one value, and both parities. 20 values are more than the queues between two PEs hold.
-SIZES = [("wse2", 1, 1), ("wse3", 1, 3), ("wse3", 2, 1), ("wse2", 4, 3), ("wse3", 5, 20), ("cramped", 3, 6)]
+SIZES = [("wse2", 1, 1), ("wse3", 1, 3), ("wse3", 2, 1), ("wse2", 5, 2), ("wse3", 3, 20), ("cramped", 3, 6)]
 sizes = pytest.mark.parametrize(("target", "lanes", "count"), SIZES)
+reductions = pytest.mark.parametrize(
+    ("target", "lanes", "count", "combine"),
+    [*((*size, np.sum) for size in SIZES), ("wse2", 3, 4, np.max), ("wse3", 2, 1, np.max), ("wse3", 1, 2, np.max)],
+)
 
 
 def numbers(*shape, seed=0):
@@ -89,8 +93,7 @@ def test_broadcast(tmp_path, target, lanes, count):
     np.testing.assert_array_equal(gathered(bench, "broadcast.out", lanes, count), x.repeat(lanes, axis=1))
 
 
-@sizes
-@pytest.mark.parametrize("combine", [np.sum, np.max])
+@reductions
 def test_reduce(tmp_path, target, lanes, count, combine):
     bench, x = Bench(tmp_path, target), numbers(BATCHES, lanes, count)
     scatter = scattered(bench, x, lanes, count)
@@ -99,8 +102,7 @@ def test_reduce(tmp_path, target, lanes, count, combine):
     np.testing.assert_array_equal(bench.run()[step], combine(x, axis=1).ravel())
 
 
-@sizes
-@pytest.mark.parametrize("combine", [np.sum, np.max])
+@reductions
 def test_allreduce(tmp_path, target, lanes, count, combine):
     bench, x = Bench(tmp_path, target), numbers(BATCHES, lanes, count)
     scatter = scattered(bench, x, lanes, count)

@@ -14,3 +14,9 @@ def endless_hello(folder):
     kernel = folder / "square.csl"
     kernel.write_text(kernel.read_text().replace("square = x * x;", "square = x * x; while (x > 90.0) {}"))
     return design
+
+
+def isolate_sweeps(monkeypatch, folder):
+    """An empty store, and no numba, which costs more to load than these small points do to run."""
+    monkeypatch.setenv("MESHWRIGHT_CACHE", str(folder / "cache"))
+    monkeypatch.setenv("MESHWRIGHT_LOOP", "uncompiled")

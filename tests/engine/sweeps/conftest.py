@@ -1,6 +1,8 @@
 import pytest
 
+from support.sweeps import isolate_sweeps
+
 
 @pytest.fixture(autouse=True)
 def _own_store(tmp_path, monkeypatch):
-    monkeypatch.setattr("meshwright.engine.sweeps.store.cache_folder", lambda: tmp_path / "cache")
+    isolate_sweeps(monkeypatch, tmp_path)

@@ -55,3 +55,17 @@ def test_too_much_data_is_refused(design, monkeypatch):
     monkeypatch.setattr(bundle, "MAX_BYTES", 100)
     with pytest.raises(DiagnosticError, match="limit for a sweep"):
         pack(design)
+
+
+def test_a_handler_brings_the_modules_and_data_beside_it(tmp_path):
+    (tmp_path / "handlers.py").write_text("import numpy\nfrom shared import scale\ntable = numpy.load('table.npy')")
+    for name in ("shared.py", "table.npy", "unrelated.py"):
+        (tmp_path / name).write_text("")
+    packed = bundle.pack(tmp_path / "a.mesh.toml", 'steps.go.handler = "handlers.py:main"', Lock())
+    assert {path.name for path in packed.files} == {
+        "a.mesh.toml",
+        "a.mesh.lock",
+        "handlers.py",
+        "shared.py",
+        "table.npy",
+    }

@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -12,12 +11,12 @@ import pytest
 
 from meshwright.ide.cli import main
 from meshwright.samples import copy_sample
-from support.sweeps import endless_hello
+from support.sweeps import endless_hello, isolate_sweeps
 
 
 @pytest.fixture
 def sweep(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("meshwright.engine.sweeps.store.cache_folder", lambda: tmp_path / "cache")
+    isolate_sweeps(monkeypatch, tmp_path)
 
     def call(*words):
         with pytest.raises(SystemExit) as ended:
@@ -57,11 +56,11 @@ def test_a_bad_command_line(tmp_path, sweep, words, message):
     assert message in err
 
 
-def test_ctrl_c_prints_what_has_ended(tmp_path):
+def test_ctrl_c_prints_what_has_ended(tmp_path, monkeypatch):
+    isolate_sweeps(monkeypatch, tmp_path)
     command = [sys.executable, "-P", "-m", "meshwright.ide.cli", "sweep", endless_hello(tmp_path)]
-    environment = {**os.environ, "MESHWRIGHT_CACHE": str(tmp_path / "cache"), "MESHWRIGHT_LOOP": "uncompiled"}
     words = ["--set", "count=2,99", "--jobs", "1", "--json"]
-    with subprocess.Popen([*command, *words], env=environment, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([*command, *words], stdout=subprocess.PIPE) as process:
         deadline = time.monotonic() + 90
         while not any(Path("cache").rglob("*.json")) and process.poll() is None and time.monotonic() < deadline:
             time.sleep(0.05)
