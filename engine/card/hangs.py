@@ -56,7 +56,8 @@ def explain_hang(target: Target, state: State) -> list[Diagnostic]:
     if victims := set(waiting).difference(causes, *rings):
         note = Note(f"waiting in turn: {listed('core', victims)}")
         found[0] = replace(found[0], notes=(*found[0].notes, note))
-    return [replace(each, cycle=state.agenda.now) for each in found]
+    pairs = [(core_point(target, a), core_point(target, b)) for a, b in waiting.items() if b is not None]
+    return [replace(each, cycle=state.agenda.now, waits=tuple(p for p in pairs if p[0] in each.pes)) for each in found]
 
 
 def explain_leftovers(target: Target, state: State) -> list[Diagnostic]:

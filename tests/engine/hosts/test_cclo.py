@@ -221,6 +221,7 @@ def test_two_large_sends_wait_for_each_other_unless_they_are_eager():
 
     found = hang(exchange(1024))
     assert (found.code, found.message) == ("deadlock", "ranks 0, 1 wait for each other")
+    assert found.waits == (((0, 0), (1, 0)), ((1, 0), (0, 0)))
     assert "a message of over 1,024 bytes is not buffered" in found.notes[0].message
     assert exchange(2048).stop() == []
 
