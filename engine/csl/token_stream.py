@@ -14,7 +14,13 @@ _T = TypeVar("_T")
 _WORDS = (TokenKind.NAME, TokenKind.TYPE, TokenKind.CONSTANT, TokenKind.KEYWORD)
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b"r": b"\r", b"0": b"\0", b"\\": b"\\", b'"': b'"', b"'": b"'"}
 _ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{2}|.)", re.DOTALL)
-_HABITS = {"&&": "write 'and'", "||": "write 'or'", "++": "write '+= 1'", "/*": "comments begin with '//'"}
+_HABITS = {
+    "&&": "write 'and'",
+    "||": "write 'or'",
+    "++": "write '+= 1'",
+    "/*": "comments begin with '//'",
+    ";else": "no ';' comes before 'else'",
+}
 
 
 class TokenStream:

@@ -94,6 +94,8 @@ def _affine(cx: Context, node: s.Node, variables: list[str]) -> _Affine:
         return _affine(cx, node.arguments[1], variables)
     if isinstance(node, s.Unary) and node.operator == "-":
         return _times(cx, _affine(cx, node.operand, variables), _i32(-1))
+    if isinstance(node, s.Binary) and node.operator == "<<" and not _mentions(node.right, variables):
+        return _times(cx, _affine(cx, node.left, variables), binary(cx, "<<", _i32(1), cx.value(node.right)))
     if isinstance(node, s.Binary) and node.operator in "+-*":
         left, right = _affine(cx, node.left, variables), _affine(cx, node.right, variables)
         if node.operator != "*":

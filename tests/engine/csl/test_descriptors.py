@@ -42,6 +42,7 @@ def out_after(body, top="", count=12, **options):
     [
         ("@get_dsd(mem1d_dsd, .{ .tensor_access = |i|{4} -> a[i, i] })", [0, 7, 14, 21]),
         ("@get_dsd(mem1d_dsd, .{ .tensor_access = |i|{3} -> a[1, 5 - 2 * i] })", [11, 9, 7]),
+        ("@get_dsd(mem1d_dsd, .{ .tensor_access = |i|{2} -> a[0, (i << 2) + 1] })", [1, 5]),
         ("@get_dsd(mem1d_dsd, .{ .tensor_access = |i|{2} -> a[2, 3] })", [15, 15]),
         ("@get_dsd(mem1d_dsd, .{ .tensor_access = |i|{two} -> a[two, (i + 1) * two] })", [14, 16]),
         ("@get_dsd(mem1d_dsd, .{ .base_address = &a[1, two], .extent = two + 1, .stride = minus })", [8, 7, 6]),

@@ -44,6 +44,7 @@ def test_a_line_is_split_for_coloring_even_if_it_is_broken():
         ("const a = 1 +;", 14, "expected an expression, found ';'"),
         ("const a = b && c;", 13, "expected an operator, found '&'; write 'and'"),
         ('const a = "open;', 11, "this string does not end on its line"),
+        ("fn f() void { if (a) b; else c; }", 25, "expected an expression, found 'else'; no ';' comes before 'else'"),
         ("const a = 12abc;", 11, "12abc is not a valid number"),
         ("const a = 1\nconst b = 2;", 12, "expected ';', found 'const'"),
         ("const a = .{ .x = 1, .x = 2 };", 23, "the field 'x' is given twice"),
