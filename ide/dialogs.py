@@ -225,6 +225,8 @@ class Page(Dialog):
         super().__init__(
             title, [*(Chip(key, label, key.replace("escape", "esc")) for key, label, _ in answers), *leave]
         )
+        if wide:
+            self._keys.chips = [*self._keys.chips, Chip("", "scroll", "↑↓")]
         self.text, self._answers = text, answers
         self.set_class(wide, "wide")
 

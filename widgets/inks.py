@@ -117,6 +117,9 @@ def _mix(theme: Theme) -> dict[int, Color]:
         HEAT_DARK: Color(16, 16, 16),
         HEAT_LIGHT: Color(245, 245, 245),
     }
+    if not theme.dark:  # these are text, and some light themes make them as bright as the page
+        pale = (ink for ink in (ACCENT, WARNING, SUCCESS, ERROR) if colors[ink].brightness > 0.5)
+        colors |= {ink: colors[ink].darken(0.28) for ink in pale}
     colors |= {route(index): legible(hue) for index, hue in enumerate(_ROUTE_HUES)}
     colors |= {region(index): legible(hue) for index, hue in enumerate(_REGION_HUES)}
     colors |= {tint(index): ground.blend(Color.parse(hue), 0.14) for index, hue in enumerate(_REGION_HUES)}

@@ -53,8 +53,19 @@ async def tutorial(folder):
         await take(user, "tutorial-export")
 
 
+async def debugger(folder):
+    async with opened(copy_sample("deadlock", folder / "deadlock"), size=(120, 40)) as user:
+        await user.attached()
+        await user.run_to_end()
+        await take(user, "deadlock")
+        await user.type("8")
+        await user.sees("▏@fmovs")
+        await take(user, "deadlock-timeline")
+
+
 with tempfile.TemporaryDirectory() as scratch:
     os.environ.update({f"XDG_{kind}_HOME": f"{scratch}/{kind}" for kind in ("CONFIG", "STATE", "DATA")})
     os.environ.pop("NO_COLOR", None)
     asyncio.run(screen(Path(scratch)))
     asyncio.run(tutorial(Path(scratch)))
+    asyncio.run(debugger(Path(scratch)))

@@ -44,7 +44,7 @@ class Editing(Feature):
         elif not self.ide.selection:
             self.ide.perform("new")
 
-    @action("open-selection", "The same, from the fabric", "enter", scope=Scope.FABRIC, edits=True)
+    @action("open-selection", "Edit what is under the cursor", "enter", scope=Scope.FABRIC, edits=True)
     def open_selection(self) -> None:
         self.edit()
 

@@ -227,7 +227,6 @@ class Files(Feature):
     def _changed_outside(self, document: Document) -> None:
         def reload() -> None:
             try:
-                Document.open(document.path)  # a file that cannot be read must go on counting as changed
                 document.reload()
             except DiagnosticError as problem:
                 self.ide.report("file", problem.diagnostics)

@@ -173,7 +173,6 @@ class Running(Feature):
         self.status, self.playing, self._looked, self._reported = None, False, None, ()
         self._runs = self._quiet_ticks = 0
         self.output.clear()
-        self.ide.report("host", ())
         self._update(None)
 
     def _start(self) -> None:
@@ -211,7 +210,7 @@ class Running(Feature):
                 self.output.append(text)
             case messages.Reported(diagnostics):
                 self._reported += diagnostics
-                self.ide.report("host", self._reported)
+                self._report()
             case messages.Ended(status):
                 self._end(status)
 
@@ -240,8 +239,15 @@ class Running(Feature):
         if update and update.state is not State.RUNNING and not stale:
             self.playing = False
         self.ide.bench.timeline.show(*((update.cycle, update.furthest) if update else (0, 0)))
-        self.ide.report("run", update.diagnostics if update else ())
+        self._report()
         self.ide.tell(lambda each: each.updated())
+
+    def _report(self) -> None:
+        """A host repeats its run's errors, and may add a note to them."""
+        repeated = {(each.code, each.message, each.span) for each in self._reported}
+        own = self.ide.update.diagnostics if self.ide.update else ()
+        fresh = (each for each in own if (each.code, each.message, each.span) not in repeated)
+        self.ide.report("run", [*self._reported, *fresh])
 
     def _end(self, status: int) -> None:
         ide = self.ide

@@ -81,6 +81,8 @@ class Status(Feature):
             state = State.RUNNING
         elif update is None and not ide.project.is_design:
             return [("starting…", inks.MUTED)]
+        elif update is None and running.child:
+            return [("loading…", inks.MUTED), cycle]
         ink = {State.PAUSED: inks.WARNING, State.FAILED: inks.ERROR}.get(state, inks.SUCCESS)
         return [(f"{running.speed}/s  " if running.speed else "", inks.MUTED), (state, ink), cycle]
 
