@@ -263,6 +263,8 @@ class Flows:
             return [self._finding(rank, "route", message, pe, span or demand.span, notes)]
         current = w[slot + F.CURRENT]
         fault = "has not advanced" if max(able) > current else "has advanced too far"
+        if w[slot + F.MODE] & F.RING_MODE:
+            fault = "has stopped short, or gone round its ring too far"
         message = (
             f"the switch of color {color} on PE {here} {fault}: it is in position {current} ({positions[current]}), "
             f"and only position {' or '.join(map(str, able))} would {side}, so {demand.text}"

@@ -22,6 +22,8 @@ class Pilot:
         self.goal = 0
         self.stop: Stop | None = None
         self.refused: dict[Breakpoint, str] = {}
+        self.skips_nothing = False
+        """Whether going forward replays every cycle, as it must for a PE that was not traced the first time."""
         self._pace: tuple[float, float, int] | None = None
         """Cycles a second, from a time and a cycle."""
         self._breakpoints: tuple[Breakpoint, ...] = ()
@@ -85,7 +87,7 @@ class Pilot:
             next(self._search, None)
             return
         due = min(self.due(), self.history.furthest)
-        if not self._armed:
+        if due < self._simulator.cycle or not (self._armed or self.skips_nothing):
             self.history.rewind(due)
         if self._simulator.cycle < due:
             self.advance(due)

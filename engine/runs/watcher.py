@@ -155,6 +155,7 @@ class Watcher:
         elif isinstance(order, Look):
             if self._debugger and not self._traces_all and order.timeline != self._look.timeline:
                 self._debugger.trace(order.timeline)
+                self._pilot.skips_nothing = bool(order.timeline)
             self._look = order
         elif isinstance(order, Breakpoints):
             self._pilot.set_breakpoints(order.all)

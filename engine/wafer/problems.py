@@ -125,6 +125,11 @@ def _describe(arena: Arena, pe: int, code: int, a: int, b: int) -> tuple[str, st
             return "bad-copy", f"the host copies {b:,} bytes {place}, but this PE's program has {memory:,} in all"
         case F.NO_STREAM:
             return "bad-copy", f"color {a} is not a memcpy stream in that direction"
+        case F.CONTROL_AS_DATA:
+            return (
+                "control-as-data",
+                f"this takes a control wavelet on color {a} as data; its no-CE flag is not set here",
+            )
         case F.COLLISION:
             return (
                 "collision",

@@ -17,7 +17,7 @@ _COMMAND_PATIENCE = 64
 
 
 def dispatch(s: State, pe: int, now: int) -> None:
-    """Starts the eligible task with the lowest ID, those of high priority first."""
+    """Starts the next eligible task in the circle of IDs, those of high priority first."""
     w = s.w
     program = w[pe + F.PROGRAM]
     local = w[pe + F.ACTIVE] & w[pe + F.UNBLOCKED]
@@ -37,9 +37,8 @@ def dispatch(s: State, pe: int, now: int) -> None:
         return
     if eligible & w[pe + F.HIGH_PRIORITY]:
         eligible &= w[pe + F.HIGH_PRIORITY]
-    task = lowest_bit(eligible)
-    if local >> task & 1 and task == w[pe + F.TASK] and eligible != 1 << task:
-        task = lowest_bit(eligible & (eligible - 1))  # a task that keeps activating itself lets others in
+    later = eligible >> (w[pe + F.TASK] + 1) << (w[pe + F.TASK] + 1) if w[pe + F.TASK] < NO_TASK else 0
+    task = lowest_bit(later if later else eligible)
     if local >> task & 1:
         w[pe + F.ACTIVE] &= ~(1 << task)
         if s.code[program + F.TASK_FUNCTION + task] < 0:

@@ -17,6 +17,7 @@ from meshwright.engine.wafer.loop.operands import (
     signed16,
     word_of,
 )
+from meshwright.engine.wafer.loop.reports import warn
 from meshwright.engine.wafer.loop.rings import first, give, has_ready, has_room, take
 from meshwright.engine.wafer.loop.state import State
 
@@ -85,6 +86,8 @@ def read_element(s: State, pe: int, thread: int, number: int, now: int) -> int:
     value = s.u32[wavelet + F.PAYLOAD]
     if word >> D.CONTROL_TRANSFORM & 1:
         value = value & 0x3FFFFFFF | (_TRANSFORMED if s.w[wavelet + F.TAG] & F.IS_CONTROL else 0)
+    elif s.w[wavelet + F.TAG] & F.IS_CONTROL:
+        warn(s, pe, F.CONTROL_AS_DATA, s.w[thread + F.THREAD_PC], now, s.w[place + F.COLOR], 0)
     if is_packed(s, operand):
         value >>= 16 * (s.w[thread + F.DONE] & 1)
     if ends_wavelet(s, thread, operand):

@@ -153,6 +153,29 @@ def test_a_microthread_may_be_reused_only_as_its_operation_ends(sketch, length, 
     assert [each.code for each in wafer.diagnostics()] == [code]
 
 
+def test_a_stream_of_data_tasks_does_not_starve_a_local_task(sketch):
+    tasks = """
+    export var answers: u16 = 0;
+    task answer() void { answers += 1; }
+    task on_value(value: u32) void { @activate(@get_local_task_id(20)); }
+    """
+    layout = sketch(1).route(0, 0, 0, "H>R").stream("in", 0, 0, 0)
+    source = "@get_input_queue(2)" if layout.target.wafer.queues_own_colors else "@get_color(0)"
+    setup = f"@bind_local_task(answer, @get_local_task_id(20)); @bind_data_task(on_value, @get_data_task_id({source}));"
+    run = Run(Wafer(layout.kernel(0, 0, kernel("", tasks, setup, inputs=[0])).image()))
+    run.submit(Send("in", np.ones(9, np.uint32)))
+    run.stop()
+    assert run.simulator.read_symbol(0, 0, "answers").view(np.uint16) == [9]
+
+
+def test_a_control_wavelet_taken_as_data_is_a_warning(sketch):
+    body = "@mov32(fabout(0, 1, .control = true), @as(u32, 0x1F0007));\n@mov32(&got, fabin(0, 1));"
+    source = kernel(body, "export var got: u32 = 0;", inputs=[0], outputs=[0])
+    run = Run(Wafer(sketch(1).route(0, 0, 0, "R>R").kernel(0, 0, source).image()))
+    assert [(each.code, each.span.line) for each in run.stop()] == [("control-as-data", 3)]
+    assert run.simulator.read_symbol(0, 0, "got").view(np.uint32) == [0x1F0007]
+
+
 def test_a_livelock_meets_the_cycle_limit_and_names_its_line(sketch):
     source = kernel("\nwhile (true) { turns += 1; }\n", "export var turns: u32 = 0;")
     with pytest.raises(DiagnosticError) as raised:
