@@ -7,12 +7,9 @@ from typing import NamedTuple
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.context import Context
 from meshwright.engine.csl.emitter import Word
-from meshwright.engine.csl.storage import require_run_time, scalar, word
+from meshwright.engine.csl.storage import require_run_time, word
 from meshwright.engine.csl.values import Address, Operand, Value, displaced
 from meshwright.engine.wafer.bytecode import Kind, Op, Register
-
-Packed = Word
-as_word, as_operand = word, scalar
 
 _ADDRESS_MASK = 0xFFFF
 

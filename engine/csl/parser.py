@@ -227,7 +227,7 @@ class _Parser(TokenStream):
         elif text in _CONTROL or self.at_label:
             node = self.control()
         else:
-            node = self.type_constructor() if text in ("[", "*", "fn", "task") else self.suffixed()
+            node = self.type_constructor() if text in ("[", "*", "fn", "task") else self.suffixes(self.primary())
             if self.token.text == "{" and not self.in_type:
                 node = self.suffixes(self.initializer(span, node))
         self.nesting -= 1
@@ -243,9 +243,6 @@ class _Parser(TokenStream):
             self.expect("]")
         const = self.skip_if("const")
         return s.PointerTo(span, self.type(), const, many=text == "[")
-
-    def suffixed(self) -> s.Node:
-        return self.suffixes(self.primary())
 
     def suffixes(self, node: s.Node) -> s.Node:
         while self.token.text in ("(", "[", ".", ".*"):
@@ -315,7 +312,7 @@ class _Parser(TokenStream):
         self.expect("{")
         extents = self.separated(self.enclosed, "}")
         self.expect("->")
-        element = self.suffixed()
+        element = self.suffixes(self.primary())
         if not isinstance(element, s.Index):
             raise CslError("syntax-error", "a tensor access ends in an array's element, such as a[i]", element.span)
         return s.TensorAccess(span, variables, extents, element)

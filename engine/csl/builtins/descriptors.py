@@ -20,10 +20,11 @@ from meshwright.engine.csl.builtins.registry import (
 )
 from meshwright.engine.csl.builtins.tasks import queue_of
 from meshwright.engine.csl.context import Access, Context, evaluates
+from meshwright.engine.csl.emitter import Word
 from meshwright.engine.csl.operators import binary
-from meshwright.engine.csl.packing import Field, Packed, as_operand, as_word, moved, pack
+from meshwright.engine.csl.packing import Field, moved, pack
 from meshwright.engine.csl.problems import CslError, type_error, unsupported
-from meshwright.engine.csl.storage import in_memory, load, parts, pinned, pointer, store, write
+from meshwright.engine.csl.storage import in_memory, load, parts, pinned, pointer, scalar, store, word, write
 from meshwright.engine.csl.values import Mem4d, Memory, Operand, Slot, Value, displaced, struct, tuple_of
 from meshwright.engine.diagnostics import plural
 from meshwright.engine.wafer import descriptors as d
@@ -71,8 +72,8 @@ def _tensor_access(cx: Context, node: s.TensorAccess, wanted: t.Type | None) -> 
             cx, "+", flat, _times(cx, _affine(cx, index, variables), _i32(math.prod(shape[dimension + 1 :])))
         )
     extents = [pinned(cx, convert(cx, number(cx, cx.value(each), "a length", t.U16), t.U16)) for each in node.extents]
-    strides, travelled = [], _i32(0)
-    reach: Operand = travelled
+    strides = []
+    reach: Operand = _i32(0)  # how far the inner dimensions have gone when an outer one steps
     for variable, extent in zip(reversed(variables), reversed(extents), strict=True):
         strides.append(_narrowed(cx, binary(cx, "-", flat[variable], reach), "a stride"))
         last = binary(cx, "-", convert(cx, extent, t.I32), _i32(1))
@@ -176,18 +177,18 @@ def _memory_dsd(cx: Context, type: t.Type, fields: dict[str, Operand], flags: in
     most = 1 if type is t.MEM1D else _DIMENSIONS
     if not 1 <= len(extents) == len(strides) <= most:
         raise type_error(f"a {type} has {'one extent' if most == 1 else 'up to four extents'}, with a stride for each")
-    start = moved(cx, as_word(cx, base), number(cx, fields.get("offset", _i32(0)), ".offset", t.I16), element.size)
+    start = moved(cx, word(cx, base), number(cx, fields.get("offset", _i32(0)), ".offset", t.I16), element.size)
     if type is t.MEM1D:
         shape = Field(extents[0], d.EXTENT), _stride(cx, strides[0])
-        return as_operand(type, pack(cx, start, *shape, flags=d.MEM1D << d.FORM | flags))
+        return scalar(type, pack(cx, start, *shape, flags=d.MEM1D << d.FORM | flags))
     padding = _DIMENSIONS - len(extents)
     extents = [*reversed(extents), *[_i32(1)] * padding]
     strides = [*(number(cx, each, "a stride", t.I16) for each in strides), *[_i32(0)] * padding]
     return _mem4d(cx, pack(cx, start, flags=d.MEM4D << d.FORM | flags), [*extents, *strides])
 
 
-def _mem4d(cx: Context, word: Packed, shape: list[Operand]) -> Operand:
-    head = as_operand(t.I64, word)
+def _mem4d(cx: Context, packed: Word, shape: list[Operand]) -> Operand:
+    head = scalar(t.I64, packed)
     numbers = [each.data for each in shape if isinstance(each, Value)]
     if isinstance(head, Value) and len(numbers) == len(shape):
         return Value(t.MEM4D, Mem4d(head.data, tuple(numbers[:_DIMENSIONS]), tuple(numbers[_DIMENSIONS:])))
@@ -209,7 +210,7 @@ def _fabric_dsd(cx: Context, type: t.Type, fields: dict[str, Operand], flags: in
     if "zero" in fields:
         first = choice(cx, fields["zero"], ".zero", ("first_source", "second_source")) == "first_source"
         flags |= 1 << (d.ZERO_FIRST if first else d.ZERO_SECOND)
-    word = pack(
+    packed = pack(
         cx,
         0,
         Field(expect(color, ".fabric_color", t.COLOR) if color else _i32(d.UNNAMED), d.COLOR, 8),
@@ -217,17 +218,17 @@ def _fabric_dsd(cx: Context, type: t.Type, fields: dict[str, Operand], flags: in
         Field(number(cx, fields["extent"], ".extent", t.U16), d.EXTENT),
         flags=(d.FABRIC_IN if type is t.FABIN else d.FABRIC_OUT) << d.FORM | flags,
     )
-    return as_operand(type, word)
+    return scalar(type, packed)
 
 
-def _head(cx: Context, dsd: Operand) -> Packed:
+def _head(cx: Context, dsd: Operand) -> Word:
     if dsd.type is not t.MEM4D:
-        return as_word(cx, dsd)
-    return dsd.data.word if isinstance(dsd, Value) else as_word(cx, load(cx, dsd._replace(type=t.I64)))
+        return word(cx, dsd)
+    return dsd.data.word if isinstance(dsd, Value) else word(cx, load(cx, dsd._replace(type=t.I64)))
 
 
-def _with_head(cx: Context, dsd: Operand, word: Packed) -> Operand:
-    head = as_operand(t.I64 if dsd.type is t.MEM4D else dsd.type, word)
+def _with_head(cx: Context, dsd: Operand, packed: Word) -> Operand:
+    head = scalar(t.I64 if dsd.type is t.MEM4D else dsd.type, packed)
     if dsd.type is not t.MEM4D:
         return _built(cx, head)
     if isinstance(dsd, Value) and isinstance(head, Value):
@@ -238,10 +239,10 @@ def _with_head(cx: Context, dsd: Operand, word: Packed) -> Operand:
     return _built(cx, copy)
 
 
-def operand_word(cx: Context, dsd: Operand) -> Packed:
+def operand_word(cx: Context, dsd: Operand) -> Word:
     """A DSD as an operand of an operation."""
     if dsd.type is not t.MEM4D:
-        return as_word(cx, dsd)
+        return word(cx, dsd)
     memory = in_memory(cx, dsd)
     shape = pointer(cx, memory._replace(type=t.U16, offset=displaced(memory.offset, _SHAPE_OFFSET)))
     return pack(cx, _head(cx, dsd), Field(shape, d.EXTENT))

@@ -60,8 +60,7 @@ _SIGNATURES = {
 }
 """The destination, then the sources: `i` and `I` are integers of 16 and 32 bits, `h` and `s` floats."""
 _ASYNC = ("async", "activate", "unblock", "on_control", "ut_id", "priority")
-_DSR_FILES = {t.DSR_DEST: "dest", t.DSR_FIFO_DEST: "dest", t.DSR_SRC0: "src0", t.DSR_SRC1: "src1"}
-_DSR_FILES[t.DSR_FIFO_SRC1] = "src1"
+_DSR_FILES = {each: each.name.rpartition("_")[2] for each in t.DSRS}
 _DSRS_IN_A_FILE = {"wse2": 32, "wse3": 48}
 _XDSRS = 8
 _DESTINATIONS = (t.MEM1D, t.MEM4D, t.FABOUT, t.FIFO, t.DSR_DEST, t.DSR_SRC0, t.DSR_FIFO_DEST)

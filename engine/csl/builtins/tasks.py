@@ -102,8 +102,7 @@ def _get_data_task_id(cx: Context, channel: Operand) -> Operand:
 
 
 def _task(operand: Operand) -> Function | None:
-    is_task = isinstance(operand, Value) and isinstance(operand.data, Function)
-    return operand.data if is_task and isinstance(operand, Value) else None
+    return operand.data if isinstance(operand, Value) and isinstance(operand.data, Function) else None
 
 
 def _bind(cx: Context, kind: TaskKind, task: Value, id: Value, id_type: t.Type) -> None:
