@@ -29,7 +29,8 @@ class _Types(Mapping[str, np.dtype[Any]]):
             from ml_dtypes import bfloat16
 
             return np.dtype(bfloat16)
-        return np.dtype(_NUMPY_NAMES[name])
+        dtype: np.dtype[Any] = np.dtype(_NUMPY_NAMES[name])
+        return dtype
 
     def __iter__(self) -> Iterator[str]:
         return iter(_NUMPY_NAMES)

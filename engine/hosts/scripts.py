@@ -59,6 +59,8 @@ def _show(kind: type[BaseException], escaped: BaseException, trace: TracebackTyp
     else:
         if isinstance(escaped, ModuleNotFoundError) and escaped.name:
             escaped.add_note(f"Scripts run under {sys.executable}, so {escaped.name} must be installed there.")
+        if isinstance(escaped, FileNotFoundError) and str(escaped.filename).endswith("out.json"):
+            escaped.add_note("cslc writes that file: run the commands script, or `meshwright exec -- cslc ...` first.")
         sys.stdout.flush()
         sys.__excepthook__(kind, escaped, trace)
 

@@ -78,7 +78,10 @@ def file_kind(path: Path) -> FileKind:
     if path.suffix.lower() not in _SUFFIXES:
         kinds = "a design (.mesh.toml), a host script (.py), a commands script (.sh) or a cslc output folder"
         raise UsageError(f"{str(path)!r} is not {kinds}", "unknown-file")
-    return _SUFFIXES[path.suffix.lower()]
+    kind = _SUFFIXES[path.suffix.lower()]
+    if kind in (FileKind.PYTHON, FileKind.SHELL, FileKind.KERNEL) and path.is_file() and b"\0" in path.read_bytes():
+        raise UsageError(f"{str(path)!r} is binary or UTF-16, and {kind.value} must be UTF-8 text", "unusable-file")
+    return kind
 
 
 def locate(path: Path) -> tuple[Path, FileKind]:

@@ -69,7 +69,9 @@ def run(
         refuse_arguments(kind, arguments)
         _run_design(file, target, settings, max_cycles, as_json)
     if kind not in (FileKind.PYTHON, FileKind.SHELL):
-        raise UsageError(f"{str(file)!r} cannot run by itself; run the design, host script or commands script for it")
+        near = sorted(str(each) for each in (file if file.is_dir() else file.parent).glob("*.sh"))
+        what = f"a commands script, such as {near[0]}" if near else "the design, host script or commands script for it"
+        raise UsageError(f"{str(file)!r} cannot run by itself; run {what}")
     refuse_design_options(kind, target, settings)
     _run_command(script_command(file, kind, arguments), max_cycles, as_json)
 

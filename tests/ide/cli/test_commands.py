@@ -103,6 +103,8 @@ def test_a_broken_design_is_at_fault_and_is_still_drawn(cli):
         ("run hello.mesh.toml --trace a.py", "must end in .json"),
         ("run a.py --target wse2", "apply to a design"),
         ("run a.py --arch wse2", "options for a script or for cslc go after --"),
+        ("run wide.sh", "is binary or UTF-16"),
+        ("run commands", "such as commands/build.sh"),
         ("run link.py", "links to 'gone.py'"),
         ("new hello notes.txt", "a folder is needed"),
         ("check hello.mesh.toml --pe 900,0", "outside"),
@@ -121,6 +123,9 @@ def test_an_unusable_command_line_has_status_2(cli, line, message):
     Path("empty").mkdir()
     Path("notes.txt").touch()
     Path("a.py").touch()
+    Path("wide.sh").write_text("echo", encoding="utf-16")
+    Path("commands").mkdir()
+    Path("commands/build.sh").touch()
     Path("link.py").symlink_to("gone.py")
     status, out, err = cli(*line.split())
     assert (status, out) == (2, "")

@@ -105,3 +105,9 @@ def test_a_runtime_that_is_never_stopped_is_a_warning(program):
     Path("run.py").write_text(HOST.replace("host.stop()", ""))
     status, _, err = meshwright("run", "commands.sh", "--", "1")
     assert status == 0 and err.startswith("run.py:4: warning: this runtime was never stopped")
+
+
+def test_a_script_that_runs_before_its_compile_is_told_so():
+    Path("run.py").write_text("import cerebras\nopen('out/out.json')\n")
+    status, _, err = meshwright("run", "run.py")
+    assert status == 1 and "cslc writes that file" in err
