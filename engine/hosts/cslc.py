@@ -19,6 +19,7 @@ from meshwright.engine.hosts.calls import announce
 from meshwright.engine.hosts.capture import offer_layout
 from meshwright.engine.hosts.exports import Exports
 from meshwright.engine.hosts.stored import save_image
+from meshwright.engine.runs.progress import ProgressLine
 from meshwright.engine.runs.watcher import show
 from meshwright.engine.targets import find_target
 from meshwright.engine.wafer.bytecode import Kind
@@ -28,6 +29,8 @@ from meshwright.engine.wafer.program import Export
 FORMAT = 1
 """Of our own key in `out.json`."""
 _TUNING_FLAGS = ("--max-inlined-iterations", "--comptime-func-depth-limit", "--max-parallelism")
+_VENDORS_WARNINGS = ("unknown-param", "removed")
+"""The rest are meshwright's own, and must not fail a build that the vendor's compiler passes."""
 _HALVES = {"f16": Kind.F16, "bf16": Kind.BF16}
 
 
@@ -115,16 +118,18 @@ def compile_flags(flags: argparse.Namespace, folder: Path) -> Image:
         import_paths=tuple(str(folder / path) for path in searched),
         half=flags.fp16_format,
     )
-    image = compile_layout(folder / flags.source, options)
+    progress = ProgressLine()
+    try:
+        image = compile_layout(folder / flags.source, options, progress.show)
+    finally:
+        progress.clear()
     diagnostics = list(image.diagnostics)
     if flags.warnings_as_errors:
-        diagnostics = [
-            replace(d, severity=Severity.ERROR) if d.severity is Severity.WARNING else d for d in diagnostics
-        ]
+        diagnostics = [replace(d, severity=Severity.ERROR) if d.code in _VENDORS_WARNINGS else d for d in diagnostics]
     if flags.sections:
         message = "--link-section-start-address-bytes is not modelled: sections do not get the addresses asked for"
         diagnostics.append(warning("unsupported-flag", message))
-    if image.ok:  # The vendor's compiler accepts what these checks find, so no flag makes them errors.
+    if image.ok:
         diagnostics += check_image(image)
     return replace(image, diagnostics=tuple(diagnostics))
 

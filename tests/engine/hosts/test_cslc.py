@@ -112,11 +112,21 @@ def test_libraries_are_found_on_the_import_path_and_in_the_environment(flags, mo
     assert cslc.main([*flags, "--import-path=first"]) == 0
 
 
-def test_warnings_as_errors(flags):
+def test_warnings_as_errors_leaves_our_own_warnings_alone(flags):
     with Path("pe.csl").open("a") as kernel:
         kernel.write("""const p = @import_module("<tile_config>").main_thread_priority;
             comptime { p.update_main_thread_priority(p.level.HIGH); }""")
+    assert cslc.main([*flags, "--warnings-as-errors"]) == 0
+    flags = [*flags, "--params=nonesuch:1"]
     assert (cslc.main(flags), cslc.main([*flags, "--warnings-as-errors"])) == (0, 1)
+
+
+def test_memcpy_must_be_told_the_rectangles_size(capsys):
+    flags, layout = write_program("", width=2), Path("layout.csl")
+    assert (cslc.main(flags), capsys.readouterr().err) == (0, "")
+    layout.write_text(layout.read_text().replace(".width = 2", ".width = 3"))
+    assert cslc.main(flags) == 0
+    assert "differ from @set_rectangle's" in capsys.readouterr().err
 
 
 def test_flags_as_scripts_write_them():
