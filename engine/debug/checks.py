@@ -21,6 +21,7 @@ from meshwright.engine.wafer.spec import TEARDOWN_TASK
 
 Mask = NDArray[np.bool_]
 _ANY = 63
+_OUTWARD = _ANY ^ int(Direction.RAMP)
 _MOST_PES = 1000
 
 
@@ -28,20 +29,22 @@ class _Use(NamedTuple):
     """A line that sends or receives on a color."""
 
     sends: bool
-    color: int
+    color: int | None
+    """None where it is only known at run time."""
     span: Span | None
 
 
 def check_image(image: Image) -> list[Diagnostic]:
     changes_routes = np.array([*map(reroutes, image.programs), False])[image.program_at]
+    uses = [_uses(program, image) for program in image.programs]
     planes = {color: _Plane(image, color, changes_routes) for color in sorted(image.routes.planes)}
-    found = [each for plane in planes.values() for each in (*plane.dead_ends(), *plane.loops())]
-    found += _unrouted_uses(image, planes, changes_routes)
+    found: list[Diagnostic] = []
+    for color, plane in planes.items():
+        senders = [any(use.sends and use.color in (color, None) for use in own) for own in uses]
+        found += *plane.dead_ends(np.array([*senders, False])[image.program_at]), *plane.loops()
+    found += _unrouted_uses(image, planes, uses, changes_routes)
     found += _colors_that_are_task_ids(image, planes)
-    for index, program in enumerate(image.programs):
-        if mistakes := [] if reroutes(program) else list(_queue_mistakes(program, image)):
-            pes = _points(image.program_at == index)
-            found += [warning(code, message, span, pes, notes) for code, message, span, notes in mistakes]
+    found += _queue_mistakes(image) if image.target.wafer.queues_own_colors else ()
     return fold(found)
 
 
@@ -85,8 +88,8 @@ class _Plane:
             fed |= (self.rx & int(direction) > 0) & self._facing(self.tx, direction)
         return fed
 
-    def dead_ends(self) -> Iterator[Diagnostic]:
-        candidates = self.fed() & ~self._unknown
+    def dead_ends(self, senders: Mask) -> Iterator[Diagnostic]:
+        candidates = self.fed() & ~self._unknown & (senders | (self.rx != int(Direction.RAMP)))
         for direction in COMPASS:
             dead = candidates & (self.tx & int(direction) > 0) & ~self._facing(self.rx, direction)
             for index in np.unique(self._indexes[dead]).tolist():
@@ -147,32 +150,34 @@ def _uses(program: Program, image: Image) -> set[_Use]:
     queues = {queue.id: queue.color for queue in program.input_queues}
     data_tasks = (task for task in program.tasks if task.kind is TaskKind.DATA)
     uses |= {(False, queues.get(task.id) if owns else task.id, task.span) for task in data_tasks}
-    return {_Use(sends, color, span) for sends, color, span in uses if color is not None}
+    return {_Use(sends, color, span) for sends, color, span in uses}
 
 
-def _unrouted_uses(image: Image, planes: dict[int, _Plane], changes_routes: Mask) -> Iterator[Diagnostic]:
+def _unrouted_uses(
+    image: Image, planes: dict[int, _Plane], uses: list[set[_Use]], changes_routes: Mask
+) -> Iterator[Diagnostic]:
     """Kernels often keep edge PEs off a line at run time, so a missing route counts only if the line works nowhere."""
-    working: dict[tuple[bool, int], set[int]] = defaultdict(set)
-    routed: dict[int, set[int]] = defaultdict(set)
+    working: dict[tuple[bool, int | None], set[int]] = defaultdict(set)
+    forwarding: dict[int | None, set[int]] = defaultdict(set)
     for color, plane in planes.items():
-        routed[color] = set(np.unique(image.program_at[plane.tx > 0]).tolist())
+        forwarding[color] = set(np.unique(image.program_at[plane.tx & _OUTWARD > 0]).tolist())
         sends, receives = plane.rx & int(Direction.RAMP) > 0, (plane.tx & int(Direction.RAMP) > 0) & plane.fed()
         for is_send, mask in ((True, sends), (False, receives)):
             working[is_send, color] = set(np.unique(image.program_at[mask]).tolist())
     lines: dict[tuple[bool, Span | None], list[tuple[int, _Use]]] = defaultdict(list)
     for index in np.unique(image.program_at[~changes_routes]).tolist():
-        for use in sorted(_uses(image.programs[index], image), key=str) if index >= 0 else ():
+        for use in sorted((use for use in uses[index] if use.color is not None), key=str) if index >= 0 else ():
             lines[use.sends, use.span].append((index, use))
     for users in lines.values():
         broken = [(index, use) for index, use in users if index not in working[use.sends, use.color]]
         if len(broken) < len(users):
-            broken = [(index, use) for index, use in broken if use.sends and index in routed[use.color]]
+            broken = [(index, use) for index, use in broken if use.sends and index in forwarding[use.color]]
         for index, use in broken[:1]:
             yield _unrouted(image, use, _points(image.program_at == index))
 
 
 def _unrouted(image: Image, use: _Use, pes: list[Point]) -> Diagnostic:
-    route = image.routes.get(*pes[0], use.color)
+    route = image.routes.get(*pes[0], use.color or 0)
     has = f"its route there is {' | '.join(map(str, route.positions))}" if route else "it has no route there"
     notes = [Note("the route is set here", route.span)] if route and route.span else []
     if use.sends:
@@ -192,18 +197,25 @@ def _colors_that_are_task_ids(image: Image, planes: dict[int, _Plane]) -> Iterat
                     yield warning("task-color", message, task.span, _points(arrives & (image.program_at == index)))
 
 
-def _queue_mistakes(program: Program, image: Image) -> Iterator[tuple[str, str, Span | None, list[Note]]]:
-    if not image.target.wafer.queues_own_colors:
-        return
-    for use in program.fabric_uses:
-        side, queues = ("output", program.output_queues) if use.sends else ("input", program.input_queues)
-        queue = next((each for each in queues if each.id == use.queue), None)
-        if use.queue is not None and queue is None:
-            message = f"{side} queue {use.queue} is used but never bound to a color with @initialize_queue"
-            yield "unbound-queue", message, use.span, []
-        elif queue and use.color is not None and use.color != queue.color:
-            message = (
-                f"this DSD names color {use.color}, but {side} queue {queue.id} is bound to color {queue.color}, "
-                "and on WSE-3 the queue decides"
-            )
-            yield "queue-color", message, use.span, [Note("the queue is bound here", queue.span)]
+def _queue_mistakes(image: Image) -> Iterator[Diagnostic]:
+    unbound: dict[tuple[bool, Span | None], tuple[str, int]] = {}
+    bound = set()
+    for index, program in enumerate(image.programs):
+        for use in () if reroutes(program) else program.fabric_uses:
+            side, queues = ("output", program.output_queues) if use.sends else ("input", program.input_queues)
+            queue = next((each for each in queues if each.id == use.queue), None)
+            if queue is None and use.queue is not None:
+                unbound.setdefault((use.sends, use.span), (f"{side} queue {use.queue}", index))
+                continue
+            bound.add((use.sends, use.span))
+            if queue and use.color is not None and use.color != queue.color:
+                message = (
+                    f"this DSD names color {use.color}, but {side} queue {queue.id} is bound to color {queue.color}, "
+                    "and on WSE-3 the queue decides"
+                )
+                note = Note("the queue is bound here", queue.span)
+                yield warning("queue-color", message, use.span, _points(image.program_at == index), [note])
+    for (sends, span), (name, index) in unbound.items():
+        if (sends, span) not in bound:
+            message = f"{name} is used but never bound to a color with @initialize_queue"
+            yield warning("unbound-queue", message, span, _points(image.program_at == index))
