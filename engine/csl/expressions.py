@@ -12,6 +12,7 @@ from meshwright.engine.csl.context import Access, Context, evaluates, locates
 from meshwright.engine.csl.limits import MAX_ELEMENTS
 from meshwright.engine.csl.modules import Module, global_named, lookup
 from meshwright.engine.csl.problems import CslError, type_error, unsupported
+from meshwright.engine.csl.sources import library_name
 from meshwright.engine.csl.storage import (
     actual_type,
     in_memory,
@@ -86,8 +87,8 @@ def member(cx: Context, owner: Place, name: str) -> Place:
     content = known(load(cx, owner), "a module or type").data if type in (t.MODULE, t.TYPE) else None
     if isinstance(content, Module):
         if name not in content.source.declarations:
-            file, hint = Span(content.source.path).brief, suggest(name, content.source.declarations)
-            what = f"our <{file.removesuffix('.csl')}> library" if content.library else file
+            path, hint = content.source.path, suggest(name, content.source.declarations)
+            what = f"our <{library_name(path)}> library" if content.library else Span(path).brief
             raise CslError("no-such-member", f"{what} has no {name!r}{hint}")
         return global_named(cx, content, name)
     if isinstance(content, t.EnumType):

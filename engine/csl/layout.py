@@ -16,12 +16,12 @@ from meshwright.engine.csl.compiler import ColorValue, compile_tile, guarded, ho
 from meshwright.engine.csl.context import Context, Phase
 from meshwright.engine.csl.limits import MAX_ERRORS
 from meshwright.engine.csl.modules import evaluate_globals, open_module
-from meshwright.engine.csl.plan import LayoutOptions, Plan
+from meshwright.engine.csl.plan import LayoutOptions, Plan, TileCode
 from meshwright.engine.csl.problems import CslError
 from meshwright.engine.csl.sources import Sources
 from meshwright.engine.csl.tile import Tile
 from meshwright.engine.csl.values import Slot
-from meshwright.engine.diagnostics import Diagnostic, Note, Span, error, fold, plural, suggest
+from meshwright.engine.diagnostics import Diagnostic, Note, Span, error, fold, plural, suggest, warning
 from meshwright.engine.geometry import Direction, Point, Rect
 from meshwright.engine.wafer.image import Image, PlacedRegion
 from meshwright.engine.wafer.program import Program
@@ -114,14 +114,17 @@ class _Builder:
             if program:
                 program_at[cells] = len(self.programs)
                 self.programs.append(program)
-                self._check_tile(cx.tile, cells)
+                self._check_tile(code, cx.tile, cells)
                 self._add_routes(cx.tile, cells)
             elif (failures := failures + 1) >= MAX_ERRORS:
                 return
 
-    def _check_tile(self, tile: Tile, cells: _Cells) -> None:
+    def _check_tile(self, code: TileCode, tile: Tile, cells: _Cells) -> None:
         if tile.memcpy and not self.options.memcpy:
             self._error("no-memcpy", "this kernel imports <memcpy/memcpy>, so cslc needs --memcpy", tile.memcpy, cells)
+        if self.options.memcpy and not tile.memcpy:
+            message = f"{Path(code.path).name} does not import <memcpy/memcpy>, which every PE needs on the machine"
+            self.diagnostics.append(warning("no-memcpy", message, code.span, _points(cells)))
         for name, (symbol, span) in tile.exports.items():
             declared = self.plan.export_names.get(name)
             if declared is None:

@@ -20,8 +20,12 @@ _LIBRARY_PREFIX = f"{LIBRARY}{os.sep}"
 _parse_library = cache(parse_file)
 
 
+def library_name(path: str | Path) -> str:
+    return Path(path).relative_to(LIBRARY).with_suffix("").as_posix()
+
+
 def library_names() -> list[str]:
-    return sorted(path.relative_to(LIBRARY).with_suffix("").as_posix() for path in LIBRARY.rglob("*.csl"))
+    return sorted(map(library_name, LIBRARY.rglob("*.csl")))
 
 
 class Sources:

@@ -72,6 +72,7 @@ const from = @get_dsd(fabin_dsd, .{ .fabric_color = lane, .extent = 4 });
         ("_ = @get_dsd(circbuf_dsd, .{});", "circbuf_dsd is not supported"),
         ("@set_config(0x7E00, 1);", "the configuration register 0x7e00"),
         ('_ = @import_module("<maths>");', "the library <maths> is not supported"),
+        ('_ = @import_module("<memcpy/memcpy>").nope;', "our <memcpy/memcpy> library has no 'nope'"),
         ('_ = @import_module("gone.csl");', "there is no file 'gone.csl'"),
     ],
 )

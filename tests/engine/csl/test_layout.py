@@ -120,7 +120,8 @@ EXPORT = "var v: u16; comptime { @export_symbol(v); }"
     ],
 )
 def test_a_faulty_layout(build, statements, kernel, options, message):
-    (error,) = build(f"layout {{ {statements} }}", files={"k.csl": kernel}, **options).diagnostics
+    image = build(f"layout {{ {statements} }}", files={"k.csl": kernel}, **options)
+    (error,) = (each for each in image.diagnostics if each.is_error)
     assert message in error.message
     assert error.span.line == 1
 
@@ -171,6 +172,11 @@ def test_what_memcpy_reserves_is_a_warning(build):
         "memcpy uses microthread 0",
         "memcpy uses task ID 22",
     ]
+
+
+def test_a_tile_that_leaves_out_memcpy_is_a_warning(build):
+    image = build(f"layout {{ {CODE} }}", files={"k.csl": ""}, **MEMCPY)
+    assert [(each.code, each.is_error, each.pes) for each in image.diagnostics] == [("no-memcpy", False, ((4, 1),))]
 
 
 def test_progress_is_told(tmp_path):
