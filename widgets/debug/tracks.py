@@ -194,16 +194,21 @@ class Tracks(Widget, can_focus=True):
                 canvas.label(x - 1, 0, f" ▏{cycle:,} ", inks.MUTED, over=" ")
 
     def _draw_footer(self, canvas: Canvas, hidden: int) -> None:
-        keys = ["←→ scrub  +- zoom"] * self.has_focus + [plural(hidden, "more row")] * bool(hidden)
-        y, key = canvas.height - 1, "   ".join(["", *keys, *filter(None, [self.note]), f"{STALL} stalled "])
+        more = plural(hidden, "more row") if hidden else ""
+        notes = [each for each in ("←→ scrub  +- zoom" * self.has_focus, f"{STALL} stalled", more, self.note) if each]
         told = [
             f"{each.name}{f' {each.span.brief}' if each.span and each.kind is not SliceKind.STALL else ''}"
             f", cycles {each.start:,} to {each.end:,}"
             for each in self.under_playhead()
         ]
-        canvas.text(canvas.width - len(key), y, key, inks.MUTED)
-        canvas.text(canvas.width - len(key) + key.index(STALL), y, STALL, inks.WARNING)
-        canvas.text(1, y, f"{'; '.join(told) or 'nothing traced here'}  ", inks.TEXT)
+        text = "; ".join(told) or "nothing traced here"
+        while notes and len(text) + len("   ".join(notes)) + 4 > canvas.width:
+            del notes[0]
+        key, y = "   ".join(notes), canvas.height - 1
+        canvas.text(1, y, text, inks.TEXT)
+        canvas.text(canvas.width - len(key) - 1, y, key, inks.MUTED)
+        if STALL in key:
+            canvas.text(canvas.width - len(key) - 1 + key.index(STALL), y, STALL, inks.WARNING)
 
     def render_line(self, y: int) -> Strip:
         if self._strips is None:

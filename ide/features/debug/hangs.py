@@ -59,7 +59,8 @@ class Hangs(Feature):
             self.ide.feature(Kernels).reveal(link.span, update.furthest)
         kind = "Root cause" if cause is self._causes[0] else "Another cause"
         badge = f"[{numbers_of(cause)[Point(*link.pe)]}] " if link.pe else ""
-        self.ide.say(f"{badge}{'' if index else f'{kind}: '}{link.message}")
+        where = f" ({link.span.brief})" if link.span and not link.pe else ""
+        self.ide.say(f"{badge}{'' if index else f'{kind}: '}{link.message}{where}")
 
     def _visit(self, cause: Diagnostic, index: int) -> Note:
         link, problems = links_of(cause)[index], self.ide.feature(Panels).problems
@@ -67,7 +68,7 @@ class Hangs(Feature):
         if link.pe:
             self.ide.feature(Looking).go_to(Point(*link.pe))
         for row in problems.rows:
-            if row.data == cause:
+            if (row.data.message, row.data.span) == (cause.message, cause.span):
                 problems.point_at((row.key, index - 1) if index else (row.key,))
         return link
 

@@ -56,3 +56,17 @@ async def test_the_source_stays_on_the_route_that_is_to_blame(tmp_path):
         assert "# mistake" in shown_line(user)
         await user.press("left")
         await user.until(lambda: "// passes on" in shown_line(user))
+
+
+@story
+async def test_a_hang_under_a_script_is_listed_once_and_ends_at_the_host_line(tmp_path):
+    folder = copied("mistakes", tmp_path) / "01-no-unblock"
+    async with opened(folder / "commands.sh", folder=folder, size=SMALL) as user:
+        await user.attached()
+        assert await user.run_to_end() == 1
+        await user.sees("H follows the explanation")
+        assert [each.code for each in user.ide.problems if each.is_error] == ["hang-unblock"]
+        await user.press("H")
+        assert "// mistake" in shown_line(user)
+        await user.press("H")
+        assert "runtime.memcpy_d2h(" in shown_line(user)
