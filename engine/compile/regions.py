@@ -152,6 +152,8 @@ def _lay_param(region: LaidRegion, name: str) -> ParamPlane:
             for color, condition in reversed(parse_color_choice(value)):
                 index = plane.intern(declared_color(scope.design, color, region.name, span))
                 np.copyto(cells, index, where=np.asarray(scope.per_pe(condition or True, xs, ys, span), bool))
+        elif isinstance(value, str) and value not in scope.names and scope.design.find_color(value, region.name):
+            raise DiagnosticError(error("bad-expression", f'{value} is a color: write "@{value}"', span))
         elif isinstance(result := scope.per_pe(value, xs, ys, span), np.ndarray):
             distinct, inverse = np.unique(result, return_inverse=True)
             cells[:] = np.array([plane.intern(each) for each in distinct.tolist()], np.int32)[inverse]

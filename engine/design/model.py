@@ -295,7 +295,7 @@ class Design(card.Sections):
 
     def made_at(self, span: Span) -> Self:
         """For a design that has no file: everything in it is blamed on one line."""
-        spans = dict.fromkeys(((name,) for name in type(self).model_fields), span)
+        spans: dict[Keys, Span] = dict.fromkeys(((name,) for name in type(self).model_fields), span)
         problems = tuple(replace(each, span=span) for each in self.problems)
         return self.with_origin(Origin("", self.folder, spans, problems))
 

@@ -65,9 +65,9 @@ class LayoutWriter:
             self._port(port, self._size(label, step_sizes))
         if self.design.connections or self.design.streams:
             source.section("Connections and streams")
-            source.notes[
+            source.note(
                 "The vendor's compiler chooses paths, colors and I/O PEs itself, so they may differ from meshwright's."
-            ] = None
+            )
         for name, connection in self.design.connections.items():
             source.add(
                 f"layout.connect({self._port_names[connection.source]}, {self._port_names[connection.destination]})"
@@ -85,7 +85,7 @@ class LayoutWriter:
             (x, y), (width, height), gap = self.place(at.anchor), self.regions[at.anchor].size, writer.integer(at.gap)
             return (plus(plus(x, width), gap), y) if at.right_of else (x, plus(plus(y, height), gap))
         if at is None and self.design.parameters and len(self.regions) > 1:
-            self.source.notes["Places that were chosen automatically suit these values of the parameters."] = None
+            self.source.note("Places that were chosen automatically suit these values of the parameters.")
         x, y = (writer.integer(each) for each in at or writer.region.rect[:2])
         return x, y
 
@@ -127,9 +127,9 @@ class LayoutWriter:
                 return self.regions[port.region.name].integer(size)
         stream = next((name for name, each in self.design.streams.items() if each.port == label), "")
         if not step_sizes.get(stream):
-            self.source.notes[
+            self.source.note(
                 "A port with no size in the design is given two wavelets a PE; the SDK only compares sizes."
-            ] = None
+            )
         return str(step_sizes.get(stream) or 2 * self._ports[label].rect.area)
 
     def _port(self, port: LaidPort, size: str) -> None:
@@ -140,9 +140,9 @@ class LayoutWriter:
             )
             self.source.diagnostics.append(error("cannot-export", message, port.span))
         if tables[port.name].route is None and port.color in port.region.paint and self.design.parameters:
-            self.source.notes[
+            self.source.note(
                 "A port's route repeats what is painted under it at these sizes. Check it if a side becomes 1."
-            ] = None
+            )
         colors = {name: {each.color for each in parse_color_choice(table.color)} for name, table in tables.items()}
         shared = any(colors[name] & colors[port.name] for name in list(tables)[: list(tables).index(port.name)])
         arguments = [

@@ -143,19 +143,22 @@ class RegionWriter:
 
     def _paint(self, color: str, entries: list[tuple[str, str]]) -> None:
         calls = [(pes.strip().lower(), route_call(text)) for pes, text in entries]
-        if len(calls) > 1 and calls[0][0] == "all" and all(pes in tuple(Edge) for pes, _ in calls[1:]):
-            edges = ", ".join(f"get_edge_routing(Edge.{pes.upper()}, {route})" for pes, route in calls[1:])
-            self.source.add(f"{self.name}.paint_all({color}, {calls[0][1]}, [{edges}])")
-            return
+        by_edges = len(calls) > 1 and calls[0][0] == "all" and all(pes in tuple(Edge) for pes, _ in calls[1:])
+        if by_edges:
+            edges = [f"get_edge_routing(Edge.{pes.upper()}, {route})" for pes, route in calls[1:]]
+            listed = edges[0] if len(edges) == 1 else "".join(f"\n    {each}," for each in edges) + "\n"
+            self.source.add(f"{self.name}.paint_all({color}, {calls[0][1]}, [{listed}])")
+        else:
+            for pes, text in entries:
+                self._call("paint", pes, f"{color}, {route_call(text)}")
         painted = np.zeros((self.region.rect.height, self.region.rect.width), np.int32)
-        for pes, text in entries:
-            self._call("paint", pes, f"{color}, {route_call(text)}")
+        for pes, _ in entries[1:] if by_edges else entries:
             xs, ys = self.region.scope.pes(pes, self.region.rect.width, self.region.rect.height)
             painted[ys.start : ys.stop : ys.step, xs.start : xs.stop : xs.step] += 1
         if painted.max() > 1:
-            self.source.notes[
+            self.source.note(
                 "Where a PE is painted twice, the later route is meant. The SDK's manual does not promise that."
-            ] = None
+            )
 
 
 def route_call(text: str) -> str:

@@ -65,6 +65,9 @@ class Source:
     def add(self, *lines: str) -> None:
         self.lines += lines
 
+    def note(self, text: str) -> None:
+        self.notes[text] = None
+
     def section(self, title: str) -> None:
         self.add("", f"# {title}")
 

@@ -144,7 +144,7 @@ class StepWriter:
         source.add(f"{self._bind(name)} = read({quoted(symbol)}, {', '.join(arguments)}){flat}")
         if dtype == TYPES["bf16"]:
             self._unpack(name)
-        source.notes["read_symbol works only in a simulator. On a machine, send results out through a stream."] = None
+        source.note("read_symbol works only in a simulator. On a machine, send results out through a stream.")
         message = f"step {name} calls read_symbol, which works only in a simulator; a machine needs a stream"
         source.diagnostics.append(warning("simulator-only", message, span))
 

@@ -137,6 +137,7 @@ def test_a_fault_names_its_line_and_leaves_something_to_draw(tmp_path, old, new,
         ({'rx = "auto", tx = "auto"': "rx = 1, tx = 2", 'rx = "auto"': "rx = 3"}, "fixed to different numbers"),
         ({'rx = "auto", tx = "auto"': "rx = 1, tx = 1"}, "one color is routed twice at a PE"),
         ({'rx = "auto"': "rx = 10", 'size = "n" }': 'route = "> R | > E" }'}, "10, which has no switch on wse3"),
+        ({'params.rx = "@rx"': 'params.rx = "rx"'}, 'rx is a color: write "@rx"'),
         ({"wse3": "wse2", "at = [1, 1]": 'paint.rx = "W > R | N > E"'}, "on wse2 it can change only one"),
     ],
 )

@@ -241,6 +241,13 @@ def test_a_change_on_disk_is_noticed_and_reloading_can_be_undone(document):
     assert (document.design.parameters, document.dirty) == ({"n": 5}, True)
 
 
+def test_a_broken_file_on_disk_stays_a_conflict(document):
+    document.path.write_text("format = [")
+    with pytest.raises(DiagnosticError, match="not TOML"):
+        document.reload()
+    assert document.changed_on_disk() and document.text == CHAIN
+
+
 def test_unsaved_work_is_recovered(document):
     document.set(("parameters", "n"), 5)
     document.write_recovery()
