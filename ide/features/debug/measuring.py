@@ -119,8 +119,7 @@ class Tracing(Feature):
         elif not pes:
             self.pane.placeholder = "Put the cursor on a PE that runs a program, or select some."
         elif update and update.furthest:
-            again = f"{ide.table.key_of('restart')} starts again"
-            self.pane.placeholder = f"No task was traced. A large fabric is traced only where shown; {again}."
+            self.pane.placeholder = "No task was traced. On a large fabric, go back and run on with this pane open."
         else:
             self.pane.placeholder = "No task has run yet."
         tracks, cycle, furthest = (update.tracks, update.cycle, update.furthest) if update else ((), 0, 0)
