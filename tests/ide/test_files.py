@@ -41,7 +41,9 @@ async def test_a_failed_save_says_why_and_does_not_quit(folder):
 async def test_work_that_was_never_saved_is_offered_again(hello):
     async with opened(hello, size=SMALL) as user:
         await user.type("mj\no// mine\n")
-        await user.until(lambda: len(list(user.ide.project.document.recovery_path.parent.glob("*"))) == 2)
+        kept = user.ide.project.document.recovery_path
+        await user.until(lambda: any("// mine\n" in each.read_text() for each in kept.parent.glob("*.square.csl")))
+        await user.until(kept.exists)
     async with opened(hello, size=SMALL) as user:
         for _ in ("design", "kernel"):
             await user.sees("has changes that were never saved")
