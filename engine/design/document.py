@@ -96,8 +96,11 @@ class Document:
         return copy.deepcopy(self._toml.get(keys))
 
     def require(self, keys: Keys) -> Any:
+        """An entry that must exist; a region must also be readable, since edits work from its model."""
         if (value := self.get(keys)) is None:
             raise refuse(f"the design has no {spell_keys(keys)}")
+        if keys[0] == "regions" and len(keys) == 2 and keys[1] not in self.design.regions:
+            raise refuse(f"region {keys[1]} has faults that must be mended first")
         return value
 
     def set(self, keys: Keys, value: Any) -> None:

@@ -212,9 +212,9 @@ def _port(document: Document, name: str) -> tuple[str, str, bool]:
 def _declare(document: Document, region: str, color: str) -> None:
     document.require(("regions", region))
     if not document.design.find_color(color, region):
-        document.set(
-            ("regions", region, "colors"), {**(document.get(("regions", region, "colors")) or {}), color: AUTO}
-        )
+        keys = ("regions", region, "colors")
+        declared = document.get(keys)
+        document.set(keys, {**(declared if isinstance(declared, dict) else {}), color: AUTO})
 
 
 def _set_by_pes(document: Document, keys: Keys, entries: Mapping[str, Any]) -> None:

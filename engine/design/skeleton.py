@@ -17,8 +17,7 @@ def write_skeleton(document: Document, region: str) -> Path:
     """It never overwrites a kernel: if the region's file exists, the region gets a new one."""
     keys = ("regions", region)
     document.require(keys)
-    if (table := document.design.regions.get(region)) is None:
-        raise refuse(f"region {region} has faults that must be mended first")
+    table = document.design.regions[region]
     inputs = [name for name, port in table.ports.items() if port.is_input]
     if max(len(inputs), len(table.ports) - len(inputs)) > _QUEUES:
         raise refuse(f"a skeleton has at most {_QUEUES} input ports and {_QUEUES} output ports")

@@ -116,6 +116,14 @@ def test_deleting_a_region_takes_what_needs_it_and_no_other_comment(document):
     assert "# values in the vector\n\n[regions.second]" in document.text and "# Two times three." in document.text
 
 
+def test_a_region_that_cannot_be_read_can_be_deleted_but_not_edited(tmp_path):
+    document = Document.open(write_design(tmp_path, CHAIN + "[regions]\nodd = 3\n"))
+    with pytest.raises(DiagnosticError, match="must be mended first"):
+        edits.duplicate(document, ("regions", "odd"))
+    edits.delete(document, ("regions", "odd"))
+    assert document.design.problems == () and passes(document)
+
+
 def test_a_step_moves_with_its_comment(document):
     edits.move_step(document, "y", before="x")
     assert document.text.endswith(
