@@ -28,7 +28,8 @@ class _Types(Mapping[str, np.dtype[Any]]):
         if name == "bf16":
             from ml_dtypes import bfloat16
 
-            return np.dtype(bfloat16)
+            dtype: np.dtype[Any] = np.dtype(bfloat16)
+            return dtype
         dtype: np.dtype[Any] = np.dtype(_NUMPY_NAMES[name])
         return dtype
 
