@@ -25,12 +25,12 @@ class _Types(Mapping[str, np.dtype[Any]]):
     """Loads ml_dtypes only for bf16, since that takes as long as the rest of a small run."""
 
     def __getitem__(self, name: str) -> np.dtype[Any]:
+        scalar: Any = _NUMPY_NAMES[name]
         if name == "bf16":
             from ml_dtypes import bfloat16
 
-            dtype: np.dtype[Any] = np.dtype(bfloat16)
-            return dtype
-        dtype: np.dtype[Any] = np.dtype(_NUMPY_NAMES[name])
+            scalar = bfloat16
+        dtype: np.dtype[Any] = np.dtype(scalar)
         return dtype
 
     def __iter__(self) -> Iterator[str]:
