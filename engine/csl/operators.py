@@ -66,7 +66,7 @@ def _emit(cx: Context, op: Op, result: t.Type, left: Operand, right: Operand) ->
 
 
 def _balanced(cx: Context, symbol: str, left: Operand, right: Operand) -> tuple[Operand, Operand]:
-    type = peer_type(left.type, right.type)
+    type = peer_type(left.type, right.type) or _adopted(right, left.type) or _adopted(left, right.type)
     if type is None:
         numeric = all(isinstance(each.type, t.IntType | t.FloatType) for each in (left, right))
         advice = "; convert one with @as" if numeric else ""
@@ -75,6 +75,13 @@ def _balanced(cx: Context, symbol: str, left: Operand, right: Operand) -> tuple[
         if isinstance(each, Value) and isinstance(type, t.IntType) and each.type not in (type, t.COMPTIME_INT):
             warn_of_conversion(cx, each.type, type)
     return coerce(cx, left, type), coerce(cx, right, type)
+
+
+def _adopted(operand: Operand, type: t.Type) -> t.Type | None:
+    """A comptime integer takes the type of the other operand, if it fits."""
+    if not (isinstance(operand, Value) and isinstance(operand.type, t.IntType) and isinstance(type, t.IntType)):
+        return None
+    return type if isinstance(operand.data, int) and type.lowest <= operand.data <= type.highest else None
 
 
 def _simplified(cx: Context, symbol: str, left: Operand, right: Operand) -> Operand | None:

@@ -111,7 +111,7 @@ def in_memory(cx: Context, place: Place) -> Memory:
     if place.type.comptime_only:
         raise CslError("not-comptime", f"a value of type {place.type} exists only at compile time")
     if isinstance(place, Slot) and (place.variable.is_global or not place.variable.mutable):
-        return Memory(place.type, 0, slot_address(place), place.mutable)
+        return Memory(place.type, 0, slot_address(cx, place), place.mutable)
     operand = load(cx, place)
     if isinstance(operand, Value):
         return Memory(operand.type, 0, Address(constant_variable(cx, operand)), False)
@@ -126,8 +126,10 @@ def constant_variable(cx: Context, value: Value) -> Variable:
     return cx.tile.constants[value]
 
 
-def slot_address(slot: Slot) -> Address:
+def slot_address(cx: Context, slot: Slot) -> Address:
     type, offset = slot.variable.value.type, 0
+    if type.comptime_only and not slot.variable.mutable:  # Only this part of the struct can lie in memory.
+        return Address(constant_variable(cx, slot.variable.read(slot.path)))
     for position in slot.path:
         type, step = t.part_of(type, position)
         offset += step
@@ -164,7 +166,7 @@ def pointer(cx: Context, place: Place) -> Operand:
         raise CslError("not-comptime", "a comptime variable has no address at run time")
     if cx.phase is Phase.TOP_LEVEL and place.variable.library:
         cx.tile.kept[place.variable] = None
-    return Value(type, slot_address(place))
+    return Value(type, slot_address(cx, place))
 
 
 def pointee(cx: Context, operand: Operand, offset: int = 0) -> Place:

@@ -329,3 +329,25 @@ def test_what_later_sdks_removed_still_runs_with_a_warning():
     result = run_csl(source, "wse2")
     assert result["seen"] == 203
     assert [each.code for each in result.warnings] == ["removed"] * 8
+
+
+@pytest.mark.parametrize("declared", ["const settings", "param settings: comptime_struct"])
+def test_an_array_in_a_comptime_struct_can_be_used_at_run_time(declared):
+    result = run_csl(f"""
+        {declared} = .{{ .T = f32, .count = 2, .table = [2]i16{{ 5, 7 }} }};
+        var k: u16 = 1;
+        var found = @zeros([4]i16);
+        fn main() void {{
+          const copy = @get_dsd(mem1d_dsd, .{{ .base_address = &found, .extent = 2 }});
+          @mov16(copy, @get_dsd(mem1d_dsd, .{{ .base_address = &settings.table, .extent = 2 }}));
+          found[2] = settings.table[k];
+          for (settings.table) |each| {{ found[3] += each; }}
+        }}
+    """)
+    assert result["found"].tolist() == [5, 7, 7, 12]
+
+
+def test_a_comptime_integer_takes_the_other_operands_sign_type_with_a_warning():
+    result = run_csl("const width: u16 = 4; var x: i16 = -6; fn main() void { if (x < width) x = width + x; }")
+    assert result["x"] == -2
+    assert {each.code for each in result.warnings} == {"implicit-conversion"}
