@@ -35,6 +35,7 @@ class Exports:
     def id(self, name: str) -> int | None:
         if name not in self._ids:
             self._misses[name] = caller()
+            warn("unknown-symbol", f"no PE exports {name!r}, so get_id gives None{suggest(str(name), self._ids)}")
         return self._ids.get(name)
 
     def variable(self, symbol: Any) -> Export:

@@ -293,3 +293,8 @@ def test_a_hang_also_names_its_pe_as_the_program_counts(host):
     host.launch("forget", nonblock=True)
     with pytest.raises(DiagnosticError, match=r"PE \(4,1\) of the fabric is \(0,0\) to the layout"):
         host.memcpy_d2h(words(1), host.get_id("wide"), 0, 0, 1, 1, 1)
+
+
+def test_asking_for_a_name_that_is_not_exported_is_a_warning(host, capsys):
+    assert host.get_id("narow") is None
+    assert "no PE exports 'narow', so get_id gives None; did you mean 'narrow'?" in capsys.readouterr().err
