@@ -10,7 +10,7 @@ from meshwright.engine.diagnostics import Note, Span, plural
 from meshwright.engine.geometry import Direction, Point
 from meshwright.engine.wafer import descriptors as D
 from meshwright.engine.wafer.arena import Arena
-from meshwright.engine.wafer.commands import StreamOut
+from meshwright.engine.wafer.commands import StreamIn, StreamOut
 from meshwright.engine.wafer.host import HostLink
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.fabric import landing
@@ -89,9 +89,26 @@ class Flows:
 
     def _host_sent(self, slot: int, demand: Demand) -> Node:
         pe, color, port = self._w[slot + F.OWNER], self._w[slot + F.COLOR], self._w[slot + F.HOST_INPUT]
+        if held := self._held_stream(pe, color, demand):
+            return held
         name = next((f"stream {name!r}" for name, each in self.host.streams.items() if each.port == port), None)
         message = f"the host has sent {plural(self._w[port + F.TOTAL], 'wavelet')} on {name or f'color {color}'}"
         return self._finding(demand.rank, "count", f"{message}, and {demand.text}", pe, demand.span)
+
+    def _held_stream(self, pe: int, color: int, demand: Demand) -> Finding | None:
+        """A streaming copy that the host has asked for, and that the PE itself keeps from starting."""
+        w, here = self._w, self.arena.point(pe)
+        asked = (each for each in self.host.pending.values() if isinstance(each, StreamIn))
+        if not any(each.color == color and each.rect.contains(here) for each in asked):
+            return None
+        if w[pe + F.LIVE] & 1:
+            reason = "while this blocking operation holds its core; make it .async"
+        elif w[pe + F.COMMANDS_BLOCKED]:
+            reason = "until it calls unblock_cmd_stream()"
+        else:
+            return None
+        message = f"the host's copy on color {color} cannot start on PE {here} {reason}"
+        return self._finding(max(demand.rank, Rank.SHORT), "unblock", message, pe, demand.span)
 
     def _core_sent(self, slot: int, demand: Demand) -> Iterator[Node]:
         arena, w = self.arena, self._w

@@ -4,9 +4,9 @@ from meshwright.engine.debug import waits
 from meshwright.engine.debug.checks import check_image
 from meshwright.engine.debug.resources import format_resources, resources
 from meshwright.engine.diagnostics import DiagnosticError
-from meshwright.engine.geometry import Point
+from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.runs.run import Run
-from meshwright.engine.wafer.commands import Receive, Send
+from meshwright.engine.wafer.commands import Receive, Send, StreamIn
 from meshwright.engine.wafer.machine import Wafer
 from support.wafer_images import Sketch, words
 from support.wafer_programs import busy_layout, kernel
@@ -118,6 +118,14 @@ def test_a_switch_that_has_gone_too_far():
     sketch = Sketch(2).route(0, 0, 0, "H>E").route(1, 0, 0, "W>H N>", start=1).stream("in", 0, 0, 0)
     (cause,) = hang_of(sketch.stream("out", 1, 0, 0), Send("in", words(1)), Receive("out", 1))
     assert "has advanced too far: it is in position 1 (N → H)" in cause.message
+
+
+def test_a_blocking_receive_keeps_the_streaming_copy_it_waits_for_from_starting(tmp_path):
+    source = kernel("\n@mov32(&got, fabin(0, 1));", "export var got: u32 = 0;", inputs=[0])
+    sketch = Sketch(1, folder=tmp_path).route(0, 0, 0, "H>R").kernel(0, 0, source)
+    cause, _ = hang_of(sketch, StreamIn(0, Rect(0, 0, 1, 1), words(1).reshape(1, 1, 1)))
+    assert (cause.code, cause.span.line) == ("hang-unblock", 3)
+    assert "cannot start on PE (0,0) while this blocking operation holds its core" in cause.message
 
 
 def test_a_color_left_in_teardown():
