@@ -201,7 +201,8 @@ def test_an_unmatched_receive_names_both_ranks():
     receive(cluster[0], 1, 4)
     found = hang(cluster)
     assert found.message == (
-        "rank 1 (core 25) waits in recv(4 float32, from 2) for rank 2 (core 26) to send; that core has nothing left to do"
+        "rank 1 (core 25) waits in recv(4 float32, from 2) for rank 2 (core 26) to send; "
+        "that core has nothing left to do"
     )
     assert (found.span.file, found.pes, found.notes[0].message) == (
         __file__,
