@@ -42,7 +42,7 @@ class Arena:
         self.image = image
         self.code = assemble(image)
         self.w = load(image, self.code)
-        self.pes: NDArray[np.int64] = self.code.words[self.code.words[F.PES] :].reshape(image.height, image.width)
+        self.pes: NDArray[np.int64] = self.code.pes.reshape(image.height, image.width)
         """Where each PE's records start, or 0."""
         self.cores: NDArray[np.int64] = self.pes[image.program_at >= 0]
         self.colors = [color for color in range(F.COLORS) if self.w[self.pes[self.pes > 0] + F.SLOT + color].any()]

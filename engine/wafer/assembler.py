@@ -23,6 +23,11 @@ class Code:
     starts: tuple[int, ...]
     """Of each program's record."""
 
+    @property
+    def pes(self) -> NDArray[np.int64]:
+        """A writable view of where each PE's records start."""
+        return self.words[self.words[F.PES] : -F.FETCH_AHEAD]
+
     def locate(self, pc: int) -> tuple[Program, int]:
         """The program that holds an instruction, and the instruction's number in it."""
         index = bisect.bisect(self.starts, pc) - 1
@@ -47,7 +52,7 @@ def assemble(image: Image) -> Code:
         parts.append(np.array(_program(program, size, spec), np.int64))
         size += len(parts[-1])
     parts[0][F.PES] = size
-    words = np.concatenate([*parts, np.zeros(image.width * image.height, np.int64)])
+    words = np.concatenate([*parts, np.zeros(image.width * image.height + F.FETCH_AHEAD, np.int64)])
     return Code(words, image.programs, tuple(starts))
 
 

@@ -30,7 +30,7 @@ def load(image: Image, code: Code) -> NDArray[np.int32]:
     size = (int(ends[-1]) if ends.size else header) // PAGE_WORDS * PAGE_WORDS + PAGE_WORDS
     _check_fits(4 * size, int(np.count_nonzero(sizes)))
     starts = np.where(sizes > 0, ends - sizes, 0)
-    code.words[code.words[F.PES] :] = starts
+    code.pes[:] = starts
     arena = np.zeros(size, np.int32)
     members = np.split(np.argsort(kinds, kind="stable"), np.cumsum(np.bincount(kinds))[:-1])
     for template, indexes in zip(templates, members, strict=False):

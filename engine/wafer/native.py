@@ -14,6 +14,7 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.typing import signature
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, overload, register_jitable, register_model
@@ -75,6 +76,14 @@ def _cells_of(_: Any, array: Any) -> Any:
     return _Cells(array.dtype)(array), emit
 
 
+def _prefetch(builder: Any, cells: Any, index: Any) -> Any:
+    byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+    declared = ir.FunctionType(ir.VoidType(), [byte, number, number, number])
+    function = cgutils.get_or_insert_function(builder.module, declared, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(builder.gep(cells, [index]), byte), number(1), number(3), number(1)])
+    return byte(None)
+
+
 def _instructions(function: Callable[..., Any], call: Any, emit: Callable[..., Any]) -> None:
     """Gives a primitive its machine code."""
     typed = type(function.__name__, (AbstractTemplate,), {"generic": lambda *_: call})
@@ -86,6 +95,7 @@ def _register() -> None:
     lower_builtin(operator.getitem, _Cells, types.int64)(_read)
     lower_builtin(operator.setitem, _Cells, types.int64, types.int64)(_write)
     whole, real, single, half_word = types.int64, types.float64, ir.FloatType(), ir.IntType(32)
+    _instructions(primitives.prefetch, types.none(_Cells(types.int32), whole), _prefetch)
     _instructions(primitives.wrap64, whole(whole), lambda _, value: value)
     _instructions(primitives.lowest_bit, whole(whole), lambda b, mask: b.cttz(mask, ir.IntType(1)(1)))
     _instructions(primitives.divide_unsigned, whole(whole, whole), lambda b, x, y: b.udiv(x, y))

@@ -1,6 +1,6 @@
 """How fast the wafer simulator is, on the workloads in tests/programs/workloads.
 
-    python tests/benchmarks/simulator.py [--only streaming,compute] [--sizes 4,64,256,wafer]
+    python tests/benchmarks/simulator.py [--only streaming,compute] [--sizes 4,64,256,wafer] [--loops compiled]
 
 Each row is a fresh process, whose result is checked. Times are CPU seconds.
 """
@@ -91,24 +91,25 @@ def reference_of(image, count):
     return reference
 
 
-def cases(workloads, sizes):
+def cases(workloads, sizes, wanted):
     for workload in workloads:
         for size in sizes:
             width, height = WHOLE_WAFER if size == "wafer" else (int(size), int(size))
             loops = ["compiled"]
             loops += ["uncompiled"] if width <= 64 else []
-            loops += ["reference"] if workload in ("streaming", "contended") and width <= 256 else []
-            yield from ((workload, width, height, loop) for loop in loops)
+            loops += ["reference"] if width <= {"streaming": 256, "contended": 64}.get(workload, 0) else []
+            yield from ((workload, width, height, loop) for loop in loops if loop in wanted)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", default=",".join(WORKLOADS))
     parser.add_argument("--sizes", default="4,64,256,wafer")
+    parser.add_argument("--loops", default=",".join(STEPS))
     options = parser.parse_args()
     print(*(f"{column:>10}" for column in COLUMNS))
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        for workload, width, height, loop in cases(options.only.split(","), options.sizes.split(",")):
+        for workload, width, height, loop in cases(*(text.split(",") for text in vars(options).values())):
             *times, cycles, all_rate, busy_rate, hop_rate, peak = pool.submit(
                 measure, workload, width, height, loop
             ).result()

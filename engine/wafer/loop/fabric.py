@@ -7,7 +7,7 @@ room, judged by the state at the start of the cycle. A sender that is refused sl
 from __future__ import annotations
 
 from meshwright.engine.wafer.loop import fields as F
-from meshwright.engine.wafer.loop.primitives import lowest_bit
+from meshwright.engine.wafer.loop.primitives import lowest_bit, prefetch
 from meshwright.engine.wafer.loop.reports import hit, warn
 from meshwright.engine.wafer.loop.rings import first, has_room, pop, push
 from meshwright.engine.wafer.loop.schedule import touch, wake_core, wake_router
@@ -24,6 +24,7 @@ from meshwright.engine.wafer.loop.switches import (
 from meshwright.engine.wafer.spec import TEARDOWN_TASK
 
 ADMITTED, TRY_AGAIN, REFUSED = range(3)
+_LINE = 16  # words in a line of the cache
 _OUTPUTS = 63 << F.OUTPUTS_SHIFT
 _ROUTING = (1 << F.INSTRUCTION_SHIFT) - 1 - F.IS_CONTROL
 
@@ -39,6 +40,7 @@ def step_router(s: State, pe: int, now: int) -> None:
         color = lowest_bit(colors)
         colors &= colors - 1
         slot = w[pe + F.SLOT + color]
+        fetch_ahead(s, pe, color, slot)
         if slot and bid(s, pe, slot, now):
             bidders |= 1 << color
             contended |= wanted & w[slot + F.WANTS]
@@ -50,6 +52,16 @@ def step_router(s: State, pe: int, now: int) -> None:
         bidders &= bidders - 1
     if awake & F.FEEDS_AWAKE and w[pe + F.FEED]:
         feed(s, pe, now)
+
+
+def fetch_ahead(s: State, pe: int, color: int, slot: int) -> None:
+    """A large grid outgrows the cache. Routers go in order, and one a little ahead is likely laid out alike."""
+    ahead = s.code[s.code[F.PES] + s.w[pe + F.INDEX] + F.FETCH_AHEAD]
+    prefetch(s.w, ahead + F.INDEX)
+    prefetch(s.w, ahead + F.CONTENDED)
+    prefetch(s.w, ahead + F.SLOT + color)
+    for offset in range(0, F.SLOT_SIZE + 4 * F.WAVELET_SIZE + _LINE - 1, _LINE):
+        prefetch(s.w, ahead + slot - pe + offset)
 
 
 def landing(s: State, slot: int, port: int) -> int:

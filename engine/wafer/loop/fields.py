@@ -179,6 +179,7 @@ LAUNCH_COST, COPY_COST, TEARDOWN_COST = range(11, 14)
 INPUT_DEPTH = 14
 VECTOR_OPS = INPUT_DEPTH + QUEUES  # for each: the bytes of its three operands, and its elements a cycle
 VECTOR_LANES, VECTOR_PAIRED_LANES, VECTOR_OP_SIZE = 3, 4, 5
+FETCH_AHEAD = 10  # PEs; the table of PEs is this much longer than the grid
 
 # A program.
 FIRST_INSTRUCTION, FUNCTIONS, HALF, REGISTER_COUNT, WATCH_START, WATCH_END = range(6)

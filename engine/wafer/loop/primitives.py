@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import struct
 
+from meshwright.engine.wafer.loop.state import Cells
+
 _SINGLE, _DOUBLE = struct.Struct("<f"), struct.Struct("<d")
 _LEAST_THAT_ROUNDS_TO_INFINITY = 2.0**128 - 2.0**103
 
@@ -22,6 +24,10 @@ def single_to_bits(value: float) -> int:
 
 def double_to_bits(value: float) -> int:
     return int.from_bytes(_DOUBLE.pack(value), "little", signed=True)
+
+
+def prefetch(cells: Cells, index: int) -> None:
+    """Asks the processor to fetch a word that will soon be needed. Any index will do."""
 
 
 def wrap64(value: int) -> int:
