@@ -65,7 +65,8 @@ def as_value(name: str, info: FieldInfo, text: str) -> Any:
         if info.is_required():
             raise FieldError(name, "this cannot be left empty")
         return None
-    adapter: TypeAdapter[Any] = TypeAdapter(Annotated[(info.annotation, None, *info.metadata)])
+    annotated: Any = Annotated[(info.annotation, None, *info.metadata)]
+    adapter: TypeAdapter[Any] = TypeAdapter(annotated)
     reasons = []
     for reading in _readings(text):
         try:

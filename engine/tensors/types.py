@@ -96,7 +96,8 @@ class DataType(_Spelled):
         if self is DataType.BF16:
             from ml_dtypes import bfloat16  # slow to load
 
-            return np.dtype(bfloat16)
+            dtype: np.dtype[Any] = np.dtype(bfloat16)
+            return dtype
         code = "f4" if self.is_block_float else f"{self[0].replace('s', 'i')}{self.bits // 8}"
         dtype: np.dtype[Any] = np.dtype(code)
         return dtype
