@@ -96,8 +96,8 @@ class DataType(_Spelled):
         if self is DataType.BF16:
             from ml_dtypes import bfloat16  # slow to load
 
-            dtype: np.dtype[Any] = np.dtype(bfloat16)
-            return dtype
+            brain: np.dtype[Any] = np.dtype(bfloat16)
+            return brain
         code = "f4" if self.is_block_float else f"{self[0].replace('s', 'i')}{self.bits // 8}"
         dtype: np.dtype[Any] = np.dtype(code)
         return dtype
