@@ -26,12 +26,13 @@ def load(image: Image, code: Code) -> NDArray[np.int32]:
     kinds, templates = _templates(image, code)
     sizes = np.array([template.size if template else 0 for template in templates], np.int64)[kinds]
     header = F.SETS + (F.BUCKETS + 2) * int(code.words[F.SET_SIZE])
-    ends = header + header % 2 + np.cumsum(sizes)
+    ends = header + -header % F.LINE + np.cumsum(sizes)
     size = (int(ends[-1]) if ends.size else header) // PAGE_WORDS * PAGE_WORDS + PAGE_WORDS
     _check_fits(4 * size, int(np.count_nonzero(sizes)))
     starts = np.where(sizes > 0, ends - sizes, 0)
     code.pes[:] = starts
-    arena = np.zeros(size, np.int32)
+    arena = np.zeros(size + F.LINE, np.int32)
+    arena = arena[-arena.ctypes.data // 4 % F.LINE :][:size]
     members = np.split(np.argsort(kinds, kind="stable"), np.cumsum(np.bincount(kinds))[:-1])
     for template, indexes in zip(templates, members, strict=False):
         if template:

@@ -57,6 +57,7 @@ class Template:
             self._link(F.FEED, self._feeds[0])
         self._link(F.END, self._reserve(0))
         self.size = len(self.words) + (memory_size(program) // 4 if program else 0)
+        self.size += -self.size % F.LINE
 
     def _reserve(self, size: int) -> int:
         """Records start on even words, so that their 64-bit fields are aligned."""
@@ -124,6 +125,7 @@ class Template:
 
     def _add_slot(self, color: int, route: Route, buffer: int | None, swapped: bool) -> None:
         words = self.words
+        words += [0] * (-len(words) % F.LINE)
         self.slots[color] = slot = self._ring(F.SLOT_SIZE, self._spec.router_depth, color, 0)
         self._link(F.SLOT + color, slot)
         words[slot + F.POPPED_AT] = words[slot + F.PUSHED_AT] = -1

@@ -24,7 +24,6 @@ from meshwright.engine.wafer.loop.switches import (
 from meshwright.engine.wafer.spec import TEARDOWN_TASK
 
 ADMITTED, TRY_AGAIN, REFUSED = range(3)
-_LINE = 16  # words in a line of the cache
 _OUTPUTS = 63 << F.OUTPUTS_SHIFT
 _ROUTING = (1 << F.INSTRUCTION_SHIFT) - 1 - F.IS_CONTROL
 
@@ -58,9 +57,8 @@ def fetch_ahead(s: State, pe: int, color: int, slot: int) -> None:
     """A large grid outgrows the cache. Routers go in order, and one a little ahead is likely laid out alike."""
     ahead = s.code[s.code[F.PES] + s.w[pe + F.INDEX] + F.FETCH_AHEAD]
     prefetch(s.w, ahead + F.INDEX)
-    prefetch(s.w, ahead + F.CONTENDED)
     prefetch(s.w, ahead + F.SLOT + color)
-    for offset in range(0, F.SLOT_SIZE + 4 * F.WAVELET_SIZE + _LINE - 1, _LINE):
+    for offset in range(0, F.SLOT_SIZE + 4 * F.WAVELET_SIZE, F.LINE):
         prefetch(s.w, ahead + slot - pe + offset)
 
 

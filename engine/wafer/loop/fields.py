@@ -3,6 +3,7 @@
 from meshwright.engine.wafer.spec import COLORS as COLORS
 
 PAGE_SHIFT = 12  # in 32-bit words
+LINE = 16  # words in a line of the processor's cache; PEs and slots start on one, so that a hop touches few
 LAST_CYCLE = 2**31 - 2**24  # times are 32-bit; the margin is for the longest single operation
 
 # Router ports, as bit numbers and as masks. Flipping bit 0 of a compass port's number gives the opposite one.
