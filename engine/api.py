@@ -128,8 +128,8 @@ class Layout:
             raise DiagnosticError(error("unsupported", "start() is not supported on cards; use run()", caller()))
         return Simulation(self._design, self._image, max_cycles)
 
-    def export(self, folder: Path | str, *, force: bool = False) -> list[Path]:
-        return write_export(plan_export(self._design, self._image), folder, force)
+    def export(self, folder: Path | str, *, force: bool = False, keep_routes: bool = False) -> list[Path]:
+        return write_export(plan_export(self._design, self._image, keep_routes), folder, force)
 
 
 class Simulation:

@@ -93,3 +93,9 @@ _OPPOSITES = {
     Direction.NORTH: Direction.SOUTH,
 }
 COMPASS = tuple(_STEPS)
+FACING = {
+    Edge.TOP: Direction.NORTH,
+    Edge.BOTTOM: Direction.SOUTH,
+    Edge.LEFT: Direction.WEST,
+    Edge.RIGHT: Direction.EAST,
+}

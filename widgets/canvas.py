@@ -47,6 +47,7 @@ class Canvas:
         self.ink = np.full((height, width), inks.TEXT, np.uint32)
         self.ground = np.full((height, width), inks.GROUND, np.uint32)
         self.flags = np.zeros((height, width), np.uint32)
+        self._labelled = np.zeros((height, width), bool)
 
     def clip(self, area: Rect) -> tuple[slice, slice]:
         return area.intersect(Rect(0, 0, self.width, self.height)).slices
@@ -60,13 +61,17 @@ class Canvas:
         if ground is not None:
             self.ground[where] = ground
 
+    def is_clear(self, x: int, y: int, length: int, over: str) -> bool:
+        """Whether a stretch of a row is in view, and has nothing but the characters of `over`."""
+        is_seen = 0 <= y < self.height and 0 <= x <= self.width - length
+        return is_seen and not self.chars[y, x : x + length].tobytes().decode("utf-32-le").strip(over)
+
     def label(self, x: int, y: int, text: str, ink: int, flags: int = 0, over: str = BLANK) -> bool:
-        """Writes the whole of `text` if it covers nothing but the characters of `over`."""
-        if not (0 <= y < self.height and 0 <= x <= self.width - len(text)):
-            return False
-        if self.chars[y, x : x + len(text)].tobytes().decode("utf-32-le").strip(over):
+        """Writes the whole of `text` if it covers nothing but the characters of `over`, and touches no other label."""
+        if not self.is_clear(x, y, len(text), over) or self._labelled[y, max(x - 1, 0) : x + len(text) + 1].any():
             return False
         self.text(x, y, text, ink, flags)
+        self._labelled[y, x : x + len(text)] = True
         return True
 
     def label_somewhere(

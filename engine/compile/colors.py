@@ -2,61 +2,79 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from heapq import heappop, heappush
 
 import numpy as np
 
 from meshwright.engine.compile.nets import Net
-from meshwright.engine.compile.problems import Problems, marked
+from meshwright.engine.compile.problems import marked
 from meshwright.engine.compile.rects import overlaps
-from meshwright.engine.design.lock import Lock
 from meshwright.engine.design.model import color_label
 from meshwright.engine.diagnostics import Diagnostic, Note, error
 from meshwright.engine.targets import Target
 from meshwright.engine.targets.spec import COLORS
 
+Rivals = dict[Net, list[Net]]
 
-def allocate_colors(
-    nets: Sequence[Net], reserved: Mapping[Net, set[int]], target: Target, lock: Lock, problems: Problems
-) -> None:
-    """Fixed numbers, then locked ones that are still free, then always the net with the fewest choices left."""
-    nets = sorted(nets, key=lambda net: (net.bounds.y, net.bounds.x, net.label))
-    rivals: dict[Net, list[Net]] = {net: [] for net in nets}
-    for index, earlier in overlaps([net.bounds for net in nets]):
-        for rival in (nets[each] for each in earlier if nets[each].meets(nets[index])):
-            rivals[rival].append(nets[index])
-            rivals[nets[index]].append(rival)
-    free = {
-        net: {*(target.wafer.switch_colors if net.switch else range(COLORS))} - reserved.get(net, set()) for net in nets
-    }
+
+def find_rivals(nets: Iterable[Net]) -> Rivals:
+    """For each net, from the top left, those that it meets."""
+    order = sorted(dict.fromkeys(nets), key=lambda net: (net.bounds.y, net.bounds.x, net.label))
+    rivals: Rivals = {net: [] for net in order}
+    for index, earlier in overlaps([net.bounds for net in order]):
+        for rival in (order[each] for each in earlier if order[each].meets(order[index])):
+            rivals[rival].append(order[index])
+            rivals[order[index]].append(rival)
+    return rivals
+
+
+def choices_of(net: Net, reserved: Collection[int], target: Target) -> set[int]:
+    if net.fixed is not None:
+        return {net.fixed}
+    return {*(target.wafer.switch_colors if net.switch else range(COLORS))} - {*reserved}
+
+
+def number_nets(rivals: Rivals, choices: Mapping[Net, set[int]], locked: Mapping[str, int]) -> dict[Net, int]:
+    """Fixed numbers, then locked ones that are still free, then always the net with the fewest choices left.
+
+    A net that has none left is left out.
+    """
+    free, numbers = {net: set(choices[net]) for net in rivals}, dict[Net, int]()
+    nets, rank = list(rivals), {net: index for index, net in enumerate(rivals)}
+    waiting: list[tuple[int, int, int]] = []
+
+    def queue(net: Net) -> None:
+        heappush(waiting, (len(free[net]), -len(rivals[net]), rank[net]))
 
     def assign(net: Net, number: int) -> None:
-        net.number = number
-        for rival in rivals[net]:
-            free[rival].discard(number)
+        numbers[net] = number
+        for rival in (rival for rival in rivals[net] if rival not in numbers and number in free[rival]):
+            free[rival].remove(number)
+            queue(rival)
 
     for net in nets:
-        net.number = None
+        queue(net)
         if net.fixed is not None:
             assign(net, net.fixed)
-        if net.fixed is not None and net.switch and net.fixed not in target.wafer.switch_colors:
-            problems.append(_no_switch(net, target))
-    for net in (net for net in nets if net.number is None):
-        locked = (lock.colors.get(color_label(color), -1) for color in net.colors)
-        if (number := next((each for each in locked if each in free[net]), None)) is not None:
+    for net in (net for net in nets if net not in numbers):
+        wanted = (locked.get(color_label(color), -1) for color in net.colors)
+        if (number := next((each for each in wanted if each in free[net]), None)) is not None:
             assign(net, number)
-    waiting = [net for net in nets if net.number is None]
-    failures: list[Diagnostic] = []
     while waiting:
-        waiting.remove(net := min(waiting, key=lambda net: (len(free[net]), -len(rivals[net]))))
-        if free[net]:
+        if (net := nets[heappop(waiting)[2]]) not in numbers and free[net]:
             assign(net, min(free[net]))
-        else:
-            failure = _none_free(net, rivals[net], target)
-            is_repeat = any(each.notes == failure.notes for each in failures)
-            failures.append(replace(failure, notes=()) if is_repeat else failure)
-    problems += failures
+    return numbers
+
+
+def check_numbers(rivals: Rivals, target: Target) -> list[Diagnostic]:
+    fixed = (net for net in rivals if net.fixed is not None and net.switch)
+    found = [_no_switch(net, target) for net in fixed if net.fixed not in target.wafer.switch_colors]
+    for net in (net for net in rivals if net.number is None):
+        failure = _none_free(net, rivals[net], target)
+        found.append(replace(failure, notes=()) if any(each.notes == failure.notes for each in found) else failure)
+    return found
 
 
 def _no_switch(net: Net, target: Target) -> Diagnostic:

@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 import os
+from collections import ChainMap
+from collections.abc import MutableMapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
+from typing import NamedTuple
 
-from meshwright.engine.compile.colors import allocate_colors
+from meshwright.engine.compile import turning
+from meshwright.engine.compile.floorplan import Brief, plan_floor
 from meshwright.engine.compile.kernels import Kernels, Setting, add_local_routes, compile_kernels
 from meshwright.engine.compile.memcpy import program as memcpy
-from meshwright.engine.compile.nets import Net, find_nets, paint_nets
-from meshwright.engine.compile.params import ParamValues, Unnumbered
-from meshwright.engine.compile.placement import check_places, place_regions
+from meshwright.engine.compile.params import LaidParams, ParamValues, Unnumbered
+from meshwright.engine.compile.placing.placer import Effort
 from meshwright.engine.compile.problems import Problems
-from meshwright.engine.compile.rects import union
 from meshwright.engine.compile.regions import LaidPort, LaidRegion, lay_region, region_scope
-from meshwright.engine.compile.routing import Router
 from meshwright.engine.compile.step_values import check_steps
-from meshwright.engine.compile.streams import DirectStream, open_stream
+from meshwright.engine.compile.streams import DirectStream
 from meshwright.engine.compile.symbols import fill_symbol
-from meshwright.engine.compile.wires import Wire, check_wires, find_wires
+from meshwright.engine.compile.wires import Wire
 from meshwright.engine.csl.compiler import Compiler, Placement
 from meshwright.engine.csl.sources import Files
-from meshwright.engine.design.fields import Keys
 from meshwright.engine.design.lock import Lock
 from meshwright.engine.design.model import color_label
 from meshwright.engine.design.scope import Scope
@@ -37,29 +36,38 @@ from meshwright.engine.targets import Target
 from meshwright.engine.wafer.debug.checks import check_image
 
 
+class Memory(NamedTuple):
+    """What a compilation has worked out that the next may use again, as far as it still holds."""
+
+    compiler: Compiler
+    params: MutableMapping[str, LaidParams]
+
+
 class Compilation:
-    def __init__(self, scope: Scope, target: Target, lock: Lock, files: Files) -> None:
-        self.scope, self.design, self.target, self.lock = scope, scope.design, target, lock
+    def __init__(
+        self, scope: Scope, target: Target, lock: Lock, files: Files, effort: Effort, earlier: Memory | None
+    ) -> None:
+        self.scope, self.design, self.target = scope, scope.design, target
         self.sdk = self.design.find_sdk()
         libraries = [self.design.folder / each for each in self.design.libraries]
         self.files = memcpy.Generated(files, self.design.origin.generated)
         self.compiler = Compiler(target, libraries, Kind[self.design.fp16_format.upper()], self.files, self.sdk)
+        if earlier:
+            self.compiler.inherit(earlier.compiler)
+        self._params: ChainMap[str, LaidParams] = ChainMap({}, earlier.params if earlier else {})
         self.problems = Problems()
         self.table = RouteTable(target.width, target.height)
-        self.regions: dict[str, LaidRegion] = {}
-        self.wires: list[Wire] = []
-        self.nets: dict[Keys, Net] = {}
-        self.direct: dict[str, DirectStream] = {}
-        self.program: Rect | None = None
-        """Of a memcpy design."""
+        self._check_libraries()
+        self._brief = Brief(scope, target, self._lay_regions(), self.table, lock, effort)
+        self.plan = plan_floor(self._brief)
+
+    @property
+    def memory(self) -> Memory:
+        return Memory(self.compiler, self._params.maps[0])
 
     def run(self) -> WaferImage:
-        self._check_libraries()
-        self._place()
-        self._route()
-        fabric = self._used_fabric()
-        kernels = self._color_and_compile(fabric, self._enclose(fabric))
-        self._fill_table(fabric, kernels)
+        kernels = self._compile_to_suit()
+        self._fill_table(self.plan.fabric, kernels)
         image = self._image(kernels)
         image = self._as_memcpy(image) if self.design.memcpy else self._with_data(image)
         if not has_errors([*self.design.problems, *self.problems]):
@@ -76,111 +84,88 @@ class Compilation:
                 message = f"there is no folder {self.design.folder / name}"
                 self.problems.append(warning("missing-folder", message, self.design.span("libraries")))
 
-    def _place(self) -> None:
+    def _lay_regions(self) -> dict[str, LaidRegion]:
+        regions = {}
         for name in self.design.regions:
             with self.problems.caught():
-                self.regions[name] = lay_region(self.scope, name, self.target, self.table, self.problems)
-        self.wires = find_wires(self.scope, self.regions, self.problems)
-        place_regions(self.scope, self.regions, self.wires, self.target, self.lock, self.problems)
-        check_places(self.regions, self.target, self.problems)
-
-    def _route(self) -> None:
-        regions = list(self.regions.values())
-        check_wires(self.wires, self.regions, self.scope, self.problems)
-        self.nets = find_nets(self.scope, self.regions, self.wires, self.target, self.problems)
-        paint_nets(regions, self.nets, self.table, self.problems)
-        for name in (name for name, stream in self.design.streams.items() if stream.port is None):
-            with self.problems.caught():
-                self.direct[name] = open_stream(self.scope, name, regions, self.nets, self.table)
-        Router(regions, self.nets, self.table, self.target).route(self.wires, self.lock, self.problems)
-
-    def _used_fabric(self) -> Rect:
-        """From the origin, as far as any region, I/O PE or path reaches."""
-        corners = [(region.rect.right - 1, region.rect.bottom - 1) for region in self.regions.values()]
-        corners += [wire.io for wire in self.wires if wire.io]
-        corners += [tuple(map(max, *path)) for wire in self.wires for path in wire.paths]
-        width, height = (max(axis) + 1 for axis in zip((0, 0), *corners, strict=True))
-        return Rect(0, 0, min(width, self.target.width), min(height, self.target.height))
-
-    def _enclose(self, fabric: Rect) -> set[int]:
-        """Finds a memcpy design's rectangle. Returns the colors that memcpy takes."""
-        if not self.design.memcpy:
-            return set()
-        rects = [region.rect for region in self.regions.values() if region.on_fabric]
-        rects += [Rect(x, y, 1, 1) for wire in self.wires for path in wire.paths for x, y in path]
-        left, top, _, _ = reduce(union, rects or [fabric])
-        self.program = Rect(left, top, fabric.width - left, fabric.height - top)
-        self.problems += memcpy.check_design(self.design, self.program, self.target)
-        with self.problems.caught():
-            return memcpy.claim_colors(self.scope, self.nets, self.regions.values(), self.program)
-        return set()
+                regions[name] = lay_region(self.scope, name, self.target, self.table, self.problems, self._params)
+        return regions
 
     def setting(self, fabric: Rect) -> Setting:
         """With the colors' numbers as they are now."""
         placement = Placement(fabric, fabric.width, fabric.height)
-        if self.design.memcpy and self.program:
-            placement = memcpy.placement_of(self.design.memcpy, self.program)
-        numbers = {keys: net.number for keys, net in self.nets.items()}
+        if self.design.memcpy and self.plan.program:
+            placement = memcpy.placement_of(self.design.memcpy, self.plan.program)
+        numbers = {keys: net.number for keys, net in self.plan.nets.items()}
         values = ParamValues(self.scope, self.compiler.sources, placement, numbers)
-        return Setting(self.compiler, values, fabric, self.program, placement)
+        return Setting(self.compiler, values, fabric, self.plan.program, placement)
 
     def _compile(self, setting: Setting, problems: Problems) -> Kernels:
         for name in self.design.constants:
             with problems.caught(), suppress(Unnumbered):
                 setting.values.constant(name)
-        kernels = compile_kernels(list(self.regions.values()), self.nets, setting, problems)
-        if self.program and self.regions and not has_errors([*self.problems, *problems]):
-            gaps = memcpy.gaps_in(self.program, (region.rect for region in self.regions.values()))
+        kernels = compile_kernels(list(self.plan.regions.values()), self.plan.nets, setting, problems)
+        if self.plan.program and self.plan.regions and not has_errors([*self.problems, *problems]):
+            gaps = memcpy.gaps_in(self.plan.program, (region.rect for region in self.plan.regions.values()))
             with problems.caught():
                 return memcpy.fill_gaps(kernels, gaps, self.scope, setting, self.files) if gaps.any() else kernels
         return kernels
 
-    def _color_and_compile(self, fabric: Rect, taken: set[int]) -> Kernels:
-        """Only a compiled kernel shows which numbers it takes for itself, so a clash costs a second round."""
-        nets, reserved = list(dict.fromkeys(self.nets.values())), dict[Net, set[int]]()
+    def _compile_to_suit(self) -> Kernels:
+        """Only a compiled kernel shows which numbers it takes for itself, and whether it can be turned."""
+        warnings: list[Diagnostic] = []
         while True:
-            problems = Problems()
-            allocate_colors(
-                nets, {net: taken | reserved.get(net, set()) for net in nets}, self.target, self.lock, problems
-            )
-            kernels = self._compile(self.setting(fabric), problems)
-            warnings = [each for each in problems if not each.is_error]
-            if reserved or not any(net.fixed is None and net.number in own for net, own in kernels.reserved.items()):
-                self.problems += problems
+            problems = Problems(known := self.plan.diagnostics)
+            kernels = self._compile(self.setting(self.plan.fabric), problems)
+            if not self._replan(kernels):
+                self.problems += [*warnings, *problems]
                 return kernels
-            self.problems += warnings  # a kernel that is not compiled again does not warn again
-            reserved = kernels.reserved
+            # A kernel that is not compiled again does not warn again.
+            warnings += [each for each in problems[len(known) :] if not each.is_error]
+
+    def _replan(self, kernels: Kernels) -> bool:
+        brief = self.plan.brief
+        if rigid := [name for name in kernels.rigid if not brief.regions[name].table.orientation]:
+            regions = {**brief.regions, **{name: turning.held_upright(brief.regions[name]) for name in rigid}}
+            self.plan = plan_floor(replace(self._brief, regions=regions, reserved=brief.reserved))
+            return True
+        if brief.reserved or not any(net.fixed is None and net.number in own for net, own in kernels.reserved.items()):
+            return False
+        self.plan.reserve({net.colors[0]: own for net, own in kernels.reserved.items()})
+        if self.plan.unnumbered:
+            self.plan = plan_floor(replace(self._brief, regions=brief.regions, reserved=self.plan.brief.reserved))
+        return True
 
     def _fill_table(self, fabric: Rect, kernels: Kernels) -> None:
         self.table.width, self.table.height = fabric.width, fabric.height
-        for net in dict.fromkeys(self.nets.values()):
+        for net in dict.fromkeys(self.plan.nets.values()):
             part = net.bounds.intersect(fabric).slices
             if net.number is not None and (routed := net.routes[part] > 0).any():
                 self.table.plane(net.number)[part][routed] = net.routes[part][routed] - 1
         add_local_routes(kernels, self.table, self.problems)
 
     def _image(self, kernels: Kernels) -> WaferImage:
-        regions = self.regions.values()
-        streams = {name: _direct_stream(name, stream) for name, stream in self.direct.items()}
-        streams |= {wire.name: self._stream(wire) for wire in self.wires if wire.is_stream and wire.io}
+        regions = self.plan.regions.values()
+        streams = {name: _direct_stream(name, stream) for name, stream in self.plan.direct.items()}
+        streams |= {wire.name: self._stream(wire) for wire in self.plan.wires if wire.is_stream and wire.io}
         return WaferImage(
             self.target,
             self.table,
             kernels.programs,
             kernels.program_at,
             regions=tuple(
-                PlacedRegion(each.name, each.rect, str(self.design.kernel_path(each.name)), each.span)
+                PlacedRegion(each.name, each.rect, str(self.design.kernel_path(each.name)), each.span, each.orientation)
                 for each in regions
             ),
             ports=tuple(self._port(port) for region in regions for port in region.ports.values()),
-            connections=tuple(self._connection(wire) for wire in self.wires if not wire.is_stream),
+            connections=tuple(self._connection(wire) for wire in self.plan.wires if not wire.is_stream),
             streams=tuple(streams[name] for name in self.design.streams if name in streams),
-            colors={color_label(keys): net.number for keys, net in self.nets.items() if net.number is not None},
+            colors={color_label(keys): net.number for keys, net in self.plan.nets.items() if net.number is not None},
             sdk=self.sdk,
         )
 
     def _port(self, port: LaidPort) -> PlacedPort:
-        number = self.nets[port.color].number
+        number = self.plan.nets[port.color].number
         return PlacedPort(port.region.name, port.name, port.is_input, port.edge, port.rect, number, port.span)
 
     def _connection(self, wire: Wire) -> PlacedConnection:
@@ -194,9 +179,11 @@ class Compilation:
         return PlacedStream(wire.name, port.is_input, wire.io, port.color, wire.buffer, port, path, wire.span, size)
 
     def _as_memcpy(self, image: WaferImage) -> WaferImage:
-        assert self.program and self.design.memcpy
-        rect = memcpy.placement_of(self.design.memcpy, self.program).rect
-        image = replace(image, memcpy=self.program, origin=Point(rect.x - self.program.x, rect.y - self.program.y))
+        assert self.plan.program and self.design.memcpy
+        rect = memcpy.placement_of(self.design.memcpy, self.plan.program).rect
+        image = replace(
+            image, memcpy=self.plan.program, origin=Point(rect.x - self.plan.program.x, rect.y - self.plan.program.y)
+        )
         self.problems += memcpy.check_program(image)
         return image
 
@@ -204,12 +191,12 @@ class Compilation:
         data = []
         with self.problems.caught():
             scope = Scope(self.design).with_data()
-            for region in (region for region in self.regions.values() if region.on_fabric):
-                inner = region_scope(scope, region.name, region.rect.width, region.rect.height)
-                for symbol, text in region.table.symbols.items():
+            for region in (each for each in image.regions if self.plan.regions[each.name].on_fabric):
+                inner = region_scope(scope, region.name, *region.size)
+                for symbol, text in self.design.regions[region.name].symbols.items():
                     span = self.design.span("regions", region.name, "symbols", symbol)
                     with self.problems.caught():
-                        filled, warnings = fill_symbol(image, region.rect, symbol, inner.array(text, span), span)
+                        filled, warnings = fill_symbol(image, region, symbol, inner.array(text, span), span)
                         data.append(filled)
                         self.problems += warnings
             check_steps(scope, image, self.problems)

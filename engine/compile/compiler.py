@@ -8,11 +8,12 @@ import numpy as np
 
 from meshwright.engine.compile.card.compiler import compile_card
 from meshwright.engine.compile.card.on_wafer import with_filled_symbols, with_places
-from meshwright.engine.compile.compilation import Compilation
+from meshwright.engine.compile.compilation import Compilation, Memory
 from meshwright.engine.compile.limits import check_cells, check_counts
 from meshwright.engine.compile.memcpy import program as memcpy
 from meshwright.engine.compile.memcpy.collectives import needs_additions, with_additions, with_own_region
 from meshwright.engine.compile.memcpy.rehearsal import Rehearsal
+from meshwright.engine.compile.placing.placer import Effort
 from meshwright.engine.compile.problems import Problems
 from meshwright.engine.csl.sources import Files
 from meshwright.engine.design.lock import Lock
@@ -25,10 +26,14 @@ from meshwright.engine.image.routes import RouteTable
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.targets import Target, find_target
 
-_LOCK_MAY_CAUSE = ("no-free-path", "no-free-color")
+_USUAL = Effort()
+_recent: list[Memory | None] = [None]
+"""An edit changes little, so the last compile is kept for the next."""
 
 
-def compile_design(design: Design, lock: Lock | None = None, files: Files | None = None) -> Image:
+def compile_design(
+    design: Design, lock: Lock | None = None, files: Files | None = None, effort: Effort = _USUAL
+) -> Image:
     """Never raises for a fault in the design: the image is as complete as can be, and has the diagnostics."""
     target = None
     try:
@@ -36,7 +41,7 @@ def compile_design(design: Design, lock: Lock | None = None, files: Files | None
         check_counts(design)
         if target.is_card:
             return compile_card(design, target)
-        return lay_out(design, target, lock or Lock(), files)[1]
+        return lay_out(design, target, lock or Lock(), files, effort)[1]
     except DiagnosticError as problem:
         faults = problem.diagnostics
     except MemoryError:
@@ -51,38 +56,36 @@ def compile_wafer(design: Design, lock: Lock | None = None, files: Files | None 
     return image
 
 
-def lay_out(design: Design, target: Target, lock: Lock, files: Files | None) -> tuple[Compilation, WaferImage]:
+def lay_out(
+    design: Design, target: Target, lock: Lock, files: Files | None, effort: Effort = _USUAL
+) -> tuple[Compilation, WaferImage]:
     """The compilation has the design with all that the compiler added to it. Raises DiagnosticError."""
-    files = files or Files()
-    if not memcpy.uses_memcpy(design, files):
-        return _attempt(with_filled_symbols(design), design, target, lock, files)
+    if not memcpy.uses_memcpy(design, files or Files()):
+        return _attempt(with_filled_symbols(design), design, target, lock, files, effort)
     whole = with_own_region(design, target)
-    whole = memcpy.as_memcpy_design(whole, memcpy.Generated(files, whole.origin.generated))
-    compilation, image = _attempt(whole, whole, target, lock, files)
+    whole = memcpy.as_memcpy_design(whole, memcpy.Generated(files or Files(), whole.origin.generated))
+    compilation, image = _attempt(whole, whole, target, lock, files, effort)
     problems = Problems()
     if image.ok and needs_additions(design):
         with problems.caught():  # only compiled kernels show which queues they leave free
             whole = with_additions(whole, image, compilation.files)
-            compilation, image = _attempt(whole, whole, target, lock, files)
+            compilation, image = _attempt(whole, whole, target, lock, files, effort)
     if image.ok and not problems:
         problems += Rehearsal(design, image).problems
     return compilation, replace(image, diagnostics=(*image.diagnostics, *fold(problems)))
 
 
 def _attempt(
-    filled: Design, design: Design, target: Target, lock: Lock, files: Files
+    filled: Design, design: Design, target: Target, lock: Lock, files: Files | None, effort: Effort
 ) -> tuple[Compilation, WaferImage]:
     scope = Scope(filled)
     check_cells(scope, target)
-    image = (compilation := Compilation(scope, target, lock, files)).run()
-    if lock != Lock() and _dead_ends(image):  # old choices may be all that is in the way
-        afresh = Compilation(scope, target, Lock(), files)
-        compilation, image = min((compilation, image), (afresh, afresh.run()), key=lambda each: _dead_ends(each[1]))
+    # Files of the caller's own must see just what this design reads.
+    compilation = Compilation(scope, target, lock, files or Files(), effort, None if files else _recent[0])
+    image = compilation.run()
+    if not files:
+        _recent[0] = compilation.memory
     return compilation, with_places(design, image)
-
-
-def _dead_ends(image: WaferImage) -> int:
-    return sum(each.code in _LOCK_MAY_CAUSE for each in image.diagnostics)
 
 
 def _empty_image(target: Target, diagnostics: tuple[Diagnostic, ...]) -> Image:

@@ -10,14 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from meshwright.engine.compile import turning
 from meshwright.engine.compile.nets import Net
-from meshwright.engine.compile.params import MAX_PROGRAMS, ParamPlane, ParamValues, Plane, Unnumbered, colors_in
+from meshwright.engine.compile.params import MAX_PROGRAMS, ParamPlane, ParamValues, Plane, Unnumbered
 from meshwright.engine.compile.problems import Problems, all_of, marked
 from meshwright.engine.compile.regions import LaidRegion
 from meshwright.engine.csl.compiler import Compiler, Param, Placement
 from meshwright.engine.design.fields import Keys
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Note, error, suggest
 from meshwright.engine.geometry import Point, Rect
+from meshwright.engine.image.orientations import Orientation
 from meshwright.engine.image.program import Program, TaskKind
 from meshwright.engine.image.routes import Route, RouteTable
 from meshwright.engine.targets import Target
@@ -30,6 +32,8 @@ class Kernels(NamedTuple):
     program_at: Plane
     reserved: dict[Net, set[int]]
     """The color numbers that the kernels of a net's regions use for themselves."""
+    rigid: dict[str, str]
+    """The regions that are turned, though their kernels do not let them be, each with the reason."""
 
 
 class Setting(NamedTuple):
@@ -50,7 +54,11 @@ class Setting(NamedTuple):
         """Each distinct set of params, and which of them each PE has."""
         program = self.program or region.rect
         corner = Point(region.rect.x - program.x, region.rect.y - program.y)
-        return _variants(region, {name: self.values.plane(plane, corner) for name, plane in region.params.items()})
+        params, numbers = region.params, self.values.numbers(region.params.colors)
+        found = params.variants.get(numbers)
+        found = found or _variants(region, {name: self.values.plane(plane, corner) for name, plane in params.items()})
+        params.variants = {numbers: found} if params.is_plain else {}
+        return region.orientation.plane(found[0]), found[1]
 
 
 def compile_kernels(
@@ -59,20 +67,25 @@ def compile_kernels(
     programs: dict[Program, int] = {}
     program_at = np.full((setting.fabric.height, setting.fabric.width), -1, np.int32)
     reserved: dict[Net, set[int]] = {}
+    rigid: dict[str, str] = {}
     for region in (region for region in regions if region.on_fabric and region.params_known):
         with problems.caught(), suppress(Unnumbered):
             _check_kernel(region, setting.compiler)
             variant_at, variants = setting.variants(region)
             indexes, own = np.full(len(variants), -1, np.int32), set[int]()
-            values = (value for plane in region.params.values() for value in plane.values)
-            given = {nets[color].number for value in values for color in colors_in(value)}
+            given = {nets[color].number for color in region.params.colors}
             for variant, program in _programs(region, variants, variant_at, setting, problems):
                 indexes[variant] = programs.setdefault(program, len(programs))
                 own |= _own_colors(program, given, setting.compiler.sources.target)
+                if region.orientation is not Orientation.UPRIGHT and (
+                    why := turning.obstacle_in(program, setting.compiler)
+                ):
+                    rigid[region.name] = why
+            problems += turning.refusal(region, rigid.get(region.name))
             program_at[region.rect.slices] = indexes[variant_at]
-            for net in (net for net in nets.values() if own and net.reach[region.rect.slices].any()):
+            for net in (net for net in (nets.values() if own else ()) if net.reach[region.rect.slices].any()):
                 reserved.setdefault(net, set()).update(own)
-    return Kernels(tuple(programs), program_at, reserved)
+    return Kernels(tuple(programs), program_at, reserved, rigid)
 
 
 def add_local_routes(kernels: Kernels, table: RouteTable, problems: Problems) -> None:
@@ -130,14 +143,14 @@ def _variants(region: LaidRegion, params: Mapping[str, ParamPlane]) -> tuple[Pla
         {name: param.values[index] for name, param in params.items() if (index := param.index.flat[first]) >= 0}
         for first in firsts[order]
     ]
-    return np.argsort(order).astype(np.int32)[codes].reshape(region.rect.height, region.rect.width), variants
+    return np.argsort(order).astype(np.int32)[codes].reshape(region.size[::-1]), variants
 
 
 def _programs(
     region: LaidRegion, variants: list[dict[str, Param]], variant_at: Plane, setting: Setting, problems: Problems
 ) -> Iterator[tuple[int, Program]]:
     """Each variant that compiles."""
-    path, compiler, failures = region.scope.design.kernel_path(region.name), setting.compiler, 0
+    path, compiler, failures = str(region.scope.design.kernel_path(region.name).absolute()), setting.compiler, 0
     for index, params in enumerate(variants):
         if failures >= _MAX_FAILURES:
             return

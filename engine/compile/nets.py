@@ -21,6 +21,7 @@ from meshwright.engine.design.model import color_label
 from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import DiagnosticError, Note, Span, error
 from meshwright.engine.geometry import COMPASS, Rect
+from meshwright.engine.image.orientations import Orientation
 from meshwright.engine.image.routes import Route, RouteTable
 from meshwright.engine.targets import Target
 from meshwright.engine.targets.spec import COLORS
@@ -82,9 +83,7 @@ def find_nets(
     for keys in (keys for keys in declared if keys not in nets):
         colors = sorted(groups[keys], key=color_label)
         given = next((fixed[each] for each in colors if each in fixed), None)
-        net = Net(
-            colors, design.span(*colors[0]), given, _sparse_zeros(shape, np.int32), _sparse_zeros(shape, np.bool_)
-        )
+        net = Net(colors, design.span(*colors[0]), given, sparse_zeros(shape, np.int32), sparse_zeros(shape, np.bool_))
         nets |= dict.fromkeys(colors, net)
     return nets
 
@@ -95,17 +94,16 @@ def paint_nets(regions: Iterable[LaidRegion], nets: Mapping[Keys, Net], table: R
         planes = {color: plane.copy() for color, plane in region.paint.items()}
         _add_ports(region, planes, table, problems)
         for color, plane in planes.items():
-            _paint(nets[color], color, region, plane, table, problems)
-        for param in region.params.values():
+            _paint(nets[color], color, region, _turned(plane, region.orientation, table), table, problems)
+        for param in region.params.values() if region.params.colors else ():
             given = [set(colors_in(value)) for value in param.values]
             for color in set().union(*given):
-                nets[color].reach[region.rect.slices] |= np.array([*(color in each for each in given), False])[
-                    param.index
-                ]
+                is_given = np.array([*(color in each for each in given), False])[param.index]
+                nets[color].reach[region.rect.slices] |= region.orientation.plane(is_given)
                 nets[color].extend(region.rect)
 
 
-def _sparse_zeros(shape: tuple[int, int], scalar: type[np.generic]) -> NDArray[Any]:
+def sparse_zeros(shape: tuple[int, ...], scalar: type[np.generic]) -> NDArray[Any]:
     """Takes memory only for the pages that are written. `np.zeros` does that or not, as the allocator pleases."""
     try:
         pages = mmap.mmap(-1, math.prod(shape) * np.dtype(scalar).itemsize, flags=mmap.MAP_PRIVATE)
@@ -136,9 +134,22 @@ def _add_ports(region: LaidRegion, planes: dict[Keys, Plane], table: RouteTable,
                 problems.append(error("color-clash", message, port.span, shared.points(), [note]))
         done.append(port)
         indexes = {positions: table.intern(Route(positions, span=port.span)) for positions in dict.fromkeys(port.inner)}
-        rect = within(port.rect, region.rect)
+        rect = port.own_rect
         plane = planes.setdefault(port.color, region.blank())
         plane[rect.slices] = np.reshape([indexes[each] for each in port.inner], (rect.height, rect.width))
+
+
+def _turned(plane: Plane, orientation: Orientation, table: RouteTable) -> Plane:
+    if orientation is Orientation.UPRIGHT:
+        return plane
+    indexes = np.full(len(table.routes) + 1, -1, np.int32)  # the last is for -1
+    used = _routes_in(plane)
+    indexes[used] = [table.intern(orientation.route(table.routes[index])) for index in used]
+    return orientation.plane(indexes[plane])
+
+
+def _routes_in(plane: Plane) -> list[int]:
+    return [index - 1 for index in np.flatnonzero(np.bincount(plane.ravel() + 1)).tolist() if index]
 
 
 def _paint(net: Net, color: Keys, region: LaidRegion, plane: Plane, table: RouteTable, problems: Problems) -> None:
@@ -154,13 +165,11 @@ def _paint(net: Net, color: Keys, region: LaidRegion, plane: Plane, table: Route
     net.reach[region.rect.slices] |= painted
     net.extend(region.rect)
 
-    used = [index for index in np.flatnonzero(np.bincount(plane.ravel() + 1)) - 1 if index >= 0]
+    used = _routes_in(plane)
     net.switch = next((table.routes[index] for index in used if len(table.routes[index].positions) > 1), net.switch)
-    outputs = np.zeros(len(table.routes) + 1, np.uint8)  # the last is for -1
-    outputs[used] = [table.routes[index].tx for index in used]
-    sent, fabric = outputs[plane], Rect(0, 0, *net.reach.shape[::-1])
+    fabric = Rect(0, 0, *net.reach.shape[::-1])
     for side in COMPASS:
-        neighbors = shifted(region.rect, side)
-        if (seen := neighbors.intersect(fabric)).area:
-            net.reach[seen.slices] |= (sent[within(seen, neighbors).slices] & side.value) > 0
+        senders = [index for index in used if any(side in each.tx for each in table.routes[index].positions)]
+        if senders and (seen := (neighbors := shifted(region.rect, side)).intersect(fabric)).area:
+            net.reach[seen.slices] |= np.isin(plane[within(seen, neighbors).slices], senders)
             net.extend(seen)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +71,26 @@ class ParamPlane:
         if index == len(self.values):
             self.values.append(value)
         return index
+
+
+class LaidParams(dict[str, ParamPlane]):
+    """A region's, by name."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.variants: dict[tuple[int | None, ...], tuple[Plane, list[dict[str, Param]]]] = {}
+        """The latest, by the numbers of its colors, if nothing else plays a part."""
+
+    @cached_property
+    def colors(self) -> list[Keys]:
+        return list(
+            dict.fromkeys(color for plane in self.values() for value in plane.values for color in colors_in(value))
+        )
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether it has only numbers and colors."""
+        return not any(isinstance(value, Compound | Computed) for plane in self.values() for value in plane.values)
 
 
 def colors_in(value: Value) -> Iterator[Keys]:
@@ -177,6 +198,9 @@ class ParamValues:
         self._evaluator = Constants(sources, str(Path(self._design.folder, "layout.csl").absolute()), placement)
         self._constants: dict[str, CslValue] = {}
         self._under_way: set[str] = set()
+
+    def numbers(self, colors: list[Keys]) -> tuple[int | None, ...]:
+        return tuple(self._numbers[each] for each in colors)
 
     def plane(self, plane: ParamPlane, corner: Point) -> ParamPlane:
         """Equal values become one. `corner` is the region's place in the program."""

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 from itertools import pairwise
+from operator import or_
 from typing import Any
 
 import numpy as np
 
-from meshwright.engine.compile.params import ParamPlane, Plane, declared_color, lay_value
+from meshwright.engine.compile.params import LaidParams, ParamPlane, Plane, declared_color, lay_value
 from meshwright.engine.compile.problems import Problems
 from meshwright.engine.design.fields import Keys
 from meshwright.engine.design.model import Region
 from meshwright.engine.design.notation import edge_rect, format_route, parse_color_choice, parse_painted, parse_route
 from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import DiagnosticError, Span, error
-from meshwright.engine.geometry import Direction, Edge, Rect
+from meshwright.engine.geometry import Direction, Edge, Point, Rect
+from meshwright.engine.image.orientations import Orientation, reached_by
 from meshwright.engine.image.routes import Position, Route, RouteTable
 from meshwright.engine.targets import Target
 
@@ -26,7 +29,7 @@ class LaidPort:
     region: LaidRegion
     name: str
     is_input: bool
-    edge: Edge
+    own_edge: Edge
     color: Keys
     size: int | None
     inner: list[tuple[Position, ...]]
@@ -38,34 +41,78 @@ class LaidPort:
         return f"{self.region.name}.{self.name}"
 
     @property
+    def edge(self) -> Edge:
+        return self.region.orientation.edge(self.own_edge)
+
+    @property
     def rect(self) -> Rect:
         return edge_rect(self.edge, self.region.rect)
+
+    @property
+    def own_rect(self) -> Rect:
+        return edge_rect(self.own_edge, Rect(0, 0, *self.region.size))
+
+    @property
+    def lanes(self) -> int:
+        return len(self.inner)
+
+    @cached_property
+    def own_sides(self) -> Direction:
+        """Those that its routes use."""
+        return reduce(or_, (each.rx | each.tx for positions in set(self.inner) for each in positions))
 
 
 @dataclass(eq=False)
 class LaidRegion:
+    """Its planes and its ports' routes are in its own frame, however it lies."""
+
     name: str
     table: Region
     scope: Scope
     rect: Rect
     span: Span | None
-    params: dict[str, ParamPlane] = field(default_factory=dict)
+    orientation: Orientation = Orientation.UPRIGHT
+    params: LaidParams = field(default_factory=LaidParams)
     paint: dict[Keys, Plane] = field(default_factory=dict)
     """Indexes into the route table, or -1."""
     ports: dict[str, LaidPort] = field(default_factory=dict)
     on_fabric: bool = True
     params_known: bool = True
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.orientation.size(self.rect.width, self.rect.height)
+
     def blank(self) -> Plane:
-        return np.full((self.rect.height, self.rect.width), -1, np.int32)
+        return np.full(self.size[::-1], -1, np.int32)
+
+    def put(self, corner: Point, orientation: Orientation) -> None:
+        self.rect, self.orientation = Rect(*corner, *orientation.size(*self.size)), orientation
+
+    def copy(self) -> LaidRegion:
+        """One that can be put elsewhere."""
+        region = replace(self)
+        region.ports = {name: replace(port, region=region) for name, port in self.ports.items()}
+        return region
 
 
-def lay_region(scope: Scope, name: str, target: Target, routes: RouteTable, problems: Problems) -> LaidRegion:
-    """At the origin, until it is placed. Raises DiagnosticError if even its size is unknown."""
+def lay_region(
+    scope: Scope,
+    name: str,
+    target: Target,
+    routes: RouteTable,
+    problems: Problems,
+    known: MutableMapping[str, LaidParams],
+) -> LaidRegion:
+    """Upright at the origin, until it is placed. Raises DiagnosticError if even its size is unknown.
+
+    `known` has params that were laid earlier, and gains this region's.
+    """
     design, table = scope.design, scope.design.regions[name]
     span = design.span("regions", name, "size")
     width, height = (scope.integer(each, span, least=1) for each in table.size)
-    if width > target.width or height > target.height:
+    sizes = (each.size(width, height) for each in orientations_of(table))
+    if not any(across <= target.width and down <= target.height for across, down in sizes):
         message = f"region {name} is {width}x{height}, and {target.name} is only {target.width}x{target.height}"
         raise DiagnosticError(error("out-of-bounds", message, span))
     scope = region_scope(scope, name, width, height)
@@ -75,9 +122,9 @@ def lay_region(scope: Scope, name: str, target: Target, routes: RouteTable, prob
         if table.requires and not scope.number(table.requires, span):
             message = f"region {name} is {width}x{height}, and requires {table.requires}"
             problems.append(error("unmet-requirement", message, span))
-    for param in table.params:
-        with problems.caught():
-            region.params[param] = _lay_param(region, param)
+    region.params = known.get(key := _params_key(region)) or _lay_params(region, problems)
+    if len(region.params) == len(table.params) and _are_its_own(region) and "(" not in key:
+        known[key] = region.params
     region.params_known = len(region.params) == len(table.params)
     for color in table.paint:
         _lay_paint(region, color, target, routes, problems)
@@ -85,6 +132,10 @@ def lay_region(scope: Scope, name: str, target: Target, routes: RouteTable, prob
         with problems.caught():
             region.ports[port] = _lay_port(region, port, target, routes)
     return region
+
+
+def orientations_of(table: Region) -> tuple[Orientation, ...]:
+    return (table.orientation,) if table.orientation else reached_by(table.allows)
 
 
 def region_scope(scope: Scope, name: str, width: int, height: int) -> Scope:
@@ -116,6 +167,24 @@ def _entries(region: LaidRegion, section: str, key: str) -> Iterator[tuple[range
 
 def _cells(plane: Plane, xs: range, ys: range) -> Plane:
     return plane[ys.start : ys.stop : ys.step, xs.start : xs.stop : xs.step]
+
+
+def _params_key(region: LaidRegion) -> str:
+    """All that plain params depend on, unless they call a function, which may read a file or draw a random number."""
+    table, scope = region.table, region.scope
+    return repr([region.name, table.params, dict(scope.names), list(table.colors), list(scope.design.colors)])
+
+
+def _are_its_own(region: LaidRegion) -> bool:
+    return region.params.is_plain and all(keys[1] == region.name or len(keys) == 2 for keys in region.params.colors)
+
+
+def _lay_params(region: LaidRegion, problems: Problems) -> LaidParams:
+    params = LaidParams()
+    for name in region.table.params:
+        with problems.caught():
+            params[name] = _lay_param(region, name)
+    return params
 
 
 def _lay_param(region: LaidRegion, name: str) -> ParamPlane:

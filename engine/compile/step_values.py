@@ -58,40 +58,40 @@ def receive_count(scope: Scope, step: ReceiveStep, stream: PlacedStream, span: S
     return count
 
 
-def read_pes(
-    scope: Scope, step: ReadStep, image: WaferImage, span: Span | None
-) -> tuple[str, list[int], list[int]] | None:
-    """The symbol, and the fabric's columns and rows. None if the region's own fault has been reported."""
+def read_pes(scope: Scope, step: ReadStep, image: WaferImage, span: Span | None) -> tuple[str, Array, Array] | None:
+    """The symbol, and the x and y of each PE, in the region's own rows. None if its fault has been reported."""
     if (found := scope.design.find_symbol(step.read)) is None:
         region = step.read.partition(".")[0]
         message = f"there is no region {region!r}{suggest(region, scope.design.regions)}"
         raise DiagnosticError(error("unknown-region", message, span))
-    rect = next((region.rect for region in image.regions if region.name == found[0]), None)
-    if rect is None or rect.intersect(image.bounds) != rect:
+    placed = image.region_named(found[0])
+    if placed is None or placed.rect.intersect(image.bounds) != placed.rect:
         return None
-    xs, ys = scope.pes(step.pes, rect.width, rect.height, span)
+    xs, ys = scope.pes(step.pes, *placed.size, span)
     if not xs or not ys:
         raise DiagnosticError(error("step-data", f"{step.pes!r} names no PE of {found[0]}", span))
-    return found[1], [rect.x + x for x in xs], [rect.y + y for y in ys]
+    columns, rows = np.meshgrid(xs, ys)
+    return found[1], *placed.orientation.place(columns, rows, placed.rect)
 
 
 def read_symbol(
     read: Callable[[int, int, str], Array],
     image: WaferImage,
     symbol: str,
-    xs: list[int],
-    ys: list[int],
+    xs: Array,
+    ys: Array,
     kind: str | None,
     span: Span | None,
 ) -> Array:
     """Each PE's block stands where the PE does: the inverse of how a symbol is filled."""
-    declared = symbols_in(image, image.program_at[np.ix_(ys, xs)], symbol, span)[0].type
+    declared = symbols_in(image, image.program_at[ys, xs], symbol, span)[0].type
     dtype = TYPES[kind] if kind else element_type(declared)
     rows = declared.shape[0] if len(declared.shape) > 1 else 1
     with blame(span, "step-data"):
-        blocks = [[read(x, y, symbol).view(dtype).reshape(rows, -1) for x in xs] for y in ys]
+        pes = np.stack([xs, ys], axis=2).tolist()
+        blocks = [[read(x, y, symbol).view(dtype).reshape(rows, -1) for x, y in row] for row in pes]
         matrix = np.concatenate([np.concatenate(row, axis=1) for row in blocks])
-    return matrix.ravel() if len(declared.shape) < 2 and 1 in (len(xs), len(ys)) else matrix
+    return matrix.ravel() if len(declared.shape) < 2 and 1 in xs.shape else matrix
 
 
 def tolerance(scope: Scope, written: float | str | None, kind: str | None, span: Span | None) -> float:
@@ -156,7 +156,7 @@ def check_steps(scope: Scope, image: WaferImage, problems: Problems) -> None:
             elif isinstance(step, ReceiveStep) and (stream := find_stream(design, image, step.receive, False, span)):
                 receive_count(scope, step, stream, span)
             elif isinstance(step, ReadStep) and (found := read_pes(scope, step, image, span)):
-                symbols_in(image, image.program_at[np.ix_(found[2], found[1])], found[0], span)
+                symbols_in(image, image.program_at[found[2], found[1]], found[0], span)
         if name not in scope.names.maps[0]:
             pending.add(name)
     for name, step in design.steps.items():

@@ -10,6 +10,7 @@ from meshwright.engine.design.functions import TYPES, convert, is_float, type_na
 from meshwright.engine.design.scope import blame
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Note, Span, error, suggest, warning
 from meshwright.engine.geometry import Rect
+from meshwright.engine.image.placed import PlacedRegion
 from meshwright.engine.image.program import DataType, Symbol
 from meshwright.engine.image.wafer import SymbolData, WaferImage
 
@@ -38,16 +39,17 @@ def symbols_in(image: WaferImage, indexes: Array, name: str, span: Span | None) 
 
 
 def fill_symbol(
-    image: WaferImage, rect: Rect, name: str, array: Array, span: Span | None
+    image: WaferImage, region: PlacedRegion, name: str, array: Array, span: Span | None
 ) -> tuple[SymbolData, list[Diagnostic]]:
     """Plain numbers take the symbol's type. An array that has a type of its own is copied bit for bit."""
+    rect = region.rect
     symbols = symbols_in(image, image.program_at[rect.slices], name, span)
     warnings = []
     with blame(span, "symbol-data"):
         wanted = element_type(symbols[0].type) if symbols else TYPES["f32"]
         if type_name(array.dtype) is None:
             array = convert(array, wanted)
-        blocks = np.ascontiguousarray(_blocks(array, rect)).view(np.uint8)
+        blocks = np.ascontiguousarray(region.orientation.plane(_blocks(array, Rect(0, 0, *region.size)))).view(np.uint8)
     if symbols and is_float(array.dtype) != is_float(wanted) and wanted.itemsize > 2:
         message = f"the data is {type_name(array.dtype)} and {name} is {symbols[0].type.name}, so its bits are copied"
         warnings.append(warning("symbol-type", message, span))

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from meshwright.engine.compile.limits import buffer_size
 from meshwright.engine.compile.problems import Problems, all_of
 from meshwright.engine.compile.regions import LaidPort, LaidRegion
-from meshwright.engine.compile.search import Path
 from meshwright.engine.design.model import Design
 from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import DiagnosticError, Note, Span, error, plural, suggest, warning
 from meshwright.engine.geometry import Point
+
+Path = tuple[Point, ...]
 
 
 @dataclass(eq=False)
@@ -28,8 +29,28 @@ class Wire:
     io: Point | None = None
     buffer: int = 0
     pinned: tuple[str, ...] = ()
+    order: str | None = None
+    measured: int | None = None
     routable: bool = True
     paths: list[Path] = field(default_factory=list)
+
+    @property
+    def lanes(self) -> int:
+        return self.ports[0].lanes
+
+    @property
+    def traffic(self) -> int:
+        """Wavelets in each lane, as a run has measured them or as far as the ports' sizes tell."""
+        return self.measured or max(1, *(-(-(port.size or 0) // port.lanes) for port in self.ports))
+
+    @property
+    def runs_backward(self) -> bool:
+        """Whether the order that is wanted takes the top or left PE of one port to the far end of the other."""
+        reversals = sum(port.region.orientation.reverses(port.own_edge) for port in self.ports)
+        return self.lanes > 1 and (reversals + (self.order == "reversed")) % 2 == 1
+
+    def keeps_order(self, paths: list[Path]) -> bool:
+        return len(paths) < 2 or (paths[0][-1] > paths[-1][-1]) == self.runs_backward
 
     @property
     def ports(self) -> list[LaidPort]:
@@ -58,7 +79,8 @@ def find_wires(scope: Scope, regions: Mapping[str, LaidRegion], problems: Proble
                 _port(design, regions, end, span) for end in (connection.source, connection.destination)
             )
             if source and destination:
-                wires.append(Wire("connections", name, source, destination, span, pinned=connection.path))
+                pinned, order = connection.path, connection.order
+                wires.append(Wire("connections", name, source, destination, span, pinned=pinned, order=order))
     for name, stream in design.streams.items():
         span = design.span("streams", name)
         with problems.caught():
@@ -107,7 +129,7 @@ def check_wires(wires: list[Wire], regions: Mapping[str, LaidRegion], scope: Sco
 
 
 def _mismatch(wire: Wire) -> str | None:
-    lanes = [port.rect.area for port in wire.ports]
+    lanes = [port.lanes for port in wire.ports]
     if wire.source and wire.source.is_input:
         return f"starts at {wire.source.label}, which is an input port"
     if wire.destination and not wire.destination.is_input:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import numbers
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,6 +47,13 @@ class ColorValue(NamedTuple):
 Param = bool | int | float | ColorValue | Value
 
 
+class _Compiled(NamedTuple):
+    result: Program | list[Diagnostic]
+    warnings: list[Diagnostic]
+    breaches: dict[tuple[object, ...], Breach]
+    reads_placement: bool
+
+
 class Compiler:
     """It reads each file once, so make a new one to see edits."""
 
@@ -58,25 +67,44 @@ class Compiler:
     ) -> None:
         self.sources = Sources(target, libs, half, files, sdk)
         self.warnings: list[Diagnostic] = []
-        self._compiled: dict[tuple[object, ...], Program | list[Diagnostic]] = {}
+        self.placed: set[Program] = set()
+        """The programs that depend on their placement."""
+        self._compiled: dict[tuple[object, ...], _Compiled] = {}
+        self._inherited: dict[tuple[object, ...], _Compiled] = {}
+
+    def inherit(self, earlier: Compiler) -> None:
+        """Its programs are not compiled again, unless a file or a setting has changed since."""
+        compiled = dict(earlier._compiled)
+        if self.sources.inherit(earlier.sources):
+            self._inherited = {key: each for key, each in compiled.items() if isinstance(each.result, Program)}
 
     def kernel(
         self, path: str | Path, params: Mapping[str, Param] | None = None, placement: Placement | None = None
     ) -> Program:
         """Raises DiagnosticError with every error found."""
-        file = str(Path(path).absolute())
-        arguments = {name: host_value(value) for name, value in (params or {}).items()}
-        shared = file, *sorted((name, value, repr(value.data)) for name, value in arguments.items())  # -0.0 == 0.0
-        result = self._compiled.get(shared) or self._compiled.get((*shared, placement))
-        if result is None:
-            cx = Context(self.sources, Tile(), placement)
-            result = compile_tile(cx, file, arguments) or [each for each in cx.diagnostics if each.is_error]
-            warnings = [each for each in cx.diagnostics if not each.is_error]
-            self.warnings = list(dict.fromkeys([*self.warnings, *warnings]))
-            self._compiled[(*shared, placement) if cx.reads_placement else shared] = result
-        if isinstance(result, list):
-            raise DiagnosticError(*result)
-        return result
+        file = _absolute(path)
+        shared = file, *sorted(map(_identity, (params or {}).items()))
+        placed = *shared, placement
+        made = self._compiled.get(shared) or self._compiled.get(placed)
+        if made is None:
+            made = self._inherited.get(shared) or self._inherited.get(placed) or self._compile(file, params, placement)
+            self._compiled[placed if made.reads_placement else shared] = made
+            self.warnings = list(dict.fromkeys([*self.warnings, *made.warnings]))
+            for key, breach in made.breaches.items():
+                self.sources.breaches.setdefault(key, breach)
+        if isinstance(made.result, list):
+            raise DiagnosticError(*made.result)
+        if made.reads_placement:
+            self.placed.add(made.result)
+        return made.result
+
+    def _compile(self, file: str, params: Mapping[str, Param] | None, placement: Placement | None) -> _Compiled:
+        cx = Context(copy(self.sources), Tile(), placement)
+        cx.sources.breaches = {}
+        program = compile_tile(cx, file, {name: host_value(value) for name, value in (params or {}).items()})
+        errors = [each for each in cx.diagnostics if each.is_error]
+        warnings = [each for each in cx.diagnostics if not each.is_error]
+        return _Compiled(program or errors, warnings, cx.sources.breaches, cx.reads_placement)
 
     def param_types(self, path: str | Path, params: Mapping[str, Param], placement: Placement) -> dict[str, t.Type]:
         """Of those params that the kernel declares with one."""
@@ -99,6 +127,16 @@ def route_breaches(routes: Iterable[Route], target: Target) -> Iterator[Breach]:
     for route in routes if target.wafer.arch == "wse3" else ():
         if route.positions and len(route.positions[0].rx & ~Direction.HOST) > 1:
             yield Breach("route-inputs-wse3", "a WSE-3 route has one input; use a switch, or two colors", route.span)
+
+
+def _absolute(path: str | Path) -> str:
+    return path if isinstance(path, str) and os.path.isabs(path) else str(Path(path).absolute())  # noqa: PTH117 (speed)
+
+
+def _identity(item: tuple[str, Param]) -> tuple[str, Param, str]:
+    """With its spelling, since -0.0 == 0.0 and 1 == True."""
+    name, param = item
+    return name, param, repr(param.data if isinstance(param, Value) else param)
 
 
 def host_value(param: Param) -> Value:

@@ -70,6 +70,25 @@ class Sources:
         self.may_import: dict[Declaration, bool] = {}
         self._parsed: dict[str, SourceFile] = {}
         self._found: dict[tuple[str, tuple[str, ...]], str] = {}
+        self._texts: dict[str, str] = {}
+        self._looked_for: dict[Path, str | None] = {}
+
+    def inherit(self, earlier: Sources) -> bool:
+        """Takes over what it has parsed, if it has the same settings and none of its files has changed."""
+        settings = [
+            (each.target, each.sdk, each.half, each.search_paths, each.most_inlined) for each in (self, earlier)
+        ]
+        texts, looked_for = dict(earlier._texts), dict(earlier._looked_for)
+        if settings[0] != settings[1] or any(self.files.find(path) != found for path, found in looked_for.items()):
+            return False
+        try:
+            if any(self.files.read(path) != text for path, text in texts.items()):
+                return False
+        except (OSError, ValueError):
+            return False
+        self._texts, self._looked_for = texts, looked_for
+        self._parsed = {path: source for path, source in dict(earlier._parsed).items() if path in texts}
+        return True
 
     @staticmethod
     def is_library(path: str) -> bool:
@@ -82,13 +101,15 @@ class Sources:
 
     def read(self, path: str) -> str:
         try:
-            return self._files_at(path).read(path)
+            return Files().read(path) if self.is_library(path) else self._texts.setdefault(path, self.files.read(path))
         except (OSError, ValueError) as problem:
             reason = getattr(problem, "strerror", problem)
             raise CslError("missing-file", f"cannot read {path}: {reason}") from None
 
-    def _files_at(self, path: str) -> Files:
-        return Files() if self.is_library(path) else self.files
+    def _look_for(self, path: Path) -> str | None:
+        if self.is_library(str(path)):
+            return Files().find(path)
+        return self._looked_for.setdefault(path, self.files.find(path))
 
     def find(self, name: str, importers: tuple[str, ...]) -> str:
         """Looks beside each importer, the nearest first, and then along the search paths."""
@@ -99,7 +120,7 @@ class Sources:
 
     def is_beside(self, name: str, importer: str) -> bool:
         """Or on a search path."""
-        return any(self.files.find(folder / name) for folder in (Path(importer).parent, *self.search_paths))
+        return any(self._look_for(folder / name) for folder in (Path(importer).parent, *self.search_paths))
 
     def _search(self, name: str, importers: tuple[str, ...]) -> str:
         is_library = name.startswith("<") and name.endswith(">")
@@ -108,7 +129,7 @@ class Sources:
         else:
             folders, file = [Path(importer).parent for importer in importers], name
         for folder in folders + self.search_paths:
-            if found := self._files_at(str(folder / file)).find(folder / file):
+            if found := self._look_for(folder / file):
                 return found
         if is_library:
             hint = suggest(name, [f"<{each}>" for each in library_names()])

@@ -24,6 +24,7 @@ def move_region(document: Document, name: str, to: Point) -> None:
     old = document.get(keys)
     with document.edit(f"Move {name}"):
         document.set(keys, [_toward(document, *pair) for pair in zip(old if _is_pair(old) else to, to, strict=True)])
+        _keep_shape(document, name)
 
 
 def move_regions(document: Document, image: Image, names: Sequence[str], dx: int, dy: int) -> None:
@@ -37,8 +38,9 @@ def resize_region(document: Document, name: str, rect: Rect) -> None:
     size = document.require(("regions", name)).get("size")
     size = size if _is_pair(size) else [1, 1]
     placed = document.lock.regions.get(name)
+    orientation = document.design.regions[name].orientation or document.lock.orientation(name)
     with document.edit(f"Resize {name}"):
-        for axis, length in enumerate(rect[2:]):
+        for axis, length in enumerate(orientation.size(rect.width, rect.height)):
             parameter = ("parameters", str(size[axis]).strip())
             if type(document.get(parameter)) is int and (size[0] != size[1] or rect.width == rect.height):
                 document.set(parameter, length)
@@ -58,6 +60,8 @@ def stack(document: Document, image: Image, names: Sequence[str], vertical: bool
             move_region(document, order[0], Point(*rects[order[0]][:2]))
         for before, name in pairwise(order):
             document.set(("regions", name, "at"), {"below" if vertical else "right_of": before, "gap": gap or None})
+        for name in (name for name in order if name in document.lock.orientations):  # a stack is not turned
+            document.set(("regions", name, "orientation"), document.lock.orientation(name))
 
 
 def align(document: Document, image: Image, names: Sequence[str], edge: Edge) -> None:
@@ -86,6 +90,15 @@ def pin(document: Document, image: Image, keys: Keys) -> None:
         raise refuse(f"nothing has been chosen for {keys[-1]}, so there is nothing to pin")
     with document.edit(f"Pin {keys[-1]}"):
         document.set(_pin_keys(keys), choice)
+        if keys[:-1] == ("regions",):
+            _keep_shape(document, keys[1])
+
+
+def _keep_shape(document: Document, name: str) -> None:
+    """With no lock, a pinned region would have the width and height of its table."""
+    keys = ("regions", name, "orientation")
+    if document.get(keys) is None and (orientation := document.lock.orientation(name)).transposes:
+        document.set(keys, orientation)
 
 
 def _choice(image: WaferImage, keys: Keys) -> object:
@@ -103,6 +116,8 @@ def unpin(document: Document, keys: Keys) -> None:
     document.require(keys)
     with document.edit(f"Unpin {keys[-1]}"):
         document.set(_pin_keys(keys), AUTO if keys[-2] == "colors" else None)
+        if keys[:-1] == ("regions",) and document.get((*keys, "allows")):
+            document.set((*keys, "orientation"), None)
 
 
 def is_pinned(document: Document, keys: Keys) -> bool:

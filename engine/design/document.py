@@ -57,6 +57,8 @@ class Document:
         self._undo: list[_Entry] = []
         self._redo: list[_Entry] = []
         self._editing = False
+        self._is_relaid = False
+        """Whether an edit has changed nothing but the lock, since the last save."""
         self._show(_State(text, lock or Lock()))
 
     @classmethod
@@ -86,7 +88,7 @@ class Document:
 
     @property
     def dirty(self) -> bool:
-        return self.text != self._unchanged
+        return self.text != self._unchanged or self._is_relaid
 
     @property
     def can_undo(self) -> bool:
@@ -116,6 +118,10 @@ class Document:
 
     def remove(self, keys: Keys) -> None:
         self.change(f"Remove {spell_keys(keys)}", lambda toml: toml.remove(keys))
+
+    def set_lock(self, lock: Lock) -> None:
+        with self.edit("Lay out"):
+            self._state = _State(self.text, lock)
 
     def refusal(self, keys: Keys, value: Any) -> str | None:
         """Why `set` would refuse the value, if it would."""
@@ -157,7 +163,8 @@ class Document:
             raise
         finally:
             self._editing = False
-        if self.text != before.text:
+        if self._state != before:
+            self._is_relaid |= self.text == before.text
             self._record(_Entry(label, before, merge))
 
     def replace_text(self, text: str, label: str = "Edit the text", lock: Lock | None = None) -> None:
@@ -199,6 +206,7 @@ class Document:
             self.revision += 1
             self.replace_text(moved.text, "Save in another folder")
         self._on_disk = self._unchanged = self.text
+        self._is_relaid = False
         # Without an edit, a lock that is merely stale stays as it was committed.
         may_lock = rewrite or self.revision != self._saved_revision or not lock_path(target).exists()
         if may_lock and self.lock != lock_on_disk:
@@ -217,6 +225,7 @@ class Document:
         text, lock = read_text(self.path), load_lock(self.path)
         self.replace_text(text, "Reload", lock)
         self._on_disk = self._unchanged = text
+        self._is_relaid = False
         self._lock_on_disk, self._saved_revision = lock, self.revision
 
     def keep_mine(self) -> None:

@@ -180,7 +180,7 @@ def connect(document: Document, first: str, second: str) -> str:
     if ends[0][2] == ends[1][2]:
         raise refuse(f"{first} and {second} are both {'input' if ends[0][2] else 'output'} ports")
     (source, out, _), (destination, into, _) = sorted(ends, key=lambda end: end[2])
-    table = {"from": f"{source}.{out}", "to": f"{destination}.{into}"}
+    table = {"from": f"{source}.{out}", "to": f"{destination}.{into}", "order": "same"}
     return add_entry(document, ("connections",), table, None, identifier(f"{source}_{destination}"))
 
 

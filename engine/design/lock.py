@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -20,6 +20,7 @@ from meshwright.engine.files.toml_file import parse_toml, read_bytes, stated_for
 from meshwright.engine.files.toml_text import spell, spell_keys
 from meshwright.engine.geometry import Point
 from meshwright.engine.image.base import Image
+from meshwright.engine.image.orientations import Orientation
 from meshwright.engine.image.wafer import WaferImage
 
 FORMAT = 1
@@ -41,24 +42,42 @@ class LockedRoute(Table):
 class Lock(Table):
     format: Literal[1] = 1
     regions: dict[str, tuple[int, int]] = {}
+    orientations: dict[str, Orientation] = {}
+    """Of the regions that are not upright."""
     colors: dict[str, int] = {}
     connections: dict[str, LockedRoute] = {}
     streams: dict[str, LockedRoute] = {}
 
     def text(self) -> str:
         rows = [_HEADING, f"format = {self.format}"]
-        for section, entries in self.model_dump(exclude={"format"}).items():
+        for section, entries in self.model_dump(mode="json", exclude={"format"}).items():
             if entries:
                 rows += ["", f"[{section}]"]
                 rows += [f"{spell_keys((key,))} = {spell(each)}" for key, each in entries.items()]
         return "\n".join(rows) + "\n"
+
+    def orientation(self, region: str) -> Orientation:
+        return self.orientations.get(region, Orientation.UPRIGHT)
+
+    def without(self, regions: Collection[str]) -> Lock:
+        """Lets them be placed anew. Their paths are dropped when they are found to fit no longer."""
+        kept = {
+            section: {name: each for name, each in getattr(self, section).items() if name not in regions}
+            for section in ("regions", "orientations")
+        }
+        return self.model_copy(update=kept)
+
+    def with_place(self, region: str, corner: Point) -> Lock:
+        lock = self.without([region])
+        return lock.model_copy(update={"regions": lock.regions | {region: tuple(corner)}})
 
     def renamed(self, keys: Keys, new: str) -> Lock:
         """Follows a rename in the design."""
         match keys:
             case ("regions", region):
                 colors = [color for color in self.colors if color.startswith(f"{region}.")]
-                names = {"regions": {region: new}, "colors": {each: new + each.removeprefix(region) for each in colors}}
+                names = {"colors": {each: new + each.removeprefix(region) for each in colors}}
+                names |= {"regions": {region: new}, "orientations": {region: new}}
             case ("regions", region, "colors", color):
                 names = {"colors": {f"{region}.{color}": f"{region}.{new}"}}
             case ("colors" | "connections" | "streams" as section, name):
@@ -110,11 +129,13 @@ def lock_of(image: Image, earlier: Lock | None = None) -> Lock:
     if not isinstance(image, WaferImage):  # nothing on a card is chosen for the user
         return kept
     routed = [each for each in image.connections if each.paths and all(each.paths)]
+    orientations = kept.orientations | {region.name: region.orientation for region in image.regions}
     return Lock(
         regions=kept.regions | {region.name: region.rect[:2] for region in image.regions},
+        orientations={name: each for name, each in orientations.items() if each is not Orientation.UPRIGHT},
         colors=kept.colors | dict(image.colors),
-        connections=kept.connections | {each.name: _locked(each.paths) for each in routed},
-        streams=kept.streams | {each.name: _locked([each.path]) for each in image.streams if len(each.path) > 1},
+        connections=kept.connections | {each.name: locked_route(each.paths) for each in routed},
+        streams=kept.streams | {each.name: locked_route([each.path]) for each in image.streams if len(each.path) > 1},
     )
 
 
@@ -128,6 +149,11 @@ def moves(design: Design, before: Lock, after: Lock) -> list[Move]:
         for name, old, new in _changed(before.regions, after.regions)
         if name in design.regions and design.regions[name].at is None
     ]
+    found += [
+        Move("region", name, before.orientation(name), after.orientation(name))
+        for name, region in design.regions.items()
+        if name in before.regions and not region.orientation and before.orientation(name) != after.orientation(name)
+    ]
     kinds: dict[Literal["route", "stream"], str] = {"route": "connections", "stream": "streams"}
     for kind, section in kinds.items():
         changed = _changed(getattr(before, section), getattr(after, section))
@@ -136,7 +162,7 @@ def moves(design: Design, before: Lock, after: Lock) -> list[Move]:
     return found + [Move("color", name, str(old), str(new)) for name, old, new in colors if name not in fixed]
 
 
-def _locked(paths: Sequence[Sequence[Point]]) -> LockedRoute:
+def locked_route(paths: Sequence[Sequence[Point]]) -> LockedRoute:
     runs = tuple((len(list(run)), PathText(text)) for text, run in groupby(map(format_path, paths)))
     return LockedRoute.model_construct(start=tuple(paths[0][0]), lanes=runs)
 

@@ -54,6 +54,7 @@ from meshwright.engine.design.params import ParamValue, by_pes
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Span, error, suggest
 from meshwright.engine.files.toml_file import nearest_span
 from meshwright.engine.files.toml_text import TomlText
+from meshwright.engine.image.orientations import TURNS, Orientation
 from meshwright.engine.sdks.names import Sdk, named_sdk, parse_sdk
 from meshwright.engine.targets import Target, find_target
 from meshwright.engine.targets.lookup import placed, table_target
@@ -78,6 +79,10 @@ PaintTable = Annotated[dict[Pes, RouteText], BeforeValidator(_by_pes, json_schem
 Paths = Annotated[tuple[PathText, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])]
 Folders = Annotated[tuple[FileName, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])]
 Fp16Format = Annotated[Literal["f16", "bf16"], BeforeValidator(one_of("a 16-bit format", "f16", "bf16"))]
+Order = Annotated[Literal["same", "reversed"], BeforeValidator(one_of("an order of lanes", "same", "reversed"))]
+OrientationName = Annotated[Orientation, BeforeValidator(one_of("an orientation", *map(str, Orientation)))]
+Turn = Annotated[Literal["mirror", "rotate", "transpose"], BeforeValidator(one_of("a way to turn a region", *TURNS))]
+Turns = Annotated[tuple[Turn, ...], BeforeValidator(listed, json_schema_input_type=Turn | list[Turn])]
 
 
 def _sdk(value: object) -> Sdk:
@@ -145,6 +150,8 @@ class Region(Table):
     kernel: FileName
     size: Pair = (1, 1)
     at: Annotated[tuple[int | str, int | str] | Beside, PlainValidator(_place, Pair | Beside)] | None = None
+    orientation: OrientationName | None = None
+    allows: Turns = ()
     let: dict[Identifier, Number] = {}
     requires: Expression | None = None
     colors: dict[Name, ColorNumber] = {}
@@ -159,6 +166,7 @@ class Connection(Table):
 
     source: PortName = Field(alias="from")
     destination: PortName = Field(alias="to")
+    order: Order | None = None
     path: Paths = ()
 
 
@@ -295,7 +303,8 @@ class Design(Table):
 
     def span(self, *keys: str) -> Span | None:
         """The line of an entry, or else of the nearest table that holds it."""
-        return nearest_span(self._origin.spans, keys) or (Span(self._origin.file) if self._origin.file else None)
+        origin = self._origin
+        return nearest_span(origin.spans, keys) or (Span(origin.file) if origin.file else None)
 
     def kernel_path(self, region: str) -> Path:
         return self.folder / self.regions[region].kernel
@@ -319,12 +328,12 @@ class Design(Table):
 
     def find_port(self, name: str) -> tuple[str, str] | None:
         """The region and the port that `region.port` names; either may have dots of its own."""
-        pairs = ((region, name[len(region) + 1 :]) for region in self.regions if name.startswith(f"{region}."))
-        return next(((region, port) for region, port in pairs if port in self.regions[region].ports), None)
+        return next(
+            ((region, port) for region, port in self._members(name) if port in self.regions[region].ports), None
+        )
 
     def find_symbol(self, name: str) -> tuple[str, str] | None:
-        region = max((each for each in self.regions if name.startswith(f"{each}.")), key=len, default=None)
-        return None if region is None else (region, name[len(region) + 1 :])
+        return max(self._members(name), key=lambda member: len(member[0]), default=None)
 
     def find_color(self, name: str, region: str | None) -> Keys | None:
         """Where a color is declared: in the region, for the whole design, or as `other_region.name`."""
@@ -332,9 +341,15 @@ class Design(Table):
             return ("regions", region, "colors", name)
         if name in self.colors:
             return ("colors", name)
-        owners = (each for each in self.regions if name.startswith(f"{each}."))
-        found = (("regions", each, "colors", name[len(each) + 1 :]) for each in owners)
+        found = (("regions", owner, "colors", color) for owner, color in self._members(name))
         return next((keys for keys in found if keys[3] in self.regions[keys[1]].colors), None)
+
+    def _members(self, name: str) -> list[tuple[str, str]]:
+        """Each way to read the name as a region, a dot and the rest, in the order of the regions."""
+        found = [
+            (name[:at], name[at + 1 :]) for at, each in enumerate(name) if each == "." and name[:at] in self.regions
+        ]
+        return sorted(found, key=lambda member: list(self.regions).index(member[0])) if len(found) > 1 else found
 
     def with_origin(self, origin: Origin) -> Self:
         design = self.model_copy()

@@ -84,12 +84,14 @@ def parse_pes(text: str) -> tuple[ast.expr, ast.expr]:
     raise ValueError(f"{text[:40]!r} does not name PEs{hint}")
 
 
+@lru_cache(maxsize=4096)
 def split_condition(text: str) -> tuple[str, str | None]:
     """`top if n > 1` gives the PEs and the test. An `if` that has an `else` belongs to an index."""
     pes, _, condition = text.rpartition(" if ")
     return (pes, condition) if pes and condition and not re.search(r"\belse\b", condition) else (text, None)
 
 
+@lru_cache(maxsize=4096)
 def single_pe(text: str) -> tuple[int, int] | None:
     """A shortcut past the parser, for the scripts that set every PE by itself."""
     found = re.fullmatch(r"(0|[1-9][0-9]{0,5}), (0|[1-9][0-9]{0,5})", text)
@@ -102,12 +104,9 @@ def is_named_pes(text: str) -> bool:
 
 def edge_rect(edge: Edge, region: Rect) -> Rect:
     x, y, width, height = region
-    return {
-        Edge.TOP: Rect(x, y, width, 1),
-        Edge.BOTTOM: Rect(x, y + height - 1, width, 1),
-        Edge.LEFT: Rect(x, y, 1, height),
-        Edge.RIGHT: Rect(x + width - 1, y, 1, height),
-    }[edge]
+    if edge in (Edge.TOP, Edge.BOTTOM):
+        return Rect(x, y if edge == Edge.TOP else y + height - 1, width, 1)
+    return Rect(x if edge == Edge.LEFT else x + width - 1, y, 1, height)
 
 
 def format_pes(rect: Rect, width: int, height: int) -> str:
@@ -155,7 +154,8 @@ def format_color_choice(options: Sequence[ColorOption]) -> str:
     return " else ".join(f"@{color} if {condition}" if condition else f"@{color}" for color, condition in options)
 
 
-def parse_path(text: str) -> list[tuple[Direction, int]]:
+@lru_cache(maxsize=4096)
+def parse_path(text: str) -> tuple[tuple[Direction, int], ...]:
     """`E2 S3`: two PEs east, then three south."""
     legs = []
     for word in text.replace(",", " ").split():
@@ -164,7 +164,7 @@ def parse_path(text: str) -> list[tuple[Direction, int]]:
         legs.append((_SPELLINGS[found[1]], int(found[2] or 1)))
     if not 0 < sum(count for _, count in legs) <= MAX_PATH:
         raise ValueError(f"a path has from 1 to {MAX_PATH:,} hops")
-    return legs
+    return tuple(legs)
 
 
 def walk_path(start: Point, text: str) -> tuple[Point, ...]:

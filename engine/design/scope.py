@@ -109,6 +109,8 @@ class Scope:
 
     def pes(self, text: str, width: int, height: int, span: Span | None = None) -> tuple[range, range]:
         """The columns and the rows that a text names, in a region of this size."""
+        if text == "all":
+            return range(width), range(height)
         if (pe := single_pe(text)) and pe[0] < width and pe[1] < height:
             return range(pe[0], pe[0] + 1), range(pe[1], pe[1] + 1)
         with blame(span):

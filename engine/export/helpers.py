@@ -78,13 +78,35 @@ def rectangles(columns, rows):
         for top, bottom in runs(rows):
             yield IntRectangle(IntVector(left, top), IntVector(right, bottom))
 ''',
+    "turn": '''
+def turn(cells, orientation):
+    """An array whose first two axes are a region's own rows and columns, as the region lies on the fabric."""
+    if orientation in ("transposed", "rotated-90", "rotated-270", "antitransposed"):
+        cells = cells.swapaxes(0, 1)
+    if orientation in ("mirrored", "rotated-90", "rotated-180", "antitransposed"):
+        cells = cells[:, ::-1]
+    return cells[::-1] if orientation in ("flipped", "rotated-180", "rotated-270", "antitransposed") else cells
+''',
+    "turn_blocks": '''
+def turn_blocks(matrix, width, height, orientation):
+    """Each PE's block goes where the PE is, and is not turned itself."""
+    blocks = turn(matrix.reshape(height, -1, width, matrix.shape[1] // width).swapaxes(1, 2), orientation)
+    return blocks.swapaxes(1, 2).reshape(blocks.shape[0] * blocks.shape[2], -1)
+''',
+    "places_of": '''
+def places_of(x, y, width, height, orientation):
+    """For each column and row of a turned region, the x and y of that PE."""
+    lying = turn(np.indices((height, width)).transpose(1, 2, 0), orientation).tolist()
+    return {(own[1], own[0]): (x + i, y + j) for j, row in enumerate(lying) for i, own in enumerate(row)}
+''',
     "last_given": '''
-def last_given(width, height, entries):
+def last_given(width, height, entries, turned=np.asarray):
     """Rectangles that do not overlap, each with the value of the last (columns, rows, value) that covers it."""
     entries = [entry for entry in entries if entry]
     last = np.full((height, width), -1)
     for number, (columns, rows, _) in enumerate(entries):
         last[np.ix_(rows, columns)] = number
+    height, width = (last := turned(last)).shape
     xs = [0, *(1 + np.flatnonzero(np.diff(last, axis=1).any(axis=0))).tolist(), width]
     ys = [0, *(1 + np.flatnonzero(np.diff(last, axis=0).any(axis=1))).tolist(), height]
     for top, bottom in zip(ys, ys[1:]):
@@ -115,10 +137,10 @@ def round_to_bf16(values):
     return ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32)
 ''',
     "read": '''
-def read(symbol, columns, rows, dtype, height=1):
+def read(symbol, columns, rows, dtype, height=1, places=None):
     """Each PE's block of a symbol, side by side. read_symbol works only in a simulator."""
-    blocks = [[runtime.read_symbol(x, y, symbol).view(dtype).reshape(height, -1) for x in columns] for y in rows]
-    return np.block(blocks)
+    pes = [[places[x, y] if places else (x, y) for x in columns] for y in rows]
+    return np.block([[runtime.read_symbol(*pe, symbol).view(dtype).reshape(height, -1) for pe in row] for row in pes])
 ''',
     "check": """
 def check(name, actual, expected, tolerance=0):

@@ -150,7 +150,7 @@ class _Writer:
         return Path(os.path.relpath(os.path.realpath(path), os.path.realpath(self.output.parent))).as_posix()
 
     def _region(self, name: str) -> dict[str, Any]:
-        region = lay_region(Scope(self.design), name, self.image.target, self._routes, Problems())
+        region = lay_region(Scope(self.design), name, self.image.target, self._routes, Problems(), {})
         table, routes = region.table, [format_route(each.positions) for each in self._routes.routes]
         params = {
             param: fold(
@@ -205,7 +205,8 @@ class _Writer:
             for symbol, xs, ys in ((symbol, *pair) for symbol, mask in masks.items() for pair in products(mask)):
                 name, pes = self._step_name(symbol), format_ranges(xs, ys, width, height)
                 columns, rows = [left + x for x in xs], [top + y for y in ys]
-                values = read_symbol(runtime.read_symbol, self.image, symbol, columns, rows, None, None)
+                across, down = np.meshgrid(columns, rows)
+                values = read_symbol(runtime.read_symbol, self.image, symbol, across, down, None, None)
                 expect = self.trusted and self._arrays.values(name, values)
                 self._steps[name] = _without_blanks(
                     read=f"{region.name}.{symbol}", pes=pes != "all" and pes, expect=expect

@@ -12,13 +12,12 @@ from meshwright.engine.design.functions import TYPES, type_name
 from meshwright.engine.design.model import DEFAULT_BUFFER, Beside, Stream
 from meshwright.engine.design.notation import format_route, parse_color_choice
 from meshwright.engine.diagnostics import error, warning
-from meshwright.engine.export.regions import RegionWriter, route_call
+from meshwright.engine.export.regions import RegionWriter
 from meshwright.engine.export.source import Source, operand, plus, quoted
+from meshwright.engine.geometry import Point
 from meshwright.engine.image.routes import RouteTable
 from meshwright.engine.image.wafer import WaferImage
-
-_WSE3_IO_ROWS = range(0, 1009, 144)
-"""At x = 0. Reported by users of SDK 2.10; the vendor does not publish them."""
+from meshwright.engine.targets.io_sites import describe_sites, to_site
 
 
 class LayoutWriter:
@@ -29,11 +28,13 @@ class LayoutWriter:
             ("regions", name, "colors", each) for name, table in self.design.regions.items() for each in table.colors
         ]
         self.colors = {keys: source.variable(*keys[1::2], "color") for keys in declared}
+        tables = (self.design.colors, *(each.colors for each in self.design.regions.values()))
+        self._numbers = [number for table in tables for number in table.values()]
         self.regions: dict[str, RegionWriter] = {}
         table = RouteTable(0, 0)
         for placed in image.regions:
-            region = lay_region(source.scope, placed.name, image.target, table, Problems())
-            region.rect = placed.rect
+            region = lay_region(source.scope, placed.name, image.target, table, Problems(), {})
+            region.put(Point(*placed.rect[:2]), placed.orientation)
             self.regions[placed.name] = RegionWriter(source, region, self.colors)
         self.streams = {name: source.variable(name, "stream") for name in self.design.streams}
         self._ports = {port.label: port for each in self.regions.values() for port in each.region.ports.values()}
@@ -65,15 +66,17 @@ class LayoutWriter:
             self._port(port, self._size(label, step_sizes))
         if self.design.connections or self.design.streams:
             source.section("Connections and streams")
+            is_kept = not self.design.connections and AUTO not in self._numbers
+            chosen = "the streams' paths" if is_kept else "paths, colors"
             source.note(
-                "The vendor's compiler chooses paths, colors and I/O PEs itself, so they may differ from meshwright's."
+                f"The vendor's compiler chooses {chosen} and I/O PEs itself, so they may differ from meshwright's."
             )
         for name, connection in self.design.connections.items():
             source.add(
                 f"layout.connect({self._port_names[connection.source]}, {self._port_names[connection.destination]})"
             )
             if connection.path:
-                message = f"SdkLayout cannot pin a path, so connection {name} may take another"
+                message = f"SdkLayout cannot pin a path, so connection {name} may take another; use --keep-routes"
                 source.diagnostics.append(warning("path-not-exported", message, self.design.span("connections", name)))
         for name, stream in self.design.streams.items():
             self._stream(name, stream)
@@ -82,7 +85,11 @@ class LayoutWriter:
         writer = self.regions[name]
         at = writer.region.table.at
         if isinstance(at, Beside):
-            (x, y), (width, height), gap = self.place(at.anchor), self.regions[at.anchor].size, writer.integer(at.gap)
+            (x, y), (width, height), gap = (
+                self.place(at.anchor),
+                self.regions[at.anchor].placed_size,
+                writer.integer(at.gap),
+            )
             return (plus(plus(x, width), gap), y) if at.right_of else (x, plus(plus(y, height), gap))
         if at is None and self.design.parameters and len(self.regions) > 1:
             self.source.note("Places that were chosen automatically suit these values of the parameters.")
@@ -99,7 +106,7 @@ class LayoutWriter:
         writer, source = self.regions[name], self.source
         writer.configure()
         rect = writer.region.rect
-        scope = region_scope(source.scope, name, rect.width, rect.height)
+        scope = region_scope(source.scope, name, *writer.region.size)
         for symbol, text in writer.region.table.symbols.items():
             array, python = scope.array(text), source.python(text, writer.variables, arrays=True)
             dtype = array.dtype
@@ -117,6 +124,8 @@ class LayoutWriter:
                     source.diagnostics.append(
                         error("cannot-export", message, self.design.span("regions", name, "symbols", symbol))
                     )
+            if writer.turn:
+                python = f"turn_blocks({python}, {', '.join(writer.size)}, {writer.turn})"
             source.add(f"fill({writer.name}, {quoted(symbol)}, {python})")
 
     def _size(self, label: str, step_sizes: Mapping[str, int]) -> str:
@@ -148,7 +157,7 @@ class LayoutWriter:
         arguments = [
             writer.color(tables[port.name].color),
             f"Edge.{port.edge.name}",
-            route_call(format_route(port.inner[0])),
+            writer.route(format_route(port.inner[0])),
             size,
         ]
         arguments += [quoted(f"{port.name}_")] if shared else []
@@ -169,14 +178,9 @@ class LayoutWriter:
             method += "_from_loc"
             arguments = [at, self.regions[region.name].color(stream.input or stream.output or ""), quoted(f"{name}_")]
         source.add(f"{self.streams[name]} = layout.{method}({', '.join(filter(None, arguments))})")
-        if stream.at and (sites := self._missed_sites(*placed.pe)):
+        if stream.at and to_site(self.image.target, *placed.pe):
+            sites = describe_sites(self.image.target)
             message = (
                 f"stream {name} is pinned to {placed.pe}, where the machine is not known to take a stream: {sites}"
             )
             source.diagnostics.append(warning("io-site", message, placed.span, [placed.pe]))
-
-    def _missed_sites(self, x: int, y: int) -> str | None:
-        target = self.image.target
-        if target.wafer.arch == "wse3":
-            return None if x == 0 and y in _WSE3_IO_ROWS else "its sites are x = 0 with y = 0, 144, ... 1008"
-        return None if x in (0, target.width - 1) or y in (0, target.height - 1) else "its sites are on its edge"

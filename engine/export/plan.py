@@ -3,32 +3,38 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from meshwright.engine.compile.card.on_wafer import with_filled_symbols
-from meshwright.engine.compile.compiler import compile_design
+from meshwright.engine.compile.compiler import compile_design, compile_wafer
 from meshwright.engine.design.kernel_files import kernel_files
 from meshwright.engine.design.lock import lock_of
 from meshwright.engine.design.model import Design, ReadStep
+from meshwright.engine.design.notation import heading
 from meshwright.engine.design.params import is_plain
 from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Severity, error, has_errors, warning
 from meshwright.engine.export.card import card_export
 from meshwright.engine.export.files import MANIFEST, SCRIPT, Export
+from meshwright.engine.export.kept_routes import with_routes_painted
 from meshwright.engine.export.layout import LayoutWriter
 from meshwright.engine.export.memcpy.plan import memcpy_export
 from meshwright.engine.export.source import Source, quoted
 from meshwright.engine.export.steps import StepWriter
+from meshwright.engine.geometry import FACING
 from meshwright.engine.hosts.sdk.recipes import Copying
 from meshwright.engine.image.base import Image
-from meshwright.engine.image.wafer import WaferImage
+from meshwright.engine.image.wafer import PlacedConnection, WaferImage
 
 
-def plan_export(design: Design, image: Image) -> Export:
+def plan_export(design: Design, image: Image, keep_routes: bool = False) -> Export:
     """Raises DiagnosticError for an image with errors, or for what SdkLayout has no way to say."""
     if not image.ok:
         raise DiagnosticError(*(each for each in image.diagnostics if each.is_error))
     if not isinstance(image, WaferImage):
+        if keep_routes:
+            raise DiagnosticError(error("cannot-export", "a card has no routes to keep", design.span("target")))
         return card_export(design, image)
     if image.memcpy:
         return memcpy_export(design, image)
@@ -36,7 +42,40 @@ def plan_export(design: Design, image: Image) -> Export:
     if not design.regions:
         raise DiagnosticError(error("cannot-export", "the design has no region", design.span()))
     _refuse_what_needs_a_layout_file(design)
+    backward = [each for each in image.connections if _is_backward_by_choice(each, image)]
+    if not (keep_routes or backward):
+        return _sdklayout_export(design, image, list(_left_to_the_router(image)))
+    painted = with_routes_painted(design, image)
+    if not (kept := compile_wafer(painted, lock_of(image))).ok:
+        raise DiagnosticError(*(each for each in kept.diagnostics if each.is_error))
+    found = [each for each in kept.diagnostics if each.code == "route-crosses-region"]
+    for each in [] if keep_routes else backward[:1]:
+        message = f"routes are kept, since SdkLayout cannot be told which lanes connection {each.name} joins"
+        found.append(Diagnostic(Severity.HINT, "export-note", message, each.span))
+    return _sdklayout_export(painted, kept, found)
+
+
+def _is_backward_by_choice(connection: PlacedConnection, image: WaferImage) -> bool:
+    """Whether it takes the top or left PE of one port to the far end of the other, as the design asks."""
+    by_chance = any(each.code == "lanes-reversed" and each.span == connection.span for each in image.diagnostics)
+    return connection.paths[0][-1] > connection.paths[-1][-1] and not by_chance
+
+
+def _left_to_the_router(image: WaferImage) -> Iterator[Diagnostic]:
+    """Between edges that face each other, any router that keeps lanes apart must join them as ours does."""
+    for each in (each for each in image.connections if len(each.paths) > 1):
+        ways = {heading(*pair) for path in each.paths for pair in (path[:2], path[-2:])}
+        if ways != {FACING[each.source.edge]} or ways != {FACING[each.destination.edge].opposite}:
+            message = (
+                f"which lanes connection {each.name} joins depends on the vendor's router, since it does not run from "
+                "one edge to the edge that faces it; export with --keep-routes"
+            )
+            yield warning("order-not-exported", message, each.span)
+
+
+def _sdklayout_export(design: Design, image: WaferImage, found: list[Diagnostic]) -> Export:
     source = Source(Scope(design).with_data())
+    source.diagnostics += found
     _write_values(source, design)
     _write_platform(source, image)
     kernels, libraries = _copy_kernels(source, design, image)
@@ -108,7 +147,10 @@ def _copy_kernels(source: Source, design: Design, image: WaferImage) -> tuple[di
     # `..` behind a linked folder leads out of the real one.
     libraries = [(design.folder / each).resolve() for each in design.libraries]
     kernels = {name: (path := design.kernel_path(name)).parent.resolve() / path.name for name in design.regions}
-    files = kernel_files(kernels.values(), libraries)
+    written = {
+        kernels[name]: text for name in kernels if (text := design.origin.generated.get(str(design.kernel_path(name))))
+    }
+    files = kernel_files((path for path in kernels.values() if path not in written), libraries)
     files += _other_files_read(design, image, files)
     libraries = [folder for folder in libraries if any(file.is_relative_to(folder) for file in files)]
     root = Path(os.path.commonpath([*(file.parent for file in files), *libraries]))
@@ -121,6 +163,7 @@ def _copy_kernels(source: Source, design: Design, image: WaferImage) -> tuple[di
             raise DiagnosticError(error("cannot-export", message, design.span()))
         source.files[name] = file.read_bytes()
     source.originals += files
+    source.files |= {path.relative_to(root).as_posix(): text.encode() for path, text in written.items()}
     names = {name: path.relative_to(root).as_posix() for name, path in kernels.items()}
     return names, [folder.relative_to(root).as_posix() for folder in libraries]
 

@@ -18,6 +18,8 @@ from meshwright.engine.design.notation import format_route, parse_color_choice, 
 from meshwright.engine.diagnostics import error
 from meshwright.engine.export.source import Source, operand, plus, quoted
 from meshwright.engine.geometry import Edge
+from meshwright.engine.image.orientations import Orientation
+from meshwright.engine.image.routes import Route
 
 
 class _Axis(NamedTuple):
@@ -58,6 +60,9 @@ class RegionWriter:
         self.variables = source.variables.new_child()
         self.size = [source.integer(each, source.scope) for each in region.table.size]
         self.variables.update(region_width=self.size[0], region_height=self.size[1])
+        self.placed_size = self.size[:: -1 if region.orientation.transposes else 1]
+        self.turn = None if region.orientation is Orientation.UPRIGHT else quoted(region.orientation)
+        """For the helpers that take the region's own frame to the fabric's."""
 
     def create(self, kernel: str) -> None:
         region, source = self.region, self.source
@@ -73,7 +78,9 @@ class RegionWriter:
                 "A negative or fractional param is written into a copy of its kernel, since SdkLayout has none."
             )
             file = f"with_defaults(HERE / {quoted(kernel)}, {quoted(self.name)}, {{{', '.join(defaults)}}})"
-        source.add(f"{self.name} = layout.create_code_region({file}, {quoted(region.name)}, {', '.join(self.size)})")
+        source.add(
+            f"{self.name} = layout.create_code_region({file}, {quoted(region.name)}, {', '.join(self.placed_size)})"
+        )
         for color, value in region.table.colors.items():
             number = "" if value == AUTO else f", {self.integer(value)}"
             variable = self._colors["regions", region.name, "colors", color]
@@ -100,6 +107,9 @@ class RegionWriter:
             parts.append(f"if {test} else")
         return " ".join(parts)
 
+    def route(self, text: str) -> str:
+        return f'route("{format_route(self.region.orientation.route(Route(parse_route(text))).positions)}")'
+
     def ranges(self, pes: str) -> tuple[_Axis, _Axis]:
         columns, rows = (self._axis(node, length) for node, length in zip(parse_pes(pes), self.size, strict=True))
         return columns, rows
@@ -124,11 +134,12 @@ class RegionWriter:
     def _give(self, method: str, subject: str, entries: list[_Entry]) -> None:
         """Once for each PE: the SDK does not promise that a second call wins."""
         entries = [each for each in entries if each.test is not False]
-        if len(entries) > 1 and self._may_overlap(entries):
+        is_uneven = any(each.names_its_pe or each.pes != "all" for each in entries)
+        if (self.turn and is_uneven) or (len(entries) > 1 and self._may_overlap(entries)):
             self.source.add(
                 f"for rect, value in last_given({', '.join(self.size)}, [",
                 *(f"    {self._listed(each)}," for each in entries),
-                "]):",
+                f"], lambda cells: turn(cells, {self.turn})):" if self.turn else "]):",
                 f"    {self.name}.{method}_range(rect, {subject}, value)",
             )
             return
@@ -139,9 +150,9 @@ class RegionWriter:
     def _may_overlap(self, entries: list[_Entry]) -> bool:
         if self.source.scope.design.parameters:  # whoever runs the script may change them
             return True
-        covered = np.zeros((self.region.rect.height, self.region.rect.width), np.int32)
+        covered = np.zeros(self.region.size[::-1], np.int32)
         for entry in entries:
-            xs, ys = self.region.scope.pes(entry.pes, self.region.rect.width, self.region.rect.height)
+            xs, ys = self.region.scope.pes(entry.pes, *self.region.size)
             covered[np.ix_(ys, xs)] += 1
         return bool(covered.max() > 1)
 
@@ -209,10 +220,10 @@ class RegionWriter:
         return _Entry(pes, self._test(split_condition(pes)[1]), python, any(map(_names_its_pe, texts)))
 
     def _paint(self, color: str, routes: list[tuple[str, str]]) -> None:
-        entries = [_Entry(pes, self._test(split_condition(pes)[1]), route_call(text)) for pes, text in routes]
+        entries = [_Entry(pes, self._test(split_condition(pes)[1]), self.route(text)) for pes, text in routes]
         first, *others = (each.pes.strip().lower() for each in entries)
         if first == "all" and len(others) == 1 and others[0] in tuple(Edge):
-            edge = f"get_edge_routing(Edge.{others[0].upper()}, {entries[1].value})"
+            edge = f"get_edge_routing(Edge.{self.region.orientation.edge(Edge(others[0])).name}, {entries[1].value})"
             self.source.add(f"{self.name}.paint_all({color}, {entries[0].value}, [{edge}])")
         else:
             self._give("paint", color, entries)
@@ -220,7 +231,3 @@ class RegionWriter:
 
 def _names_its_pe(value: float | str) -> bool:
     return isinstance(value, str) and not {"pe_x", "pe_y"}.isdisjoint(names_in(value))
-
-
-def route_call(text: str) -> str:
-    return f'route("{format_route(parse_route(text))}")'

@@ -134,13 +134,15 @@ class StepWriter:
         found, member = step_values.read_pes(source.scope, step, self.image, span), self.design.find_symbol(step.read)
         assert found and member
         symbol, xs, ys = found
-        declared = symbols_in(self.image, self.image.program_at[np.ix_(ys, xs)], symbol, span)[0].type
+        declared = symbols_in(self.image, self.image.program_at[ys, xs], symbol, span)[0].type
         self._types[name] = dtype = TYPES[step.type] if step.type else element_type(declared)
-        axes = zip(self.layout.regions[member[0]].ranges(step.pes), self.layout.place(member[0]), strict=True)
+        writer, corner = self.layout.regions[member[0]], self.layout.place(member[0])
+        axes = zip(writer.ranges(step.pes), ("0", "0") if writer.turn else corner, strict=True)
         arguments = [axis._replace(start=plus(at, axis.start), stop=plus(at, axis.stop)).python for axis, at in axes]
         arguments.append("np.uint16" if dtype == TYPES["bf16"] else f"np.{dtype}")
         arguments += map(str, declared.shape[:1] if len(declared.shape) > 1 else ())
-        flat = ".ravel()" if len(declared.shape) < 2 and 1 in (len(xs), len(ys)) else ""
+        arguments += [f"places=places_of({', '.join([*corner, *writer.size, writer.turn])})"] if writer.turn else []
+        flat = ".ravel()" if len(declared.shape) < 2 and 1 in xs.shape else ""
         source.add(f"{self._bind(name)} = read({quoted(symbol)}, {', '.join(arguments)}){flat}")
         if dtype == TYPES["bf16"]:
             self._unpack(name)

@@ -74,7 +74,9 @@ def spans_of(toml: TomlText, path: Path) -> dict[Keys, Span]:
 
 def nearest_span(spans: Mapping[Keys, Span], keys: Keys) -> Span | None:
     """That of an entry, or else of the nearest table that holds it."""
-    return next((spans[keys[:end]] for end in range(len(keys), 0, -1) if keys[:end] in spans), None)
+    while keys and keys not in spans:
+        keys = keys[:-1]
+    return spans[keys] if keys else None
 
 
 def stated_format(text: str, path: Path) -> tuple[int | None, Span]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import ClassVar
 
 from meshwright.engine.diagnostics import Diagnostic, has_errors
@@ -78,6 +79,13 @@ class Image(ABC):
 
     def region_at(self, x: int, y: int) -> PlacedRegion | None:
         return next((region for region in self.regions if region.rect.contains((x, y))), None)
+
+    def region_named(self, name: str) -> PlacedRegion | None:
+        return self._regions_by_name.get(name)
+
+    @cached_property
+    def _regions_by_name(self) -> dict[str, PlacedRegion]:
+        return {region.name: region for region in self.regions}
 
     def source_files(self) -> set[str]:
         """The user's files that it was compiled from."""

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from meshwright.engine.diagnostics import Span
-from meshwright.engine.geometry import Rect
+from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.image.groups import Group
+from meshwright.engine.image.orientations import Orientation
 
 if TYPE_CHECKING:
     from meshwright.engine.tensors import Sharding
@@ -18,6 +19,16 @@ class PlacedRegion(NamedTuple):
     rect: Rect
     kernel: str
     span: Span | None = None
+    orientation: Orientation = Orientation.UPRIGHT
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """As its table has it."""
+        return self.orientation.size(self.rect.width, self.rect.height)
+
+    def own(self, pe: Point) -> Point:
+        """A PE of the fabric, as the region's table counts it."""
+        return Point(*self.orientation.own(Rect(*pe, 1, 1), self.rect)[:2])
 
 
 class PlacedGroup(NamedTuple):

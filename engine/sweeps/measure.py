@@ -1,14 +1,13 @@
-"""The process that runs points. It reads a job and then points from standard input, and answers each in a line."""
+"""The process that runs points. It reads a job and then tasks from standard input, and answers each."""
 
 from __future__ import annotations
 
-import json
 import os
 import pickle
 import sys
 import threading
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -19,7 +18,7 @@ from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Severity
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.sdks.names import SDK_VARIABLE, Sdk
 from meshwright.engine.steps.run import run_steps
-from meshwright.engine.sweeps.points import Outcome, SweepPoint, lost
+from meshwright.engine.sweeps.points import Outcome, SweepPoint, Task, lost
 from meshwright.engine.sweeps.scripts import measure_script
 from meshwright.engine.wafer.debug.profile import hottest_link
 from meshwright.engine.wafer.machine import Wafer
@@ -34,10 +33,10 @@ def measure(path: Path, point: SweepPoint, max_cycles: int | None = None) -> Out
         image = compile_design(design, load_lock(path))
         result = run_steps(design, image, max_cycles)
     except DiagnosticError as fault:
-        return Outcome("failed", problem=_brief(fault.diagnostics[0]))
+        return Outcome("failed", problem=brief(fault.diagnostics[0]))
     errors = [each for each in result.diagnostics if each.is_error]
     warnings = [each for each in result.diagnostics if each.severity is Severity.WARNING]
-    problem = next(map(_brief, errors + warnings), None)
+    problem = next(map(brief, errors + warnings), None)
     if problem and any(each.code in _MACHINE_FAULTS for each in errors):
         return lost(problem)
     programs = image.programs if isinstance(image, WaferImage) else ()
@@ -56,7 +55,7 @@ def measure(path: Path, point: SweepPoint, max_cycles: int | None = None) -> Out
     )
 
 
-def _brief(diagnostic: Diagnostic) -> str:
+def brief(diagnostic: Diagnostic) -> str:
     return f"{diagnostic.span.brief}: {diagnostic.message}" if diagnostic.span else diagnostic.message
 
 
@@ -64,18 +63,24 @@ def _serve(
     path: Path, root: str, max_cycles: int | None, sdk: Sdk | None, command: Sequence[str], arguments: Sequence[str]
 ) -> None:
     os.environ[SDK_VARIABLE] = sdk or ""
-    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # for what kernels and handlers print
-    points: SimpleQueue[SweepPoint] = SimpleQueue()
+    points: SimpleQueue[SweepPoint | Task] = SimpleQueue()
     threading.Thread(target=_listen, args=(points,), daemon=True).start()
     while True:
         point = points.get()
-        outcome = measure_script(command, arguments, point, max_cycles) if command else measure(path, point, max_cycles)
+        if not isinstance(point, SweepPoint):
+            outcome = point.run(path, max_cycles)
+        elif command:
+            outcome = measure_script(command, arguments, point, max_cycles)
+        else:
+            outcome = measure(path, point, max_cycles)
         outcome = replace(outcome, problem=outcome.problem and outcome.problem.replace(root, ""))
-        print(json.dumps(asdict(outcome)), file=answers)
+        pickle.dump(outcome, answers)
+        answers.flush()
 
 
-def _listen(points: SimpleQueue[SweepPoint]) -> None:
+def _listen(points: SimpleQueue[SweepPoint | Task]) -> None:
     try:
         while True:
             points.put(pickle.load(sys.stdin.buffer))

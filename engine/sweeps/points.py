@@ -7,7 +7,8 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from meshwright.engine.diagnostics import DiagnosticError, error
 
@@ -45,6 +46,12 @@ class Outcome:
     @property
     def ok(self) -> bool:
         return self.result == "ok"
+
+
+class Task(Protocol):
+    """What a worker can run on its copy of a design, besides a point."""
+
+    def run(self, path: Path, max_cycles: int | None) -> Outcome: ...
 
 
 def lost(reason: str) -> Outcome:

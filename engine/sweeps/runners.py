@@ -10,16 +10,17 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from meshwright.engine.diagnostics import DiagnosticError, error
 from meshwright.engine.files.versions import engine_digest
-from meshwright.engine.sweeps.points import Outcome, SweepPoint, lost
+from meshwright.engine.sweeps.points import Outcome, SweepPoint, Task, lost
 from meshwright.engine.sweeps.worker import POLL_SECONDS, Job, Worker
 
 Report = Callable[[SweepPoint, Outcome], None]
+_Point = TypeVar("_Point", bound=SweepPoint | Task)
 
 _CONNECT_SECONDS = 10
 _FETCH_SECONDS = 3
@@ -36,25 +37,41 @@ class LocalRunner:
     """How many points run at once; by default one for each core."""
 
     def run(self, job: Job, points: Sequence[SweepPoint], report: Report, cancel: threading.Event) -> None:
-        waiting = deque(points)
+        with Workers(job, self.jobs, cancel) as workers:
+            workers.measure(points, report)
 
-        def work() -> None:
-            with closing(Worker(job, cancel.is_set)) as worker:
-                while not cancel.is_set():
-                    try:
-                        point = waiting.popleft()
-                    except IndexError:
-                        return
-                    report(point, worker.measure(point))
 
-        count = min(self.jobs or _cores(), len(points))
-        with ThreadPoolExecutor(count) as pool:
+class Workers(ExitStack):
+    """Processes on this machine, which serve one batch after another."""
+
+    def __init__(self, job: Job, count: int | None, cancel: threading.Event) -> None:
+        super().__init__()
+        self._job, self._count, self._cancel = job, count or _cores(), cancel
+        self._workers: list[Worker] = []
+
+    def measure(self, points: Sequence[_Point], report: Callable[[_Point, Outcome], object]) -> list[Outcome]:
+        """In the points' order, without those that were cancelled."""
+        waiting, outcomes = deque(enumerate(points)), dict[int, Outcome]()
+
+        def work(worker: Worker) -> None:
+            while not self._cancel.is_set():
+                try:
+                    index, point = waiting.popleft()
+                except IndexError:
+                    return
+                report(point, outcome := worker.measure(point))
+                if outcome.result != "lost" or not self._cancel.is_set():
+                    outcomes[index] = outcome
+
+        while len(self._workers) < min(self._count, len(points)):
+            self._workers.append(self.enter_context(closing(Worker(self._job, self._cancel.is_set))))
+        with ThreadPoolExecutor(self._count) as pool:
             try:
-                for future in [pool.submit(work) for _ in range(count)]:
-                    future.result()
+                list(pool.map(work, self._workers))
             except BaseException:
-                cancel.set()
+                self._cancel.set()
                 raise
+        return [outcomes[index] for index in sorted(outcomes)]
 
 
 def _cores() -> int:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import pickle
 import select
@@ -18,7 +17,7 @@ from meshwright.engine.runs.run import MAX_CYCLES_VARIABLE
 from meshwright.engine.runs.tether import Tether, cause_of_death
 from meshwright.engine.sdks.names import Sdk
 from meshwright.engine.sweeps.bundle import Bundle, relocated
-from meshwright.engine.sweeps.points import Outcome, SweepPoint, lost
+from meshwright.engine.sweeps.points import Outcome, SweepPoint, Task, lost
 
 POLL_SECONDS = 0.1
 _LOG_TAIL = 2000
@@ -46,8 +45,8 @@ class Worker:
         self._log = self._root.with_name("log")
         self._process: subprocess.Popen[bytes] | None = None
 
-    def measure(self, point: SweepPoint) -> Outcome:
-        if Path(point.target).is_absolute():
+    def measure(self, point: SweepPoint | Task) -> Outcome:
+        if isinstance(point, SweepPoint) and Path(point.target).is_absolute():
             point = point._replace(target=str(relocated(Path(point.target), self._root)))
         try:
             process = self._process = self._process or self._start()
@@ -59,8 +58,9 @@ class Worker:
             if self._cancelled():
                 self._stop()
                 return lost("it was cancelled")
-        if (answer := process.stdout.readline()).endswith(b"\n"):
-            return Outcome(**json.loads(answer))
+        with suppress(EOFError, pickle.UnpicklingError):
+            outcome: Outcome = pickle.load(process.stdout)
+            return outcome
         with suppress(subprocess.TimeoutExpired):
             process.wait(1)
         self._stop()

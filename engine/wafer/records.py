@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from meshwright.engine.geometry import Direction
 from meshwright.engine.image import descriptors as D
@@ -170,6 +171,7 @@ class Template:
         self._link(slot + F.NEXT + F.RAMP_PORT, ring)
 
 
+@lru_cache(maxsize=1024)
 def reroutes(program: Program) -> bool:
     """Whether it may use the registers of a color or queue, even one that the layout leaves unused."""
     return any(map(_may_reroute, program.code))

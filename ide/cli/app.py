@@ -15,7 +15,7 @@ import typer
 from typer.core import TyperArgument, TyperCommand
 
 from meshwright.engine.diagnostics import DiagnosticError, error, suggest
-from meshwright.ide.cli import designs, layouts, reports, running, starting, sweep, targets, tensor
+from meshwright.ide.cli import designs, layouts, optimizing, reports, running, starting, sweep, targets, tensor
 from meshwright.ide.cli.reports import UsageError, unusable
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -31,6 +31,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "targets": targets.targets,
     "tensor": tensor.tensor,
     "sweep": sweep.sweep,
+    "optimize": optimizing.optimize,
 }
 _OWN_OPTIONS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from meshwright.engine.diagnostics import DiagnosticError, Span
 from meshwright.ide.cli import options
 from meshwright.ide.cli.files import FileKind, check_writable, locate, open_design
@@ -18,6 +20,9 @@ def export(
     settings: options.Settings = None,
     sdk: options.Sdk = None,
     force: options.Force = False,
+    keep_routes: Annotated[
+        bool, typer.Option("--keep-routes", help="Write out our paths and color numbers, for the machine to use.")
+    ] = False,
 ) -> None:
     """Write a design as a host script for the real machine.
 
@@ -37,7 +42,7 @@ def export(
     image = compile_design(design, load_lock(file))
     if not image.ok:
         raise DiagnosticError(*image.diagnostics)
-    plan = plan_export(design, image)
+    plan = plan_export(design, image, keep_routes)
     with blaming_usage():
         written = write_export(plan, output, force)
     print_diagnostics(dict.fromkeys([*image.diagnostics, *plan.diagnostics]))

@@ -62,6 +62,9 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Override a parameter of the design. Repeatable."),
 ]
+Values = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=A,B,C", help="Values of a parameter. Repeatable.")
+]
 MaxCycles = Annotated[
     int | None, typer.Option("--max-cycles", metavar="N", min=1, help="Fail a run that goes past this cycle.")
 ]
@@ -76,3 +79,19 @@ def parse_settings(settings: Sequence[str] | None, form: str = "NAME=VALUE") -> 
             raise unusable(f"--set takes {form}, not {setting!r}")
         pairs.append((name, value))
     return pairs
+
+
+def parse_values(settings: Sequence[str] | None) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for name, text in parse_settings(settings, "NAME=A,B,C"):
+        values.setdefault(name, []).extend(split_option(f"--set {name}", text))
+    return values
+
+
+def split_option(option: str, text: str) -> list[str]:
+    from meshwright.engine.sweeps.points import split_values
+
+    try:
+        return split_values(text)
+    except ValueError as problem:
+        raise unusable(f"{option}: {problem}") from None

@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 def sweep(
     file: Annotated[Path, options.file_argument("A design, a commands script or a host script.")],
     arguments: options.Arguments = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=A,B,C", help="Values of a parameter. Repeatable.")
-    ] = None,
+    settings: options.Values = None,
     targets: Annotated[
         list[str] | None, typer.Option("--target", metavar="A,B", help="Targets; by default the design's own.")
     ] = None,
@@ -66,7 +64,10 @@ def sweep(
         raise unusable("--jobs is for local processes; a cluster's workers decide how many points run at once")
     if scheduler is not None and not scheduler.strip():
         raise unusable("--scheduler needs an address, such as tcp://HOST:8786")
-    values, names = _values(settings or []), [name for text in targets or () for name in _split("--target", text)]
+    values, names = (
+        options.parse_values(settings),
+        [name for text in targets or () for name in options.split_option("--target", text)],
+    )
     if not kind.is_script:
         if (design := open_design(file)).problems:
             raise DiagnosticError(*design.problems)
@@ -86,22 +87,6 @@ def _command(file: Path) -> tuple[str, ...]:
     """For a copy of the script's folder, perhaps on another computer."""
     names = {str(file): file.name, sys.executable: "python"}
     return tuple(names.get(word, word) for word in script_command(file, None))
-
-
-def _values(settings: list[str]) -> dict[str, list[str]]:
-    values: dict[str, list[str]] = {}
-    for name, text in options.parse_settings(settings, "NAME=A,B,C"):
-        values.setdefault(name, []).extend(_split(f"--set {name}", text))
-    return values
-
-
-def _split(option: str, text: str) -> list[str]:
-    from meshwright.engine.sweeps.points import split_values
-
-    try:
-        return split_values(text)
-    except ValueError as problem:
-        raise unusable(f"{option}: {problem}") from None
 
 
 def _run(planned: Sweep, jobs: int | None, scheduler: str | None) -> None:

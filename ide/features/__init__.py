@@ -14,6 +14,7 @@ from meshwright.ide.features.habits import Habits
 from meshwright.ide.features.kernels import Kernels
 from meshwright.ide.features.listing import Listing
 from meshwright.ide.features.looking import Looking
+from meshwright.ide.features.optimizing import Optimizing
 from meshwright.ide.features.painting import Painting
 from meshwright.ide.features.panels import Panels
 from meshwright.ide.features.placing import Placing
@@ -36,6 +37,7 @@ FEATURES: list[type[Feature]] = [
     Kernels,
     Listing,
     Looking,
+    Optimizing,
     Painting,
     Panels,
     Placing,

@@ -51,7 +51,7 @@ class Exchange(Feature):
     _planning: Background[Export] | None = None
 
     @action("export", "Export a host script, with a preview", "X", edits=True)
-    def export(self) -> None:
+    def export(self, keep_routes: bool = False) -> None:
         self.require_design()
         self.ide.files.buffers.require_saved("An export")
         design, image = self.ide.compiler.design, self.ide.image
@@ -63,10 +63,10 @@ class Exchange(Feature):
         def plan() -> Export:
             from meshwright.engine.export import plan_export
 
-            return plan_export(design, image)
+            return plan_export(design, image, keep_routes)
 
         self.edited()
-        self._planning = Background(self.ide, plan, lambda planned: self._preview(planned.result()))
+        self._planning = Background(self.ide, plan, lambda planned: self._preview(planned.result(), keep_routes))
         if not self._planning.await_briefly():
             self.ide.status.say("Preparing the export…")
 
@@ -75,7 +75,7 @@ class Exchange(Feature):
         if self._planning:
             self._planning.abandon()
 
-    def _preview(self, export: Export) -> None:
+    def _preview(self, export: Export, keeps_routes: bool) -> None:
         from rich.syntax import Syntax
 
         palette = inks.palette(self.ide.theme)
@@ -91,9 +91,12 @@ class Exchange(Feature):
             text = export.files[name].decode()
             parts.append(Syntax(text, language, theme=theme, background_color=ground, word_wrap=True))
         preview = Group(*parts)
-        answer = Answer("enter", "write it…", lambda: self._choose_folder(export))
+        answers = [Answer("enter", "write it…", lambda: self._choose_folder(export))]
+        if self.document.design.connections and not self.uses_memcpy:
+            label = "leave routes to the SDK" if keeps_routes else "keep our routes"
+            answers.append(Answer("r", label, partial(self.export, not keeps_routes)))
         self.ide.status.say("")
-        self.ide.ask(Page("Export preview", preview, [answer], wide=True))
+        self.ide.ask(Page("Export preview", preview, answers, wide=True))
 
     def _choose_folder(self, export: Export) -> None:
         path = self.document.path

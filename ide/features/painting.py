@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from meshwright.engine.design import edits
 from meshwright.engine.design.notation import format_route
-from meshwright.engine.geometry import Point, Rect
+from meshwright.engine.geometry import Point
+from meshwright.engine.image.placed import PlacedRegion
 from meshwright.ide.actions import action
 from meshwright.ide.dialogs import Choice, Picker
 from meshwright.ide.feature import Feature, Mode, Refusal
@@ -15,17 +16,17 @@ from meshwright.ide.feature import Feature, Mode, Refusal
 class _Walk(Mode):
     """From the ramp of the first PE to that of the last. Stepping onto the path cuts it back to there."""
 
-    def __init__(self, painting: Painting, region: str, rect: Rect, color: str) -> None:
-        self._painting, self._region, self._rect, self._color = painting, region, rect, color
+    def __init__(self, painting: Painting, region: PlacedRegion, color: str) -> None:
+        self._painting, self._region, self._color = painting, region, color
         self._fabric = painting.ide.bench.fabric
         self._path = [self._fabric.cursor]
         self.prompt = f"Walk the route of {color} with the arrows"
 
     def cursor_moved(self) -> None:
         goal = self._fabric.cursor
-        if not self._rect.contains(goal):
+        if not self._region.rect.contains(goal):
             self._fabric.go_to(self._path[-1])
-            raise Refusal(f"A painted route stays inside {self._region}; a port takes it further.")
+            raise Refusal(f"A painted route stays inside {self._region.name}; a port takes it further.")
         while (at := self._path[-1]) != goal:
             right, down = (goal.x > at.x) - (goal.x < at.x), (goal.y > at.y) - (goal.y < at.y)
             step = Point(at.x + right, at.y) if right else Point(at.x, at.y + down)
@@ -35,9 +36,9 @@ class _Walk(Mode):
     def finish(self) -> None:
         self.cancel()
         if len(self._path) > 1:
-            points = [Point(x - self._rect.x, y - self._rect.y) for x, y in self._path]
+            name, points = self._region.name, list(map(self._region.own, self._path))
             self._painting.change(
-                f"Paint {self._color}", lambda document: edits.paint_walk(document, self._region, self._color, points)
+                f"Paint {self._color}", lambda document: edits.paint_walk(document, name, self._color, points)
             )
 
     def cancel(self) -> None:
@@ -53,9 +54,9 @@ class Painting(Feature):
         region = self.ide.selection.region()
 
         def walk(color: str) -> None:
-            if region.rect:
+            if placed := self.ide.image and self.ide.image.region_named(region.name):
                 self.ide.bench.show(self.ide.bench.fabric, focus=True)
-                self.ide.enter(_Walk(self, region.name, region.rect, color))
+                self.ide.enter(_Walk(self, placed, color))
 
         self._choose_color("Paint from here, on color", region.name, walk)
 
@@ -82,5 +83,9 @@ class Painting(Feature):
         self.ide.ask(Picker(title, choices, then, typed, placeholder="choose a color, or name a new one"))
 
     def _route_here(self, region: str, color: str) -> str:
-        route = self.ide.image.route(*self.ide.bench.fabric.cursor, region, color) if self.ide.image else None
-        return format_route(route.positions) if route else ""
+        """As the region's table would have it."""
+        image = self.ide.image
+        if image and (placed := image.region_named(region)):
+            route = image.route(*self.ide.bench.fabric.cursor, region, color)
+            return format_route(placed.orientation.inverse.route(route).positions) if route else ""
+        return ""

@@ -64,7 +64,7 @@ class Panels(Feature):
         ide, cursor, painter = self.ide, self.ide.bench.fabric.cursor, self.ide.bench.fabric.painter
         inspection = ide.update.inspection if ide.update else None
         region = ide.image.region_at(*cursor) if ide.image else None
-        place = f"  {region.name}[{cursor.x - region.rect.x},{cursor.y - region.rect.y}]" if region else ""
+        place = "  {}[{},{}]".format(region.name, *region.own(cursor)) if region else ""
         title = inspection.title if inspection else f"PE {cursor}{place}"
         entries = painter.entries(cursor, inspection) if painter else []
         ide.bench.inspector.border_title = Text(title)

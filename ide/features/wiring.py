@@ -164,9 +164,7 @@ class Wiring(Feature):
         with suppress(DiagnosticError, KeyError):
             region = design.regions[port.region]
             if placed and (size := region.ports[port.name].size) is not None:
-                scope = Scope(design).with_names(
-                    {"region_width": placed.rect.width, "region_height": placed.rect.height}
-                )
+                scope = Scope(design).with_names({"region_width": placed.size[0], "region_height": placed.size[1]})
                 for name, value in region.let.items():
                     scope = scope.with_names({name: scope.number(value)})
                 return scope.integer(size)
@@ -178,8 +176,9 @@ class Wiring(Feature):
         ports, cursor = design.regions[region.name].ports, self.ide.bench.fabric.cursor
         is_input = not any(port.is_input for port in ports.values())
         edges = [Edge.LEFT, Edge.TOP, Edge.RIGHT, Edge.BOTTOM][:: 1 if is_input else -1]
-        if rect := region.rect:
-            gaps = cursor.x - rect.x, cursor.y - rect.y, rect.right - 1 - cursor.x, rect.bottom - 1 - cursor.y
+        if placed := self.ide.image and self.ide.image.region_named(region.name):
+            (x, y), (width, height) = placed.own(cursor), placed.size
+            gaps = x, y, width - 1 - x, height - 1 - y
             nearness = dict(zip((Edge.LEFT, Edge.TOP, Edge.RIGHT, Edge.BOTTOM), gaps, strict=True))
             edges.sort(key=lambda edge: (nearness[edge], edge in (Edge.TOP, Edge.BOTTOM)))
 

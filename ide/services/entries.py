@@ -19,6 +19,7 @@ from meshwright.engine.design.notation import format_pes
 from meshwright.engine.design.params import by_pes
 from meshwright.engine.diagnostics import DiagnosticError
 from meshwright.engine.geometry import Edge, Rect
+from meshwright.engine.image.orientations import TURNS, Orientation
 from meshwright.engine.targets import known_targets
 from meshwright.ide.feature import Service
 from meshwright.ide.fields import as_param, as_scalar, as_text, as_value, param_text, plain_fields
@@ -60,6 +61,9 @@ _HINTS = {
     "requires": "a condition on the parameters; a region's may use its size",
     "route": "such as > R,S or R >; empty keeps what is painted, or the ramp",
     "path": "such as E2 S3; empty is automatic",
+    "order": "same takes the first lane to the first; reversed, to the last",
+    "orientation": "how the region lies; empty is upright, or any way that it allows",
+    "allows": "how the placer may turn it: mirror, rotate, transpose",
     "buffer_size": "wavelets held for the host",
     "count": "values from all PEs together; empty is the port's or the symbol's size",
     "expect": "an expression of steps and data, such as 2 * x + 1, or FILE.py:FUNCTION",
@@ -168,6 +172,9 @@ class Entries(Service):
                 return [f"{name}.{each.name}" for name in design.regions for each in self.kernel(name).variables]
         fixed: dict[str, list[str]] = {
             "edge": list(Edge),
+            "order": ["same", "reversed"],
+            "orientation": list(Orientation),
+            "allows": list(TURNS),
             "type": list(TYPES),
             "wait": ["false", "true"],
             "pes": ["all", *Edge],
@@ -234,11 +241,8 @@ class Entries(Service):
 
     def selected_pes(self, region: str) -> str:
         """The selected PEs of a region, or the one under the cursor, as the design spells them."""
-        regions = self.ide.image.regions if self.ide.image else ()
-        rect = next((each.rect for each in regions if each.name == region), None)
-        chosen = (
-            (self.ide.selection.area or Rect(*self.ide.bench.fabric.cursor, 1, 1)).intersect(rect) if rect else None
-        )
-        if rect is None or chosen is None or not chosen.area:
+        placed = self.ide.image.region_named(region) if self.ide.image else None
+        chosen = self.ide.selection.area or Rect(*self.ide.bench.fabric.cursor, 1, 1)
+        if placed is None or not (chosen := chosen.intersect(placed.rect)).area:
             return "all"
-        return format_pes(chosen._replace(x=chosen.x - rect.x, y=chosen.y - rect.y), rect.width, rect.height)
+        return format_pes(placed.orientation.own(chosen, placed.rect), *placed.size)

@@ -97,7 +97,7 @@ async def test_a_wrong_expectation_fails_the_run_and_shows_why(hello):
 async def test_a_slow_export_leaves_the_keys_working_and_an_edit_drops_it(hello, monkeypatch, runs_only_when_asked):
     allowed, planned = threading.Semaphore(0), []
 
-    def plan_when_allowed(design, image):
+    def plan_when_allowed(design, image, keep_routes):
         allowed.acquire()
         planned.append(design)
         return SimpleNamespace(files={"run.py": f"print({len(planned)})".encode()}, diagnostics=())

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -127,3 +128,20 @@ def test_names_stay_text_in_a_picture():
     svg = render_svg(with_regions(Sketch(3), **{name: Rect(0, 0, 3, 1)}))
     assert 'url("http' not in svg
     assert name in "".join(ElementTree.fromstring(svg).itertext())
+
+
+@pytest.mark.parametrize("zoom", [CELLS, COMPACT, ROUTES])
+def test_names_cover_no_pe_and_do_not_run_into_each_other(zoom):
+    rects = {
+        "gather": Rect(1, 2, 1, 4),
+        "scatter_row": Rect(3, 2, 4, 1),
+        "gemv": Rect(3, 4, 4, 4),
+        "b": Rect(7, 2, 1, 1),
+    }
+    image = with_regions(Sketch(9, 9), **rects)
+    camera = Camera(zoom, 110, 40)
+    painter_for(image).paint(canvas := Canvas(110, 40), camera, Scene())
+    named = canvas.rows()
+    assert set(re.findall(r"[a-z_]+…?", "\n".join(named))) == set(rects)
+    spots = [camera.center(*pe) for rect in rects.values() for pe in rect.points()]
+    assert not any(named[row][column].isalpha() for column, row in spots)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from meshwright.engine.geometry import Point, Rect
+from meshwright.engine.image.orientations import Orientation
 from meshwright.engine.image.wafer import PlacedConnection, PlacedPort, PlacedStream, WaferImage
 from meshwright.engine.runs.views import Entry, Progress
 from meshwright.widgets import inks
@@ -22,14 +23,14 @@ def region_items(image: WaferImage) -> list[Item]:
             "region",
             name,
             "",
-            f"{rect.width}x{rect.height}",
+            f"{rect.width}x{rect.height}" + ("" if orientation is Orientation.UPRIGHT else f" {orientation}"),
             rect,
             span,
             tuple(ports[name]),
             inks.region(index),
             keys=("regions", name),
         )
-        for index, (name, rect, _, span) in enumerate(image.regions)
+        for index, (name, rect, _, span, orientation) in enumerate(image.regions)
     ]
 
 

@@ -14,19 +14,18 @@ from meshwright.engine.image.wafer import PlacedPort, WaferImage
 from meshwright.engine.runs.views import Activity, Entry, Frame, Inspection, Traffic
 from meshwright.widgets import inks
 from meshwright.widgets.camera import CELLS, COMPACT, ROUTERS, ROUTES, Camera, zooms_out
-from meshwright.widgets.canvas import BLANK, DASHED, HEAVY, LIGHT, Canvas, codes, shorten
+from meshwright.widgets.canvas import BLANK, DASHED, HEAVY, Canvas, codes, shorten
 from meshwright.widgets.glyphs import ACTIVITIES, MOVING, STALLED, draw_activity, wavelets
 from meshwright.widgets.painter import Item, Meaning, Painter, Scene, enclosing, section
 from meshwright.widgets.wafer import items
 from meshwright.widgets.wafer.links import DEAD_END, Links, draw_links
+from meshwright.widgets.wafer.names import PLAIN, name_regions
 from meshwright.widgets.wafer.routers import GLYPH_OFFSET, draw_routers
 
 _STREAM = "▣"
 _CELLS_A_NUMBER = 6
 """How often a route shows its color's number where a PE is one cell."""
 _OUTWARD = {Edge.LEFT: (-1, 0), Edge.RIGHT: (1, 0), Edge.TOP: (0, -1), Edge.BOTTOM: (0, 1)}
-_PLAIN = LIGHT + HEAVY + DASHED + BLANK
-"""Lines say nothing that their ends do not, so a name or a port may cover them."""
 
 
 class WaferPainter(Painter):
@@ -132,9 +131,7 @@ class WaferPainter(Painter):
             if zoom is not ROUTERS and zoom.scale == 1:
                 self._paint_traffic(canvas, camera, scene.frame.traffic, scene.color)
         self._paint_streams(canvas, camera, scene.frame, everything, offset)
-        name_region = _name_box if zoom.boxed else _name_cells
-        for index, region in regions:
-            name_region(canvas, camera, region, inks.region(index))
+        name_regions(canvas, camera, regions)
         if zoom.height >= ROUTES.height and not scene.arrows:  # which would cut through the names
             for port in self._ports_in(everything):
                 self._name_port(canvas, camera, port)
@@ -164,7 +161,7 @@ class WaferPainter(Painter):
             columns, rows = camera.centers(seen, *np.indices((seen.height, seen.width)).reshape(2, -1))
             right, down = self._to_edge(camera, port)
             ink = inks.TEXT if port.color is None else inks.route(port.color)
-            canvas.scatter(columns + right, rows + down, "◇" if port.is_input else "◆", ink, over=_PLAIN + DEAD_END)
+            canvas.scatter(columns + right, rows + down, "◇" if port.is_input else "◆", ink, over=PLAIN + DEAD_END)
 
     def _paint_cells(
         self, canvas: Canvas, camera: Camera, scene: Scene, window: Rect, regions: list[tuple[int, PlacedRegion]]
@@ -278,29 +275,3 @@ class WaferPainter(Painter):
             places = [spot for side, spot in spots.items() if each.toward & side.value]
             for right, down, glyphs in places or [(-len(text) - 1, int(camera.zoom is ROUTES), text)]:
                 canvas.text(column + right, row + down, glyphs, ink)
-
-
-def _name_box(canvas: Canvas, camera: Camera, region: PlacedRegion, ink: int) -> None:
-    """On the top edge, sliding along it to stay in view and clear of ports. One too long for that stands outside."""
-    box = camera.box(region.rect)
-    name, outside = shorten(region.name, box.width - 2), [(box.x, box.y - 1), (box.x, box.bottom)]
-    if name != region.name and canvas.label_somewhere(outside, shorten(region.name, 24), ink, inks.BOLD):
-        return
-    left = max(box.x, 0)
-    starts = range(left + 1, min(box.right - len(name), left + 2 * camera.zoom.width))
-    places = [(x, y) for y in (box.y, box.bottom - 1) for x in starts]
-    if not canvas.label_somewhere(places, name, ink, inks.BOLD, _PLAIN):
-        canvas.text(box.x + 1, box.y, name, ink, inks.BOLD)
-
-
-def _name_cells(canvas: Canvas, camera: Camera, region: PlacedRegion, ink: int) -> None:
-    """On its first row, or else in its middle, or else outside."""
-    box, name = camera.box(region.rect), region.name
-    left = max(box.x, 0)
-    if canvas.label(left + 1, box.y, name, ink, inks.BOLD, over="─○ " if box.height > 3 else "─"):
-        return
-    seen = box.intersect(Rect(0, 0, canvas.width, canvas.height))
-    middle = seen.x + (seen.width - len(name)) // 2, seen.y + seen.height // 2
-    roomy = camera.zoom.scale > 1 and seen.height > 2 and seen.width > len(name) + 4
-    if not (roomy and canvas.label(*middle, name, ink, inks.BOLD, over=" ○◐●")):
-        canvas.label_somewhere([(left, box.y - 1), (left, box.bottom)], name, ink, inks.BOLD)

@@ -52,7 +52,9 @@ def uses_memcpy(design: Design, files: Files) -> bool:
     steps = (each for each in design.steps.values() if not isinstance(each, CommandStep | ReshardStep))
     if design.memcpy or any(isinstance(each, MemcpyStep | CardStep) for each in steps):
         return True
-    return any(imports_of(design.kernel_path(name), files).memcpy for name in design.regions)
+    return any(
+        imports_of(design.folder / each, files).memcpy for each in {table.kernel for table in design.regions.values()}
+    )
 
 
 def as_memcpy_design(design: Design, files: Files) -> Design:

@@ -109,7 +109,7 @@ class Rehearsal:
             self.problems.append(warning("unmet-requirement", f"{unmet(name, step)}, so they cannot run", span))
             self.is_over = True
         elif isinstance(step, ReadStep) and (found := step_values.read_pes(self.scope, step, self.image, span)):
-            symbols_in(self.image, self.image.program_at[np.ix_(found[2], found[1])], found[0], span)
+            symbols_in(self.image, self.image.program_at[found[2], found[1]], found[0], span)
 
     def _warn_of_size(self, site: Site, span: Span | None) -> None:
         if site.cutting and site.room and site.cutting.length < site.room:

@@ -43,14 +43,14 @@ class LayoutFile:
         self.names = Names(self.formulas, compilation.scope, moved)
         self._lines: list[str] = []
         self._depth = 0
-        ports = (port for region in compilation.regions.values() for port in region.ports.values())
-        self._wired = list(dict.fromkeys(compilation.nets[port.color] for port in ports))
+        ports = (port for region in compilation.plan.regions.values() for port in region.ports.values())
+        self._wired = list(dict.fromkeys(compilation.plan.nets[port.color] for port in ports))
 
     def text(self) -> str:
         self._add(f"// {provenance(self._design, self._image.exported_sdk)}")
         self._comment()
         self._parameters()
-        regions = {name: self._region_names(region) for name, region in self._compilation.regions.items()}
+        regions = {name: self._region_names(region) for name, region in self._compilation.plan.regions.items()}
         self._colors(regions)
         self._constants()
         self._add("")
@@ -58,7 +58,7 @@ class LayoutFile:
             start, program = len(self._lines), self.formulas.program
             self._add(f"@set_rectangle({self.names.whole(program.width)}, {self.names.whole(program.height)});")
             for name, names in regions.items():
-                self._region(self._compilation.regions[name], names)
+                self._region(self._compilation.plan.regions[name], names)
             self._gaps()
             self._wires()
             self._exports()
@@ -123,7 +123,7 @@ class LayoutFile:
         return names
 
     def _colors(self, regions: dict[str, Names]) -> None:
-        nets = self._compilation.nets
+        nets = self._compilation.plan.nets
         self._add(*([""] if nets else []))
         for keys, net in sorted(nets.items(), key=lambda each: len(each[0])):
             is_shared = len(keys) == 2
@@ -133,7 +133,7 @@ class LayoutFile:
             self._comment(*keys)
             keyword = "param" if is_shared and isinstance(given, int) else "const"  # so that --colors can move it
             self._add(f"{keyword} {name}: color = @get_color({net.number if given == AUTO else names.whole(given)});")
-        for region in self._compilation.regions.values():
+        for region in self._compilation.plan.regions.values():
             values = (value for plane in region.params.values() for value in plane.values)
             used = {nets[keys] for keys in (*region.paint, *(each for value in values for each in colors_in(value)))}
             if len({net.number for net in used}) < len(used):  # at another size they might meet
@@ -176,7 +176,7 @@ class LayoutFile:
         with self._each_pe(self.names, self.formulas.region(region.name)):
             self._tiles(region, names, place)
             for color, routes in region.table.paint.items():
-                if self._compilation.nets[self._design.find_color(color, region.name) or ()] in self._wired:
+                if self._compilation.plan.nets[self._design.find_color(color, region.name) or ()] in self._wired:
                     continue
                 self._comment(*keys, "paint", color)
                 calls = [
@@ -247,7 +247,7 @@ class LayoutFile:
         for net in self._wired:
             plane, color = net.routes[self._image.memcpy.slices], self.names.colors[net.colors[0]]
             self._add("")
-            for wire in (each for each in self._compilation.wires if each.ports[0].color in net.colors):
+            for wire in (each for each in self._compilation.plan.wires if each.ports[0].color in net.colors):
                 self._comment("connections", wire.name)
             for index in np.unique(plane[plane > 0]).tolist():
                 route = configuration(self._image.routes.routes[index - 1])

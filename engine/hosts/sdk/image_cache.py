@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from meshwright.engine import diagnostics, geometry
-from meshwright.engine.image import bytecode, placed, program, routes, wafer
+from meshwright.engine.image import bytecode, orientations, placed, program, routes, wafer
 from meshwright.engine.image.routes import Route, RouteTable
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.targets import Target, find_target
@@ -27,7 +27,7 @@ from meshwright.engine.targets import Target, find_target
 _SCALARS = (int, str, bool, float, type(None))
 _CLASSES: dict[str, Any] = {
     name: each
-    for module in (diagnostics, geometry, bytecode, program, routes, placed, wafer)
+    for module in (diagnostics, geometry, bytecode, program, routes, orientations, placed, wafer)
     for name, each in vars(module).items()
     if isinstance(each, type) and each.__module__ == module.__name__
 }

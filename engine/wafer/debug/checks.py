@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -131,6 +132,7 @@ class _Plane:
             yield warning("route-loop", message, route.span if route else None, pes)
 
 
+@lru_cache(maxsize=1024)
 def _lines_never_run(program: Program) -> set[Span | None]:
     """Those of the local tasks that nothing activates, as where a param picks one of a kernel's roles."""
     activated: set[object] = {
@@ -178,12 +180,12 @@ def _unrouted_uses(
         broken = [(index, use) for index, use in users if index not in working[use.sends, use.color]]
         if len(broken) < len(users):
             broken = [(index, use) for index, use in broken if use.sends and index in forwarding[use.color]]
-            broken = [(index, use) for index, use in broken if not _asks_its_place(image.programs[index])]
+            broken = [(index, use) for index, use in broken if not asks_its_place(image.programs[index])]
         for index, use in broken[:1]:
             yield _unrouted(image, use, _points(image.program_at == index))
 
 
-def _asks_its_place(program: Program) -> bool:
+def asks_its_place(program: Program) -> bool:
     places = (registers.FABRIC_X, registers.FABRIC_Y)
     return any(each.op is Op.GET_CONFIG and each.arguments[0] in places for each in program.code)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from meshwright.engine.diagnostics import Diagnostic, Severity, Span
-from meshwright.engine.geometry import Direction
+from meshwright.engine.geometry import Direction, Point
 from meshwright.engine.runs.profile import Cost, Link, Profile
 from meshwright.engine.wafer.arena import Arena
 from meshwright.engine.wafer.debug.frames import blocked_cycles
@@ -34,6 +34,11 @@ def profile(arena: Arena) -> Profile:
 def hottest_link(wafer: Wafer) -> Link | None:
     """The link between two PEs that carried the most wavelets."""
     return next(iter(_links(wafer.arena, 1, by_load=True)), None)
+
+
+def link_load(wafer: Wafer, pe: Point, side: Direction) -> int:
+    """The wavelets that a PE has sent to one side."""
+    return int(wafer.arena.w[wafer.arena.pes[pe.y, pe.x] + F.LOAD + side.bit_length() - 1])
 
 
 def _links(arena: Arena, count: int, by_load: bool = False) -> list[Link]:

@@ -86,7 +86,7 @@ def test_unplaced_regions_face_their_peers_and_a_lone_one_is_at_the_origin(tmp_p
     assert compiled(tmp_path, region("a", None, (2, 3))).regions[0].rect == Rect(0, 0, 2, 3)
     text = region("a", None, (2, 3), o="out right") + region("c", None, (3, 3)) + region("b", None, (1, 3), i="in left")
     image = compiled(tmp_path, text + connections(ab=("a.o", "b.i")))
-    assert image.ok and [len(path) for path in image.connections[0].paths] == [4, 4, 4]
+    assert image.ok and [len(path) for path in image.connections[0].paths] == [3, 3, 3]
 
 
 @pytest.mark.parametrize(
@@ -190,3 +190,18 @@ def test_a_damaged_or_stale_lock_is_recomputed(tmp_path, text):
 def test_a_painted_route_is_held_to_the_vendors_rules(tmp_path, target, codes):
     text = f'target = "{target}"\nsdk = "2.10"\n' + region("one", (1, 1)) + 'colors.c = "auto"\npaint.c = "W,N > R"\n'
     assert [each.code for each in errors(compiled(tmp_path, text))] == codes
+
+
+def test_kernels_are_compiled_again_only_when_a_file_changes(tmp_path):
+    text = region("a", (0, 0)).replace("idle.csl", "top.csl")
+    (tmp_path / "top.csl").write_text(
+        'const part = @import_module("part.csl");\nconst unused = nothing;\nexport var v: u16 = part.n;'
+    )
+    (tmp_path / "lib").mkdir()
+    text = 'libraries = "lib"\n' + text
+    images = []
+    for file, value in (("lib/part.csl", 1), ("lib/part.csl", 1), ("lib/part.csl", 2), ("part.csl", 3)):
+        (tmp_path / file).write_text(f"const n = {value};")
+        images.append(compiled(tmp_path, text))
+    assert [image.programs[0].data[image.programs[0].symbol("v").address] for image in images] == [1, 1, 2, 3]
+    assert images[0].programs[0] is images[1].programs[0] and images[0].diagnostics == images[1].diagnostics != ()

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from meshwright.engine.design.lock import lock_of
 from meshwright.engine.geometry import Edge, Rect
 from support.designs import compiled, connections, errors, follow, region
 
@@ -93,3 +94,48 @@ def test_random_layouts_are_routed_as_their_paths_say(tmp_path, data):
         text += region(f"r{index}", rect[:2], rect[2:], i=f"in {into}", o=f"out {out}")
     ring = {f"c{index}": (f"r{index}.o", f"r{(index + 1) % count}.i") for index in range(count)}
     assert _check_lanes(compiled(tmp_path, text + connections(**ring))) <= {"lanes-reversed"}
+
+
+def ordered(text, order, more=""):
+    return text + f'[connections]\nab = {{ from = "a.o", to = "b.i", order = "{order}"{more} }}\n'
+
+
+FACING = region("a", (1, 1), (2, 3), o="out right") + region("b", (9, 1), (2, 3), i="in left")
+CORNER = region("a", (1, 1), (2, 3), o="out right") + region("b", (8, 8), (3, 2), i="in top")
+
+
+def _filled(text):
+    """Each region routes its port's color all over, so that no path can pass through it."""
+    return text.replace("ports.o =", 'paint.o = "R > R"\nports.o =').replace(
+        "ports.i =", 'paint.i = "R > R"\nports.i ='
+    )
+
+
+def test_an_order_that_is_asked_for_is_kept_with_no_warning(tmp_path):
+    image = compiled(tmp_path, ordered(CORNER, "Reversed"))
+    assert not image.diagnostics and [path[-1] for path in image.connections[0].paths] == [(10, 8), (9, 8), (8, 8)]
+
+
+@pytest.mark.parametrize(("text", "order", "cure"), [(CORNER, "same", "mirrored"), (FACING, "reversed", "flipped")])
+def test_an_order_that_cannot_be_had_is_an_error_whose_cure_works(tmp_path, text, order, cure):
+    (fault,) = errors(compiled(tmp_path, ordered(_filled(text), order)))
+    assert fault.code == "lane-order" and f'orientation = "flipped" on a or "{cure}" on b' in fault.message
+    for name, turn in (("a", "flipped"), ("b", cure)):
+        turned = _filled(text).replace(f"[regions.{name}]", f'[regions.{name}]\norientation = "{turn}"')
+        assert not compiled(tmp_path, ordered(turned, order)).diagnostics
+
+
+def test_neither_a_pinned_nor_a_locked_path_overrides_the_order(tmp_path):
+    (fault,) = errors(compiled(tmp_path, ordered(FACING, "reversed", ', path = "E7"')))
+    assert fault.code == "bad-path" and 'does not keep order = "reversed"' in fault.message
+    lock = lock_of(compiled(tmp_path, ordered(_filled(FACING), "same")))
+    assert [each.code for each in errors(compiled(tmp_path, ordered(_filled(FACING), "reversed"), lock))] == [
+        "lane-order"
+    ]
+
+
+def test_reversed_lanes_that_a_lock_holds_stay_as_they_were(tmp_path):
+    text = CORNER + connections(ab=("a.o", "b.i"))
+    lock = lock_of(compiled(tmp_path, text))
+    image = compiled(tmp_path, text.replace("at = [8, 8]", 'allows = "mirror"'), lock)
+    assert lock_of(image) == lock and _check_lanes(image) == {"lanes-reversed"}

@@ -51,9 +51,11 @@ def test_the_designs_use_every_key():
 
 
 def test_every_choice_of_the_lock_is_kept():
-    design, lock = load_design(EXAMPLES / "wafer.mesh.toml"), load_lock(EXAMPLES / "wafer.mesh.toml")
-    assert lock.model_fields_set == set(Lock.model_fields)
-    assert lock_of(compile_design(design, lock)) == lock != lock_of(compile_design(design))
+    locks = {path: load_lock(path) for path in (EXAMPLES / "wafer.mesh.toml", EXAMPLES / "turned.mesh.toml")}
+    assert {key for lock in locks.values() for key in lock.model_fields_set} == set(Lock.model_fields)
+    for path, lock in locks.items():
+        design = load_design(path)
+        assert lock_of(compile_design(design, lock)) == lock != lock_of(compile_design(design))
 
 
 def test_the_target_file():

@@ -1,0 +1,1 @@
+"""Finds places and orientations for regions."""

@@ -1,0 +1,1 @@
+"""Finds paths for connections and streams."""
