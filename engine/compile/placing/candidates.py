@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,6 +51,10 @@ class Candidates:
     def best(self, count: int, gap: int, weights: Mapping[Wire, float]) -> list[tuple[float, Pose]]:
         """`weights` scales some wires' costs. Where there is no room at all, the list is empty."""
         extent, ideal = self._board.extent or self._box, list(self._ideal_corners())
+        if self._new_line:
+            axis, line = self._new_line
+            ideal = [(line, y) if axis == 0 else (x, line) for x, y in ideal]
+            gap += self._ties[0].wire.lanes
         everything = grown(extent, gap + max(self._box[2:]))
         window = reduce(union, [self._box._replace(x=x, y=y) for x, y in ideal] or [everything])
         margin = 2 + gap + max((wire.lanes for wire in self._board.wires[self._piece]), default=0)
@@ -73,6 +77,23 @@ class Candidates:
         else:
             door = self._board.doorstep(wire, port, doors)
             self._doorsteps.append((wire, Rect(door.x, door.y, wire.lanes, wire.lanes)))
+
+    @cached_property
+    def _new_line(self) -> tuple[int, int] | None:
+        """The axis and the place at which a chain starts again, when it has come to the end of the fabric.
+
+        Going back once costs less than squeezing each further piece in at the edge.
+        """
+        is_link = len(self._ties) == 1 and any(not wire.is_stream for wire, _ in self._doorsteps)
+        if self._board.bounds or not is_link or len(self._piece.orientations) > 1:
+            return None
+        room, corner = 2 * self._ties[0].wire.lanes, next(self._ideal_corners())
+        for axis in (0, 1):
+            lowest, highest = self._limits(axis)
+            first, last = lowest + room, highest - room
+            if not first <= corner[axis] <= last and last - first > 4 * (self._box[axis + 2] + room):
+                return axis, first if corner[axis] > last else last
+        return None
 
     def _ideal_corners(self) -> Iterator[tuple[int, int]]:
         """Those at which a wire's two doors are one square."""
@@ -118,6 +139,8 @@ class Candidates:
         self, axis: int, ideal: list[tuple[int, int]], clearances: list[tuple[Rect, list[Rect]]], window: Rect, gap: int
     ) -> Line:
         """Where a wire is shortest, and where something of the piece's just clears something else."""
+        if self._new_line and self._new_line[0] == axis:
+            return np.array([self._new_line[1]], np.int64)
         lowest, highest = self._limits(axis)
         lines = {lowest, *(lowest - rect[axis] for _, rect in self._doorsteps), highest}
         steps = {

@@ -29,7 +29,7 @@ def test_a_lattice_in_any_order_has_the_shortest_paths(tmp_path, across, down):
 def test_a_chain_longer_than_the_fabric_is_wide_is_folded(tmp_path):
     (tmp_path / "small.toml").write_text('format = 1\nknown_name = "wse3"\nwidth = 30\nheight = 30\n')
     image = compiled(tmp_path, 'target = "small.toml"\n' + lattice(24, 1, seed=0))
-    assert not image.diagnostics and image.width <= 30 and image.height > 2
+    assert not image.diagnostics and hops(image) < 3 * 4 * 23
 
 
 def ring(sizes, extra=""):
