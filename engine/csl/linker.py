@@ -190,7 +190,8 @@ class Linker:
 
     def _symbol(self, variable: Variable) -> Symbol:
         type = t.data_type(variable.value.type)
-        return Symbol(variable.name, self.addresses[variable], type, variable.span, variable.mutable, variable.library)
+        flags = variable.mutable, variable.library, variable.is_blank
+        return Symbol(variable.name, self.addresses[variable], type, variable.span, *flags)
 
     def _export(self, name: str, symbol: Slot | Value) -> Export:
         if isinstance(symbol, Slot):

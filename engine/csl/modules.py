@@ -224,7 +224,7 @@ def _define(cx: Context, module: Module, declaration: s.Declaration) -> Slot | V
         require_runtime_type(cx, value.type, f"the global variable {declaration.name!r}")
     variable = Variable(_link_name(cx, declaration), value, mutable, declaration.span, is_global=True)
     variable.alignment = stated_alignment(cx, declaration)
-    variable.library = module.library
+    variable.library, variable.is_blank = module.library, mutable and declaration.value is None
     variable.order = (*module.order, declaration.span.line, declaration.span.column)
     if declaration.storage == "export":
         require_runtime_type(cx, value.type, f"the exported {declaration.name!r}")

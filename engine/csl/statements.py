@@ -64,6 +64,8 @@ def _declare_at_run_time(cx: Context, node: s.VariableDeclaration, value: Operan
     offset = out.frame_space(type, max(stated_alignment(cx, node), 2))
     if node.value:
         write(cx, out.frame_memory(type, offset), value)
+    elif not cx.frame.module.library:
+        out.emit(Op.FORGET, offset, type.size, free=True)
     out.top = top
     declare(cx, node.name, node.span, out.frame_memory(type, offset)._replace(mutable=mutable), offset)
 

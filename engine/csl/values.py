@@ -30,6 +30,7 @@ class Variable:
     __slots__ = (
         "alignment",
         "branch_depth",
+        "is_blank",
         "is_global",
         "library",
         "mutable",
@@ -44,6 +45,8 @@ class Variable:
         self.alignment = 0
         """As its declaration states it, if it does."""
         self.branch_depth = 0
+        self.is_blank = False
+        """Whether it is a global that has been given no value."""
         self.library = False
         self.order: tuple[int, ...] = (1 << 30,)
         """Its place in memory: the line and column of each import that led to it, then its own."""
@@ -56,6 +59,7 @@ class Variable:
 
     def write(self, path: tuple[int, ...], value: Value) -> None:
         """The aggregates along the path become lists, so that filling an array takes linear time."""
+        self.is_blank = False
         if not path:
             self.value = value
             return

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from meshwright.engine.diagnostics import Diagnostic, Note, plural, warning
 
@@ -22,6 +23,39 @@ def record_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
 
 def record_run(cycles: int, pes: int, hops: int) -> None:
     _append({"run": {"cycles": cycles, "pes": pes, "hops": hops}})
+
+
+def record_results(inputs: str | None, results: Mapping[str, Any]) -> None:
+    """What a run gave its host, for `--jitter` to compare. The arrays go beside the journal."""
+    import numpy as np
+
+    if path := os.environ.get(JOURNAL_VARIABLE):
+        file = Path(path).with_name(f"{uuid4().hex}.npz")
+        np.savez(file, **results)
+        _append({"results": {"inputs": inputs, "file": file.name}})
+
+
+def results(journal: Path) -> tuple[str | None, dict[str, Any]]:
+    """Of all its runs."""
+    import numpy as np
+
+    runs, found = _entries(journal, "results"), dict[str, Any]()
+    for number, run in enumerate(runs, 1):
+        with np.load(journal.with_name(run["file"])) as arrays:
+            found |= {f"{name} of run {number}" if len(runs) > 1 else name: each for name, each in arrays.items()}
+    return None if any(run["inputs"] is None for run in runs) else "".join(run["inputs"] for run in runs), found
+
+
+def diagnostics(journal: Path) -> list[Diagnostic]:
+    return list(map(Diagnostic.from_json, _entries(journal, "diagnostic")))
+
+
+def record_profile(profile: Mapping[str, Any]) -> None:
+    _append({"profile": profile})
+
+
+def profiles(journal: Path) -> list[dict[str, Any]]:
+    return _entries(journal, "profile")
 
 
 def record_failure(what: str) -> None:
@@ -49,17 +83,17 @@ def ignored_failure(journal: Path) -> Diagnostic | None:
     return warning("ignored-failure", message, notes=[Note(each) for each in failures[:_FAILURES_SHOWN]])
 
 
-def summarize(journal: Path, status: int, ignored: Diagnostic | None) -> dict[str, Any]:
-    """The report of a script. Its cycles and hops are those of all its runs together."""
+def summarize(journal: Path, status: int, found: list[Diagnostic]) -> dict[str, Any]:
+    """The report of a script, with the faults `found` in it. Its cycles and hops are those of all its runs together."""
     runs = _entries(journal, "run")
     return {
-        "ok": status == 0 and not ignored,
+        "ok": status == 0 and not found,
         "status": status,
         "cycles": sum(run["cycles"] for run in runs),
         "pes": max((run["pes"] for run in runs), default=0),
         "hops": sum(run["hops"] for run in runs),
         "runs": runs,
-        "diagnostics": _entries(journal, "diagnostic") + ([ignored.to_json()] if ignored else []),
+        "diagnostics": _entries(journal, "diagnostic") + [each.to_json() for each in found],
     }
 
 

@@ -111,6 +111,8 @@ class Op(IntEnum):
     """Does nothing but take the time that the hardware needs to make or change a descriptor at run time."""
     DSR_ADDRESS = 39
     """Points the memory DSD that DSR number a holds at address b."""
+    FORGET = 40
+    """The b bytes from byte a of this call's stack frame have no value, until they are written. Free."""
 
 
 class MathFunction(IntEnum):

@@ -37,6 +37,8 @@ class Symbol(NamedTuple):
     span: Span | None = None
     mutable: bool = True
     library: bool = False
+    is_blank: bool = False
+    """Whether it was declared with no value."""
 
 
 class Local(NamedTuple):

@@ -12,6 +12,8 @@ from meshwright.engine.runs.breakpoints import Breakpoint, Stop
 from meshwright.engine.runs.profile import Profile
 from meshwright.engine.runs.views import Entry, Frame, Inspection, Look, Track, Watch
 
+SEED_VARIABLE = "MESHWRIGHT_SEED"
+"""The seed of a wafer's changes of timing. 0 changes nothing."""
 CommandT = TypeVar("CommandT", contravariant=True)
 
 

@@ -27,6 +27,7 @@ from meshwright.engine.runs.messages import (
     Update,
 )
 from meshwright.engine.runs.pilot import Pilot
+from meshwright.engine.runs.recording import FULLY_TRACED_PES
 from meshwright.engine.runs.simulator import Halt, Simulator, debugger_of
 from meshwright.engine.runs.views import Look
 
@@ -34,8 +35,6 @@ if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
 _FRAME_SECONDS = 0.05
-_FULLY_TRACED_PES = 4096
-"""On a larger fabric, only the PEs on the timeline are traced, from when they are put there."""
 
 
 def _connect() -> Connection[Any, Any] | None:
@@ -81,7 +80,8 @@ class Watcher:
         self._verdict: tuple[Diagnostic, ...] | None = None
         self._next_frame = 0.0
         self._stale = False
-        self._traces_all = simulator.image.bounds.area <= _FULLY_TRACED_PES
+        self._traces_all = simulator.image.bounds.area <= FULLY_TRACED_PES
+        """If not, only the PEs on the timeline are traced, from when they are put there."""
         if self._debugger and self._traces_all:
             self._debugger.trace(None)
         self._send(Attached(simulator.image, simulator.heat_maps))

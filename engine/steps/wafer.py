@@ -43,7 +43,7 @@ def scope_for_steps(design: Design, image: WaferImage) -> Scope:
     scope = Scope(design).with_data()
     for region in image.regions:
         for text in design.regions[region.name].symbols.values():
-            region_scope(scope, region.name, region.rect.width, region.rect.height).value(text)
+            region_scope(scope, region.name, *region.size).value(text)
     return scope.with_names({})
 
 

@@ -89,6 +89,8 @@ def _program(program: Program, start: int, spec: WaferSpec) -> list[int]:
     words[F.HALF] = program.half
     words[F.REGISTER_COUNT] = register_count(program)
     words[F.DSR_COUNT], words[F.FIFO_COUNT] = len(program.dsrs), len(program.fifos)
+    words[F.SYMBOLS] = first + len(program.code) * F.INSTRUCTION_SIZE
+    words[F.SYMBOL_COUNT] = len(program.symbols)
     words[F.DATA_TASKS] = sum(1 << task.id for task in program.tasks if task.kind is TaskKind.DATA)
     for queue in program.input_queues:
         words[F.CONTROL_OFFSET + queue.id] = queue.control_offset
@@ -106,7 +108,7 @@ def _program(program: Program, start: int, spec: WaferSpec) -> list[int]:
     ):
         in_setup = setup is not None and setup.start <= number < setup.end and instruction.op is not Op.PRINT
         words += _instruction(instruction, 0 if in_setup else cost, first)
-    return words
+    return words + sorted(each.address << 32 | each.address + each.type.size for each in program.symbols)
 
 
 def register_count(program: Program) -> int:

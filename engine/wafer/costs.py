@@ -20,7 +20,13 @@ _MIXED_WIDTHS = {
     V.FS2XP16: (2, 4, 4),
     V.DFILT: (0, 4, 4),
 }
-_FREE = (Op.BOUND, Op.FRAME, Op.RETURN, Op.JUMP)  # the loop adds the cost of ending a task, and of taking a jump
+_FREE = (
+    Op.FORGET,
+    Op.BOUND,
+    Op.FRAME,
+    Op.RETURN,
+    Op.JUMP,
+)  # the loop adds the cost of ending a task, and of taking a jump
 
 
 def operand_widths(op: VectorOp) -> tuple[int, int, int]:

@@ -62,10 +62,13 @@ def _templates(image: WaferImage, code: Code) -> tuple[NDArray[np.intp], list[Te
         key, bound = key * values + plane.ravel() + 1, bound * values
     _, examples, kinds = np.unique(key, return_index=True, return_inverse=True)
     templates: list[Template | None] = []
+    filled = {each.symbol for each in image.data}
     for y, x in (divmod(int(example), image.width) for example in examples):
         index, routes = int(image.program_at[y, x]), dict(image.routes.at(x, y))
         used = index >= 0 or routes
-        templates.append(Template(code, index, routes, buffers[Point(x, y)], image.target.wafer) if used else None)
+        templates.append(
+            Template(code, index, routes, buffers[Point(x, y)], image.target.wafer, filled) if used else None
+        )
     return kinds, templates
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
+import pickle
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,11 +14,12 @@ from numpy.typing import NDArray
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, error, suggest
 from meshwright.engine.geometry import Point
 from meshwright.engine.image.wafer import WaferImage
-from meshwright.engine.runs.simulator import Halt
+from meshwright.engine.runs.simulator import SEED_VARIABLE, Halt
 from meshwright.engine.runs.views import Frame, Inspection, Look
 from meshwright.engine.wafer.arena import Arena
 from meshwright.engine.wafer.commands import Command, Words
 from meshwright.engine.wafer.debug import frames, inspection
+from meshwright.engine.wafer.debug.color_names import with_color_names
 from meshwright.engine.wafer.debug.debugger import WaferDebugger
 from meshwright.engine.wafer.debug.events import EventLog, Printed, SavedLines
 from meshwright.engine.wafer.debug.profile import busiest_lines
@@ -58,6 +62,9 @@ class Wafer:
         self._stepper = Stepper(len(self.arena.cores), mode)
         self._pages = PageStore(self.arena)
         self.arena.probe[F.LOOKAHEAD] = _LOOKAHEAD
+        self.arena.code.words[F.JITTER] = _seed()
+        self.inputs = hashlib.sha256() if os.environ.get(SEED_VARIABLE) else None
+        """Of all that the host has asked for, where runs under several seeds are to be compared."""
 
     @property
     def cycle(self) -> int:
@@ -88,6 +95,8 @@ class Wafer:
         return self.image.memcpy is not None and not len(still_launched(self.arena))
 
     def submit(self, command: Command) -> int:
+        if self.inputs:
+            self.inputs.update(pickle.dumps(command))
         return self.host.submit(command)
 
     def done(self, ticket: int) -> bool:
@@ -119,7 +128,7 @@ class Wafer:
         return Halt.BREAK if probe[F.HIT] else Halt.PAUSED
 
     def diagnostics(self) -> list[Diagnostic]:
-        return problems(self.arena, self.host.current if self.host.memcpy else None)
+        return with_color_names(self.image, problems(self.arena, self.host.current if self.host.memcpy else None))
 
     def explain_idle(self, awaited: Sequence[int]) -> list[Diagnostic]:
         leftovers = (waiting_operations, stranded_wavelets, still_launched)
@@ -127,7 +136,8 @@ class Wafer:
             return []
         from meshwright.engine.wafer.debug.hangs import explain_hang, explain_leftovers  # networkx is slow to import
 
-        return explain_hang(self.arena, self.host, awaited) if awaited else explain_leftovers(self.arena, self.host)
+        found = explain_hang(self.arena, self.host, awaited) if awaited else explain_leftovers(self.arena, self.host)
+        return with_color_names(self.image, found)
 
     def explain_busy(self) -> list[Diagnostic]:
         return busiest_lines(self.arena)
@@ -170,3 +180,10 @@ class Wafer:
         if self.image.program(x, y) is None:
             raise DiagnosticError(error("no-program", f"PE ({x},{y}) runs no program"))
         return self.arena.pe(x, y)
+
+
+def _seed() -> int:
+    text = os.environ.get(SEED_VARIABLE) or "0"
+    if not (text.isascii() and text.isdigit() and len(text) < 10):
+        raise DiagnosticError(error("environment", f"{SEED_VARIABLE} is {text!r}, but must be a whole number"))
+    return int(text)

@@ -13,6 +13,8 @@ from meshwright.engine.image.descriptors import UNNAMED
 from meshwright.engine.image.program import Program
 from meshwright.engine.wafer.arena import Arena
 from meshwright.engine.wafer.commands import Command
+from meshwright.engine.wafer.debug import memory_problems
+from meshwright.engine.wafer.debug.values import symbol_at
 from meshwright.engine.wafer.loop import fields as F
 
 _NAMES_AN_EARLIER_LINE = (F.MICROTHREAD_CLASH, F.MICROTHREAD_REUSED, F.QUEUE_SHARED, F.DSR_IN_USE)
@@ -27,6 +29,8 @@ def problems(arena: Arena, command: Command | None) -> list[Diagnostic]:
         found += _gather(arena, arena.cores, F.FAULT, Severity.ERROR, command)
     if arena.w[F.WARNED]:
         found += _gather(arena, arena.pes[arena.pes > 0], F.WARNING, Severity.WARNING, command)
+        for record in (F.RACE, F.OVERRUN, F.BLANK_READ):
+            found += _gather(arena, arena.cores, record, Severity.WARNING, command)
     clashes = {each.span for each in found if each.code == "microthread-clash"}
     return [each for each in found if each.is_error or each.span is None or each.span not in clashes]
 
@@ -43,8 +47,11 @@ def _gather(
     for first in np.sort(np.unique(keys, return_index=True)[1]):
         pe, points = int(pes[first]), arena.points(pes[keys == keys[first]])
         code, pc, cycle, a, b = w[pe + record : pe + record + 5].tolist()
-        name, message = _describe(arena, pe, code, a, b)
-        span, notes = arena.span(pc), []
+        span = arena.span(pc)
+        if code in memory_problems.CODES:
+            name, message, notes = memory_problems.describe(arena, pe, code, a, b)
+        else:
+            (name, message), notes = _describe(arena, pe, code, a, b), []
         if code in _NAMES_AN_EARLIER_LINE:
             notes.append(Note("the earlier operation", arena.span(b)))
         if severity is Severity.ERROR and pc == w[pe + F.PC]:
@@ -158,7 +165,5 @@ def _describe(arena: Arena, pe: int, code: int, a: int, b: int) -> tuple[str, st
 
 
 def _inside(program: Program | None, address: int) -> str:
-    for symbol in program.symbols if program else ():
-        if symbol.address <= address < symbol.address + symbol.type.size:
-            return f" (in {symbol.name}, of {symbol.type.size:,} bytes)"
-    return ""
+    symbol = symbol_at(program, address) if program else None
+    return f" (in {symbol.name}, of {symbol.type.size:,} bytes)" if symbol else ""

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import lru_cache
+
+import numpy as np
 
 from meshwright.engine.geometry import Direction
 from meshwright.engine.image import descriptors as D
@@ -36,9 +38,18 @@ class Template:
     """`words` count from the PE's own start; those listed in `relocations` need that start added."""
 
     def __init__(
-        self, code: Code, index: int, routes: Mapping[int, Route], buffers: Mapping[int, int], spec: WaferSpec
+        self,
+        code: Code,
+        index: int,
+        routes: Mapping[int, Route],
+        buffers: Mapping[int, int],
+        spec: WaferSpec,
+        filled: Container[str],
     ) -> None:
-        """`index` is the program's, or -1. `buffers` has the depth of each color's host port, where it is a stream."""
+        """`index` is the program's, or -1. `buffers` has the depth of each color's host port, where it is a stream.
+
+        `filled` are the symbols that are given data before the run.
+        """
         self.program = program = code.programs[index] if index >= 0 else None
         self.words = [0] * (F.CORE_SIZE if program else F.ROUTER_SIZE)
         self.relocations: list[int] = []
@@ -51,6 +62,7 @@ class Template:
         swapping |= {color ^ 1 for color in swapping}
         if program:
             self._add_core(program, code, index)
+            self._add_unwritten(program, filled)
         for color in range(COLORS) if self._reroutes else sorted({*routes, *swapping}):
             self._add_slot(color, routes.get(color, _NO_ROUTE), buffers.get(color), color in swapping)
         for feed, following in zip(self._feeds, self._feeds[1:] + self._feeds[:1], strict=True):
@@ -107,6 +119,15 @@ class Template:
             words[F.PC] = code.first_instruction(index) + setup.start * F.INSTRUCTION_SIZE
             words[F.FRAME], words[F.STACK_TOP] = words[F.STACK], words[F.STACK] + setup.frame_bytes
         self.starts_awake = bool(words[F.PC] or words[F.ACTIVE])
+
+    def _add_unwritten(self, program: Program, filled: Container[str]) -> None:
+        blank = [each for each in program.symbols if each.is_blank and not each.library and each.name not in filled]
+        if blank or any(each.op is Op.FORGET for each in program.code):
+            bits = np.zeros(-(-memory_size(program) // 64) * 32, bool)
+            for symbol in blank:
+                bits[(symbol.address + 1) // 2 : (symbol.address + symbol.type.size) // 2] = True
+            self._link(F.UNWRITTEN, self._reserve(0))
+            self.words += np.packbits(bits, bitorder="little").view(np.int32).tolist()
 
     def _input_colors(self, program: Program) -> list[int]:
         colors = [-1] * F.QUEUES

@@ -32,6 +32,7 @@ def check(
     settings: options.Settings = None,
     sdk: options.Sdk = None,
     pe: Annotated[str | None, typer.Option("--pe", metavar="X,Y", help=_PE_HELP)] = None,
+    deny: options.Deny = None,
     as_json: options.Json = False,
 ) -> None:
     """Compile, and report every problem.
@@ -43,6 +44,7 @@ def check(
     point = None if pe is None else _parse_pe(pe)
     with reports.keeping_json_alone(as_json):
         image = _compile(file, arguments, target, settings)
+    image = replace(image, diagnostics=(*image.diagnostics, *reports.denials(image.diagnostics, deny)))
     # A layout with errors may be smaller than it will be, and its errors matter more.
     table = _resources(image, point) if point and (image.ok or image.bounds.contains(point)) else ()
     if as_json:

@@ -68,6 +68,32 @@ Values = Annotated[
 MaxCycles = Annotated[
     int | None, typer.Option("--max-cycles", metavar="N", min=1, help="Fail a run that goes past this cycle.")
 ]
+Deny = Annotated[
+    list[str] | None,
+    typer.Option("--deny", metavar="CODE", help="Fail on this warning, or with `warnings` on any. Repeatable."),
+]
+
+
+def _set_seed(seed: int | None) -> int | None:
+    """Through the environment, which reaches whichever process simulates."""
+    if seed is not None:
+        from meshwright.engine.runs.simulator import SEED_VARIABLE
+
+        os.environ[SEED_VARIABLE] = str(seed)
+    return seed
+
+
+Seed = Annotated[
+    int | None,
+    typer.Option(
+        "--seed",
+        metavar="N",
+        min=0,
+        max=10**9 - 1,
+        help="Run with the timing of this seed of --jitter.",
+        callback=_set_seed,
+    ),
+]
 Arguments = Annotated[list[str] | None, typer.Argument(metavar="-- ARGS", help="Passed to the script.")]
 
 

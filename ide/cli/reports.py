@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 import os
 import signal
@@ -20,6 +21,7 @@ UNUSABLE = 2
 INTERRUPTED = 128 + signal.SIGINT
 READER_GONE = 128 + signal.SIGPIPE
 
+_SLIP = 0.88
 _COLORS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.HINT: "cyan"}
 
 
@@ -67,3 +69,17 @@ def count_problems(diagnostics: Sequence[Diagnostic]) -> str:
     """`2 errors, 1 warning`, or nothing."""
     counts = {severity: sum(each.severity is severity for each in diagnostics) for severity in Severity}
     return ", ".join(plural(count, severity.value) for severity, count in counts.items() if count)
+
+
+def denials(diagnostics: Iterable[Diagnostic], denied: Sequence[str] | None) -> list[Diagnostic]:
+    """An error for each code of a warning that `--deny` names, or names but for a slip. `hang` covers `hang-cycle`."""
+    codes = dict.fromkeys(each.code for each in diagnostics if each.severity is Severity.WARNING)
+    found = []
+    for name in (word.strip().lower() for text in denied or () for word in text.split(",")):
+        met = [code for code in codes if name == "warnings" or f"{code}-".startswith(f"{name}-")]
+        found += [error("denied", f"there is a warning {code}, and --deny {name} makes that an error") for code in met]
+        for near in [] if met else difflib.get_close_matches(name, codes, 1, _SLIP):
+            found.append(
+                error("denied", f"--deny {name} names no warning here; did you mean {near!r}, which there is?")
+            )
+    return found

@@ -10,13 +10,14 @@ import signal
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NamedTuple, NoReturn
 
 import typer
 
-from meshwright.engine.diagnostics import plural
+from meshwright.engine.diagnostics import has_errors, plural
 from meshwright.engine.hosts import journal
 from meshwright.engine.hosts.command_lines import script_command, shell_words, wrong_folder
 from meshwright.engine.hosts.environment import script_environment
@@ -33,9 +34,32 @@ _SOCKET_VARIABLE = "MESHWRIGHT_SOCKET"  # as in engine.runs.messages, which is s
 _Profile = Annotated[
     bool, typer.Option("--profile", help="Print where the cycles went, compared with the last profiled run.")
 ]
+_Against = Annotated[
+    Path | None,
+    typer.Option("--against", metavar="FILE.json", help="Compare the profile with one that --profile --json printed."),
+]
+_Jitter = Annotated[
+    int,
+    typer.Option("--jitter", metavar="N", min=0, help="Run N more times with other timings, to look for races."),
+]
 _Trace = Annotated[
     Path | None, typer.Option("--trace", metavar="FILE.json", help="Write trace events that Perfetto opens.")
 ]
+
+
+class _Judging(NamedTuple):
+    """What is asked of a run beyond its own verdict."""
+
+    file: Path
+    seeds: int
+    deny: list[str] | None
+    as_json: bool
+
+    @classmethod
+    def of(cls, file: Path, seeds: int, seed: int | None, deny: list[str] | None, as_json: bool) -> _Judging:
+        if seeds and seed:
+            raise unusable("--jitter tries seeds and --seed names one; give one or the other")
+        return cls(file, seeds, deny, as_json)
 
 
 def run(
@@ -46,7 +70,11 @@ def run(
     sdk: options.Sdk = None,
     max_cycles: options.MaxCycles = None,
     profile: _Profile = False,
+    against: _Against = None,
     trace: _Trace = None,
+    jitter: _Jitter = 0,
+    seed: options.Seed = None,
+    deny: options.Deny = None,
     as_json: options.Json = False,
 ) -> None:
     """Run a design or a script with no interface.
@@ -63,12 +91,13 @@ def run(
         what = f"a commands script, such as {near[0]}" if near else "the design, host script or commands script for it"
         raise unusable(f"{str(file)!r} cannot run by itself; run {what}")
     check_options(kind, arguments, target, settings)
-    _ask_for_recordings(profile, trace, str(file.resolve()))
+    _ask_for_recordings(profile, against, trace, str(file.resolve()))
+    judging = _Judging.of(file, jitter, seed, deny, as_json)
     if kind is FileKind.SHELL:
         reports.print_diagnostics(wrong_folder(file))
     if kind.is_script:
-        _run_command(script_command(file, arguments), max_cycles, as_json)
-    _run_design(file, target, settings, max_cycles, as_json)
+        _run_command(script_command(file, arguments), max_cycles, judging)
+    _run_design(file, target, settings, max_cycles, judging)
 
 
 def execute(
@@ -76,15 +105,19 @@ def execute(
     sdk: options.Sdk = None,
     max_cycles: options.MaxCycles = None,
     profile: _Profile = False,
+    against: _Against = None,
     trace: _Trace = None,
+    jitter: _Jitter = 0,
+    seed: options.Seed = None,
+    deny: options.Deny = None,
     as_json: options.Json = False,
 ) -> None:
     """Run any command with our cslc and cs_python first on PATH.
 
     Example: meshwright exec -- make test
     """
-    _ask_for_recordings(profile, trace, shlex.join([str(Path.cwd()), *command]))
-    _run_command(_mended(command), max_cycles, as_json)
+    _ask_for_recordings(profile, against, trace, shlex.join([str(Path.cwd()), *command]))
+    _run_command(_mended(command), max_cycles, _Judging.of(Path("SCRIPT"), jitter, seed, deny, as_json))
 
 
 def _mended(command: list[str]) -> list[str]:
@@ -99,13 +132,17 @@ def _mended(command: list[str]) -> list[str]:
     return [*command[:place], *shell_words(script), *command[place + 1 :]]
 
 
-def _ask_for_recordings(profile: bool, trace: Path | None, program: str) -> None:
+def _ask_for_recordings(profile: bool, against: Path | None, trace: Path | None, program: str) -> None:
     """Through the environment, which reaches whichever process simulates."""
-    if not (profile or trace):
+    if not (profile or against or trace):
         return
-    from meshwright.engine.runs.recording import PROFILE_VARIABLE, TRACE_VARIABLE
+    from meshwright.engine.runs.recording import AGAINST_VARIABLE, PROFILE_VARIABLE, TRACE_VARIABLE, figures_in
 
-    if profile:
+    if against:
+        with reports.blaming_usage():
+            figures_in(against)
+        os.environ[AGAINST_VARIABLE] = str(against.absolute())
+    if profile or against:
         os.environ[PROFILE_VARIABLE] = program
     if trace:
         if trace.suffix.lower() != ".json":
@@ -116,22 +153,36 @@ def _ask_for_recordings(profile: bool, trace: Path | None, program: str) -> None
 
 
 def _run_design(
-    file: Path, target: str | None, settings: list[str] | None, max_cycles: int | None, as_json: bool
+    file: Path, target: str | None, settings: list[str] | None, max_cycles: int | None, judging: _Judging
 ) -> NoReturn:
     from meshwright.engine.compile.compiler import compile_design
     from meshwright.engine.design.lock import load_lock
+    from meshwright.engine.runs import recording
+    from meshwright.engine.runs.simulator import SEED_VARIABLE
     from meshwright.engine.steps.run import run_steps
 
     design = open_design(file, target, settings)
-    with reports.keeping_json_alone(as_json):
-        result = run_steps(design, compile_design(design, load_lock(file)), max_cycles)
+    image = compile_design(design, load_lock(file))
+    if not image.runs_kernels and (judging.seeds or os.environ.get(SEED_VARIABLE, "0") != "0"):
+        raise unusable("--jitter and --seed are not supported on cards", "unsupported")
+    facts: dict[str, object] = {}
+    with reports.keeping_json_alone(judging.as_json):
+        result = run_steps(design, image, max_cycles)
         for cycle, pe, text in result.log:
             print(f"@{cycle} {pe} {text}")
-    if as_json:
-        reports.print_document(result.to_json())
+        facts |= {"profile": recording.profiles[-1]} if recording.profiles else {}
+        found = reports.denials(result.diagnostics, judging.deny)
+        if judging.seeds and result.ok:
+            from meshwright.ide.cli import jitter
+
+            seed, faults = jitter.try_design(design, image, result, max_cycles, judging.seeds, file)
+            found, facts["jitter"] = [*found, *faults], {"runs": judging.seeds, "seed": seed}
+    result = replace(result, diagnostics=(*result.diagnostics, *found))
+    if judging.as_json:
+        reports.print_document(result.to_json() | facts)
     else:
         reports.print_diagnostics(result.diagnostics)
-        print(_verdict(result))
+        print(_verdict(result) + (f"; {jitter.all_well(judging.seeds)}" if judging.seeds and result.ok else ""))
     raise typer.Exit(0 if result.ok else reports.AT_FAULT)
 
 
@@ -146,7 +197,7 @@ def _verdict(result: Result) -> str:
     return f"{'ok' if result.ok else 'FAILED'}: {', '.join(facts)}"
 
 
-def _run_command(command: list[str], max_cycles: int | None, as_json: bool) -> NoReturn:
+def _run_command(command: list[str], max_cycles: int | None, judging: _Judging) -> NoReturn:
     environment = script_environment()
     if max_cycles:
         from meshwright.engine.runs.run import MAX_CYCLES_VARIABLE
@@ -155,8 +206,8 @@ def _run_command(command: list[str], max_cycles: int | None, as_json: bool) -> N
     if not shutil.which(command[0], path=environment["PATH"]):
         why = "is not an executable file" if command[0] and Path(command[0]).exists() else "was not found"
         raise unusable(f"the command {command[0]!r} {why}", "missing-file")
-    if as_json or _may_ignore_failures(command):
-        raise typer.Exit(_supervise(command, environment, as_json))
+    if judging.as_json or judging.seeds or judging.deny or _may_ignore_failures(command):
+        raise typer.Exit(_supervise(command, environment, judging))
     # The command takes this process over, so its signals, terminal and status are its own.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.execvpe(command[0], command, environment)
@@ -167,7 +218,12 @@ def _may_ignore_failures(command: list[str]) -> bool:
     return Path(command[0]).name in ("bash", "sh", "dash", "zsh", "make", "gmake")
 
 
-def _supervise(command: list[str], environment: dict[str, str], as_json: bool) -> int:
+def _supervise(command: list[str], environment: dict[str, str], judging: _Judging) -> int:
+    as_json = judging.as_json
+    if judging.seeds:
+        from meshwright.engine.runs.simulator import SEED_VARIABLE
+
+        environment[SEED_VARIABLE] = "0"  # so that it keeps its results
     # The IDE kills a run outright, and then removes its socket's folder.
     folder = Path(socket).parent if (socket := os.environ.get(_SOCKET_VARIABLE)) else None
     with tempfile.TemporaryDirectory(prefix="meshwright-", dir=folder) as scratch:
@@ -182,10 +238,20 @@ def _supervise(command: list[str], environment: dict[str, str], as_json: bool) -
             raise unusable(message, "unusable-file")
         status = code if code >= 0 else 128 - code
         ignored = journal.ignored_failure(file) if status == 0 and _may_ignore_failures(command) else None
+        found = [ignored] if ignored else []
+        found += reports.denials([*journal.diagnostics(file), *found], judging.deny)
+        facts: dict[str, object] = {"profile": profiles[-1]} if (profiles := journal.profiles(file)) else {}
+        if judging.seeds and not status and not ignored:
+            from meshwright.ide.cli import jitter
+
+            seed, faults = jitter.try_script(command, environment, file, judging.seeds, judging.file)
+            found, facts["jitter"] = [*found, *faults], {"runs": judging.seeds, "seed": seed}
+            print(*([] if faults else [jitter.all_well(judging.seeds)]), file=sys.stderr)
+        status = status or (reports.AT_FAULT if has_errors(found) else 0)
         if as_json:
-            reports.print_document(journal.summarize(file, status, ignored))
-        elif ignored:
-            reports.print_diagnostics([ignored])
+            reports.print_document(journal.summarize(file, status, found) | facts)
+        else:
+            reports.print_diagnostics(found)
     if code == -signal.SIGINT and not as_json:  # A shell leaves a loop only if its child dies of the signal.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.raise_signal(signal.SIGINT)

@@ -23,6 +23,7 @@ def open_file(
     target: options.Target = None,
     settings: options.Settings = None,
     sdk: options.Sdk = None,
+    seed: options.Seed = None,
 ) -> None:
     """Open the IDE, paused at cycle 0. The word `open` may be left out.
 

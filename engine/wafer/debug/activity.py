@@ -10,9 +10,8 @@ from meshwright.engine.image.bytecode import VectorOp
 from meshwright.engine.image.routes import Position
 from meshwright.engine.wafer.arena import Arena
 from meshwright.engine.wafer.loop import fields as F
-from meshwright.engine.wafer.loop.operands import UNLIMITED, form_of, input_color, word_of
+from meshwright.engine.wafer.loop.operands import UNLIMITED, form_of, input_color, operand_at, word_of
 from meshwright.engine.wafer.loop.rings import has_ready, has_room
-from meshwright.engine.wafer.loop.transfers import operand_at
 
 
 class Need(NamedTuple):

@@ -17,6 +17,7 @@ from meshwright.engine.image.bytecode import Op, Register
 from meshwright.engine.image.program import Program, TaskKind
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.targets.spec import TEARDOWN_TASK
+from meshwright.engine.wafer.debug.color_names import with_color_names
 from meshwright.engine.wafer.debug.resources import color_of
 from meshwright.engine.wafer.records import reroutes
 
@@ -46,7 +47,7 @@ def check_image(image: WaferImage) -> list[Diagnostic]:
     found += _unrouted_uses(image, planes, uses, changes_routes)
     found += _colors_that_are_task_ids(image, planes)
     found += _queue_mistakes(image)
-    return fold(found)
+    return with_color_names(image, fold(found))
 
 
 def _points(mask: Mask) -> list[Point]:

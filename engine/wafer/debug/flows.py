@@ -212,7 +212,33 @@ class Flows:
         if slot and self._w[slot + F.RX] >> port & 1:
             return [] if has_room(self._s, slot) else [Jam(slot)]
         notes = (self._route_note(self._w[sender + F.OWNER], color),) if sender else ()
-        return self._refusal(pe, color, port, True, demand, notes)
+        found = self._refusal(pe, color, port, True, demand, notes)
+        is_astray = sender and any(isinstance(each, Finding) and each.code == "route" for each in found)
+        return self._stray_move(sender, demand) or found if is_astray else found
+
+    def _stray_move(self, slot: int, demand: Demand) -> list[Node]:
+        """A switch that sends wavelets to a PE that does not take them, and did not before a command moved it."""
+        pe, color, current = (self._w[slot + field] for field in (F.OWNER, F.COLOR, F.CURRENT))
+        positions = activity.positions(self.arena, slot)
+        if not (notes := self._moved_by(slot)) or positions[current].tx == positions[0].tx:
+            return []
+        message = (
+            f"the switch of color {color} on PE {self.arena.point(pe)} was moved to position {current} "
+            f"({positions[current]}) by a command that may have been meant for another PE; nothing takes the color "
+            f"that way, so {demand.text}"
+        )
+        return [self._finding(Rank.BROKEN, "switch", message, pe, self._route_span(pe, color), notes)]
+
+    def _moved_by(self, slot: int) -> tuple[Note, ...]:
+        cycle, sender, tag = self.arena.w[slot + F.MOVED_AT :][:3].tolist()
+        if not cycle or sender < 0:
+            return ()
+        pe = self.arena.point_of(sender)
+        program = self.arena.image.program(*pe)
+        span = program.code[tag >> F.INSTRUCTION_SHIFT].span if program else None
+        return (
+            Note(f"the switch was last moved at cycle {cycle - 1:,}, by a wavelet that PE {pe} sent here", span, pe),
+        )
 
     def _taker(self, slot: int, port: int, demand: Demand) -> list[Node]:
         arena, w = self.arena, self._w
@@ -315,6 +341,7 @@ class Flows:
             f"the switch of color {color} on PE {here} {fault}: it is in position {current} ({positions[current]}), "
             f"and only position {' or '.join(map(str, able))} would {side}, so {demand.text}"
         )
+        notes += self._moved_by(slot)
         held = [
             self._finding(Rank.HELD if demand.rank < Rank.GUESS else Rank.GUESS, "switch", message, pe, span, notes)
         ]

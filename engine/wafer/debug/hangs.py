@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
 
 import networkx as nx
@@ -26,7 +27,8 @@ _CYCLE_LINKS = 16
 
 
 def explain_hang(arena: Arena, host: HostSide, awaited: Sequence[int]) -> list[Diagnostic]:
-    waits = Waits(arena, host, map(HostCall, awaited))
+    """With nothing awaited, it is of the PEs that are stuck."""
+    waits = Waits(arena, host, map(HostCall, awaited) if awaited else _other_waiters(arena))
     causes = _causes(waits)
     if not causes or causes[0][0].rank >= Rank.BLOCKED:
         # Nothing that the host depends on is plainly wrong, so look also at what else is stuck.
@@ -34,7 +36,7 @@ def explain_hang(arena: Arena, host: HostSide, awaited: Sequence[int]) -> list[D
         causes = _causes(waits)
     while all(cause.rank is Rank.GUESS for cause, _ in causes) and waits.explore_further():
         causes = _causes(waits)  # a cycle is seen only once the search has gone all the way round it
-    host_note = waits.describe(HostCall(awaited[0]))
+    host_note = waits.describe(HostCall(awaited[0])) if awaited else Note("the host waits only for the wafer to rest")
     assert host_note is not None
     found = [
         Diagnostic(Severity.ERROR, f"hang-{c.code}", c.message, c.span, (c.pe,), arena.cycle, c.notes, c.waits)
@@ -48,11 +50,13 @@ def explain_leftovers(arena: Arena, host: HostSide) -> list[Diagnostic]:
     """Warnings for a run that ended well."""
     found = []
     unfinished = [each for each in waiting_operations(arena) if not _is_idle_relay(arena, each.example)]
+    if unfinished and not host.issued:  # such a host cannot hang, so this is how its program does
+        found += [replace(each, severity=Severity.WARNING) for each in explain_hang(arena, host, []) if each.is_error]
     for group in unfinished[:_MOST_GROUPS]:
         waits = Waits(arena, host, [group.example])
         link = waits.describe(group.example)
         assert link is not None
-        notes = tuple(Note(cause.message, cause.span, cause.pe) for cause, _ in _causes(waits)[:1])
+        notes = tuple(Note(cause.message, cause.span, cause.pe) for cause, _ in _causes(waits)[: bool(host.issued)])
         message = f"the run stops with an operation unfinished: {link.message}"
         found.append(Diagnostic(Severity.WARNING, "left-waiting", message, link.span, group.pes, arena.cycle, notes))
     for each in stranded_wavelets(arena)[:_MOST_GROUPS]:

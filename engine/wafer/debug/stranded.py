@@ -14,7 +14,7 @@ from meshwright.engine.wafer.debug.activity import need_of
 from meshwright.engine.wafer.debug.causes import Operation
 from meshwright.engine.wafer.debug.frames import slots_by_color
 from meshwright.engine.wafer.loop import fields as F
-from meshwright.engine.wafer.loop.transfers import operand_at
+from meshwright.engine.wafer.loop.operands import operand_at
 
 
 class Waiting(NamedTuple):

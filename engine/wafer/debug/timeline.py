@@ -21,6 +21,7 @@ def tracks(arena: Arena, events: NDArray[np.int64], end: int) -> list[Track]:
     lanes: dict[tuple[int, int], list[tuple[int, int, int]]] = {}
     # An end sorts before a beginning in the same cycle, since `*_ENDED` and `*_RESUMED` are the lower numbers.
     order = [F.EVENT_PE, F.EVENT_CYCLE, F.EVENT_KIND, F.EVENT_VALUE, F.EVENT_PC]
+    events = events[events[:, F.EVENT_KIND] != F.FED]
     for index, cycle, kind, thread, pc in np.unique(events[:, order], axis=0).tolist():
         lanes.setdefault((index, thread), []).append((cycle, kind, pc))
     return [

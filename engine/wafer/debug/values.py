@@ -15,7 +15,7 @@ from meshwright.engine.diagnostics import suggest
 from meshwright.engine.geometry import Direction
 from meshwright.engine.image import descriptors as D
 from meshwright.engine.image.bytecode import Kind
-from meshwright.engine.image.program import DataType, Program
+from meshwright.engine.image.program import DataType, Program, Symbol
 from meshwright.engine.runs.views import Entry
 from meshwright.engine.wafer.loop.operands import form_of, is_circular, signed16
 
@@ -53,6 +53,20 @@ def locate_variable(program: Program, text: str) -> Place | None:
         return None
     offset = element.size * int(np.ravel_multi_index(indexes, shape))
     return Place(symbol.address + offset, element.size, element.kind, element)
+
+
+def symbol_at(program: Program, address: int) -> Symbol | None:
+    return next((each for each in program.symbols if 0 <= address - each.address < each.type.size), None)
+
+
+def element_at(program: Program, address: int) -> str:
+    """Such as `A[1,2]`."""
+    if (symbol := symbol_at(program, address)) is None:
+        return "a local variable" if address >= len(program.data) else f"memory at {address:#x}"
+    if symbol.type.element is None:
+        return symbol.name
+    indexes = np.unravel_index((address - symbol.address) // symbol.type.element.size, symbol.type.shape)
+    return f"{symbol.name}[{','.join(map(str, indexes))}]"
 
 
 def unknown_variable(programs: Iterable[Program], text: str) -> str:

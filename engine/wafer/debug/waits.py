@@ -175,7 +175,7 @@ class Waits:
             unread = list(self._flows.unread(pe))
             # A blocked task is the likely reason that nothing reads them.
             blocked = self._blocked_tasks(pe, Rank.HELD if unread else Rank.BLOCKED)
-            yield from ((finding, True) for finding in (*unread, *blocked))
+            yield from ((finding, True) for finding in (*self._lost_activation(pe), *unread, *blocked))
         for color, slot in arena.slots(pe).items():
             ring = w[slot + F.NEXT + F.RAMP_PORT]
             if ring and w[ring + F.QUEUE] >= 0 and w[pe + F.UNBLOCKED] >> w[ring + F.TASK_ID] & 1:
@@ -189,6 +189,17 @@ class Waits:
     def _has_sequel(self, thread: int) -> bool:
         """Whether its end activates or unblocks a task."""
         return bool(self._arena.state.q[(thread + F.OPTIONS) >> 1] >> D.ON_DONE_ACTIVATE & 0xFFFFFF)
+
+    def _lost_activation(self, pe: int) -> Iterator[Finding]:
+        arena, (code, pc, cycle, task, _) = self._arena, self._arena.w[pe + F.LOST :][:5].tolist()
+        if code:
+            name, here = activity.task_name(arena, pe, task), arena.point(pe)
+            message = (
+                f"PE {here} lost an activation of task {name} at cycle {cycle:,}: this operation ended while the task "
+                "was active already, and activations do not add up. Give each operation a task of its own"
+            )
+            notes = (Note(f"{name} ran once for both", self._flows.task_span(pe, task), here),)
+            yield Finding(Rank.HELD, "activation", message, here, arena.span(pc), notes)
 
     def _blocked_tasks(self, pe: int, rank: Rank) -> Iterator[Finding]:
         here = self._arena.point(pe)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from meshwright.engine.image import descriptors as D
 from meshwright.engine.wafer.loop import fields as F
-from meshwright.engine.wafer.loop.operands import form_of, is_circular, signed16, word_of
+from meshwright.engine.wafer.loop.operands import form_of, is_circular, operand_at, signed16, word_of
 from meshwright.engine.wafer.loop.state import State
-from meshwright.engine.wafer.loop.transfers import operand_at
 
 _CONFLICT_BYTES = 8
 """Two reads in a cycle must be in different banks, counted modulo 4; a bank is 16 bits wide."""
@@ -24,6 +23,7 @@ def memory_cycles(s: State, thread: int, now: int) -> int:
     if in_step and s.code[table + F.VECTOR_LANES] == 1 and (left - right) % _CONFLICT_BYTES == 0:
         if now >= s.probe[F.PROFILE_FROM]:
             s.code[s.w[thread + F.THREAD_PC] + F.LOST_TO_BANKS] += cycles
+            s.code[s.w[thread + F.THREAD_PC] + F.BANK_PAIR] = (left & 0xFFFF) << 16 | right & 0xFFFF
         return 2 * cycles
     return cycles
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from meshwright.engine.image import registers as R
 from meshwright.engine.image.bytecode import CALL_LINKS, Op
 from meshwright.engine.wafer.loop import fields as F
-from meshwright.engine.wafer.loop import threads
+from meshwright.engine.wafer.loop import flow, races, threads, unwritten
 from meshwright.engine.wafer.loop.configuration import check_flushes, get_config, next_random, set_config
 from meshwright.engine.wafer.loop.memory import copy, load, store
 from meshwright.engine.wafer.loop.numbers import F16, arithmetic, compare, convert, math_function, size_of, wrap
@@ -54,11 +54,13 @@ def interpret(s: State, pe: int, now: int, horizon: int) -> None:
     pc, window, cycle = w[pe + F.PC], w[pe + F.WINDOW], now
     if w[pe + F.LIVE] or w[pe + F.COMMAND_STATE] == F.COMMAND_STREAMS:
         horizon = now + 1
+    observed = flow.is_observed(s, pe)
     while pc and cycle < horizon:
         op, kind, cost = code[pc + F.OP], code[pc + F.KIND], code[pc + F.COST]
         a, b = argument(s, pc, window, 0), argument(s, pc, window, 1)
         result, value, following = code[pc + F.RESULT], 0, pc + F.INSTRUCTION_SIZE
         s.probe[F.WRITER] = pc
+        own_window, c = window, argument(s, pc, window, 2) if observed else 0
         if op == Op.MOVE:
             value = wrap(a, kind)
         elif op <= Op.SHIFT_RIGHT:
@@ -71,6 +73,8 @@ def interpret(s: State, pe: int, now: int, horizon: int) -> None:
         elif op in (Op.LOAD, Op.STORE):
             address = (a + b) & 0xFFFF
             if address < _MAPPED_REGISTERS:
+                if w[pe + F.GUARDED]:
+                    races.check_access(s, pe, address, size_of(kind), op == Op.STORE, pc, cycle)
                 if op == Op.LOAD:
                     value = wrap(load(s, pe, address, size_of(kind)), kind)
                 else:
@@ -78,6 +82,7 @@ def interpret(s: State, pe: int, now: int, horizon: int) -> None:
             elif cycle > now:
                 break
             elif op == Op.LOAD:
+                races.join(s, pe)
                 value = wrap(get_config(s, pe, address >> 1, now), kind)
             else:
                 set_config(s, pe, address >> 1, argument(s, pc, window, 2), now)
@@ -104,6 +109,8 @@ def interpret(s: State, pe: int, now: int, horizon: int) -> None:
                 if cycle > now:
                     break
                 horizon = now + 1
+            if observed:
+                flow.observe_start(s, pe, pc, window)
             threads.prepare(s, pe, pc, (a, b, c), argument(s, pc, window, 3), argument(s, pc, window, 4))
             cost = 0 if faulted(s, pe) else threads.start(s, pe, pc, cycle)
             if cost < 0 and not faulted(s, pe):
@@ -117,6 +124,8 @@ def interpret(s: State, pe: int, now: int, horizon: int) -> None:
         if faulted(s, pe):
             locate_fault(s, pe, pc, cycle)
             break
+        if observed:
+            flow.observe_instruction(s, pe, pc, own_window, window + result if result >= 0 else -1, value, (a, b, c))
         if result >= 0:
             s.q[window + result] = value
         spend(s, pe, pc, cycle, cost)
@@ -138,11 +147,17 @@ def other(s: State, pe: int, pc: int, window: int, cycle: int) -> int:
     if op == Op.MATH:
         return math_function(c, kind, a, b)
     if op == Op.GET_CONFIG:
+        races.join(s, pe)
         return get_config(s, pe, a, cycle)
     if op == Op.RANDOM:
         return next_random(s, pe)
     if op == Op.COPY:
+        races.check_access(s, pe, b, c, False, pc, cycle)
+        races.check_access(s, pe, a, c, True, pc, cycle)
         copy(s, pe, a, b, c)
+    elif op == Op.FORGET:
+        if s.w[pe + F.UNWRITTEN]:
+            unwritten.mark(s, pe, s.w[pe + F.FRAME] + a, b, True)
     elif op == Op.ASSERT:
         if a == 0:
             fault(s, pe, F.ASSERTION, b, 0)
@@ -193,6 +208,7 @@ def leave(s: State, pe: int, pc: int, now: int) -> int:
     window = w[pe + F.WINDOW]
     if window == w[pe + F.REGISTERS] >> 1:
         cycle = now + s.code[F.RETURN_COST]
+        races.join(s, pe)
         if w[pe + F.TASK] == F.LAUNCHED:
             w[pe + F.LAST_RETURN] = pc
         trace(s, pe, F.TASK_ENDED, cycle, pc, F.MAIN_THREAD)

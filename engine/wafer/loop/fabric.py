@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from meshwright.engine.targets.spec import TEARDOWN_TASK
 from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.flow import note_wavelet
+from meshwright.engine.wafer.loop.jitter import draw, hop_delay
 from meshwright.engine.wafer.loop.messages import is_message, post
 from meshwright.engine.wafer.loop.primitives import lowest_bit, prefetch
 from meshwright.engine.wafer.loop.reports import hit, warn
@@ -127,7 +129,7 @@ def arbitrate(s: State, pe: int, bidders: int, contended: int) -> None:
     while contended:
         port = lowest_bit(contended)
         contended &= contended - 1
-        turn = w[pe + F.TURN + port]
+        turn = draw(s, pe + port, w[F.CYCLE], F.COLORS) if s.code[F.JITTER] else w[pe + F.TURN + port]
         queue = (bidders | bidders << F.COLORS) >> turn & (F.FEEDS_AWAKE - 1)
         won = False
         while queue:
@@ -184,18 +186,30 @@ def enter(s: State, slot: int, wavelet: int, ready: int, now: int) -> None:
         outputs &= ~(F.HOST | F.RAMP) if payload & NO_CE else ~F.HOST
         if command_of(payload) == TEARDOWN:
             tag |= F.MARKED
+        position = w[slot + F.CURRENT]
         payload = obey(s, slot, payload, now)
+        if w[slot + F.CURRENT] != position:
+            note_move(s, slot, wavelet, now)
     tag |= outputs << F.OUTPUTS_SHIFT | color << F.COLOR_SHIFT
+    if s.code[F.JITTER]:
+        ready += hop_delay(s, slot)
     push(s, slot, payload, tag, ready, w[wavelet + F.SENDER], w[wavelet + F.SENT])
     w[slot + F.PUSHED_AT] = now
     touch(s, pe)
     wake_router(s, pe, 1 << color, now + 1)
 
 
+def note_move(s: State, slot: int, wavelet: int, now: int) -> None:
+    s.w[slot + F.MOVED_AT] = now + 1
+    s.w[slot + F.MOVED_BY], s.w[slot + F.MOVED_TAG] = s.w[wavelet + F.SENDER], s.w[wavelet + F.TAG]
+
+
 def deliver(s: State, pe: int, ring: int, wavelet: int, now: int) -> None:
     """Sends a wavelet down the ramp, or out to the host."""
     w = s.w
     to_host = w[ring + F.QUEUE] == F.HOST_QUEUE
+    if to_host and s.probe[F.FLOW_PE] == pe:
+        note_wavelet(s, pe, 0, F.AT_HOST + (w[ring + F.COLOR] << 32) + w[ring + F.TOTAL], wavelet)
     ready = now + (1 if to_host else s.code[F.RAMP_COST])
     push(s, ring, s.u32[wavelet + F.PAYLOAD], w[wavelet + F.TAG], ready, w[wavelet + F.SENDER], w[wavelet + F.SENT])
     if to_host and w[ring + F.COUNT] == w[ring + F.ALERT]:
@@ -215,8 +229,8 @@ def offer(s: State, pe: int, wavelet: int, port: int, now: int) -> int:
     answer = admission(s, slot, port, now)
     if answer == ADMITTED:
         enter(s, slot, wavelet, now + (1 if port == F.HOST_PORT else s.code[F.RAMP_COST]), now)
-        if s.w[wavelet + F.TAG] & F.MARKED:
-            advance(s, slot, now)
+        if s.w[wavelet + F.TAG] & F.MARKED and advance(s, slot, now):
+            note_move(s, slot, wavelet, now)
     return answer
 
 

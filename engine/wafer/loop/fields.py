@@ -108,7 +108,19 @@ MESSAGE_TO = MESSAGING + 2  # the PE that the message at the head of its output 
 MESSAGE_FROM = MESSAGING + 3  # the PE whose message it is taking
 POSTERS = MESSAGING + 4  # the first of the PEs that wait to send to it
 NEXT_POSTER = MESSAGING + 5  # -1 at the end of that list, and 0 if it is on none
-CORE_SIZE = MESSAGING + 6
+GUARDED = MESSAGING + 6  # a bit for each thread row whose memory is checked for races
+UNJOINED = GUARDED + 1  # those of them that the task has started, and has had no news of
+UNWRITTEN = GUARDED + 2  # its bits, if it has memory that starts with no value
+RACE = GUARDED + 3  # problem records of their own, so that no other warning hides them
+BLANK_READ = RACE + 5
+OVERRUN = RACE + 10
+LOST = RACE + 15  # a problem record: an operation's end activated a task that was active already
+CORE_SIZE = RACE + 20
+RACE_WRITES, RACE_WRITTEN, RACE_DUE = (
+    1 << 16,
+    1 << 17,
+    1 << 18,
+)  # with the address: who writes, and whether it is yet to
 
 CONTROL_TASK, LAUNCHED = 64, 1024
 COMMAND_WAITS, COMMAND_STREAMS = 1, 2
@@ -145,7 +157,9 @@ HOST_INPUT = FILTER + 3
 MODE = FILTER + 4  # bits 10 to 14 of the route register, RING_MODE, and each position's INPUT_FLAG
 CURRENT = FILTER + 5
 POSITION = FILTER + 6  # four: each its outputs, and its inputs PORTS bits up
-SLOT_SIZE = POSITION + 4
+MOVED_AT = POSITION + 4  # cycle + 1 of the last command that moved its switch, and that wavelet's sender and tag
+MOVED_BY, MOVED_TAG = MOVED_AT + 1, MOVED_AT + 2
+SLOT_SIZE = MOVED_AT + 3
 SWAP_Y, SWAP_X, POP_SHIFT, FROZEN, RING_MODE = 1 << 10, 1 << 11, 12, 1 << 14, 1 << 15
 INPUT_FLAG = 16  # + 0 to 2: the top bit of a nibble of the switch register, which outlasts an invalid position
 
@@ -175,7 +189,11 @@ THIRD = 8  # the scalar of a multiply-add
 OPERATION = 9
 STALLED = 10  # cycle + 1 from which it has waited
 SETUP = 11  # cycles to load its descriptors and issue it
-OPERANDS = 12  # the destination and two sources
+BEGAN = 12
+RIVALS = 13  # the guarded rows whose memory may meet its own
+BLIND_TO = 14  # those of them that it was started with no news of
+PAUSE = 15  # cycles between its elements, under jitter
+OPERANDS = 16  # the destination and two sources
 WORD = 0
 SHAPE = 2  # of a mem4d: four extents and four strides, 16 bits each
 CIRCLE_HEAD = 2  # of a circular buffer: the element that it starts at
@@ -183,7 +201,8 @@ SKIPPED = 6  # elements that a single-step DSR has already given
 PLACE = 7  # the ring or FIFO; in a DSR, unused
 SOURCE_DSR = 8
 WIDTH = 9  # bytes an element
-OPERAND_SIZE = 10
+LOW, HIGH = 10, 11  # the bytes of memory that it spans, where those are checked
+OPERAND_SIZE = 12
 THREAD_SIZE = OPERANDS + 3 * OPERAND_SIZE
 DSR_OPTIONS = 8
 DSR_SIZE = 10
@@ -199,7 +218,8 @@ PACKS = 14  # 16-bit elements go two to a wavelet by default
 DISCARDS = 15  # a route with no outputs takes wavelets
 ORIGIN_X, ORIGIN_Y = 16, 17
 CLOCK_FACTOR = 18  # of what the timestamp counters read
-INPUT_DEPTH = 19
+JITTER = 19  # a seed, or 0
+INPUT_DEPTH = 20
 VECTOR_OPS = INPUT_DEPTH + QUEUES  # for each: the bytes of its three operands, and its elements a cycle
 VECTOR_LANES, VECTOR_PAIRED_LANES, VECTOR_OP_SIZE = 3, 4, 5
 FETCH_AHEAD = 10  # PEs; the table of PEs is this much longer than the grid
@@ -208,7 +228,8 @@ FETCH_AHEAD = 10  # PEs; the table of PEs is this much longer than the grid
 FIRST_INSTRUCTION, FUNCTIONS, HALF, REGISTER_COUNT, DSR_COUNT, FIFO_COUNT, WATCH_START, WATCH_END = range(8)
 EXPORT = 8  # what the command under way names here: a function, an address or -1
 EXPORT_INDIRECT = 9
-CONTROL_OFFSET = 10  # for each input queue
+SYMBOLS, SYMBOL_COUNT = 10, 11  # each global's start << 32 | its end, in order
+CONTROL_OFFSET = 12  # for each input queue
 TASK_FUNCTION = CONTROL_OFFSET + QUEUES  # for each ID, or -1
 DATA_TASKS = TASK_FUNCTION + 32
 CONTROL_FUNCTION = DATA_TASKS + 1
@@ -217,22 +238,34 @@ PROGRAM_SIZE = CONTROL_FUNCTION + CONTROL_IDS
 FUNCTION_START, FUNCTION_REGISTERS, FUNCTION_FRAME, FUNCTION_RUNS, FUNCTION_SPENT, FUNCTION_SIZE = range(6)
 
 # An instruction.
-OP, KIND, RESULT, IN_REGISTER, COST, A, B, C, D, E, BREAKPOINT, SPENT, LOST_TO_BANKS, INSTRUCTION_SIZE = range(14)
+OP, KIND, RESULT, IN_REGISTER, COST, A, B, C, D, E, BREAKPOINT, SPENT, LOST_TO_BANKS = range(13)
+ELEMENTS = 13  # that a DSD operation has moved
+BANK_PAIR = 14  # the addresses of two sources that met in a bank
+INSTRUCTION_SIZE = 15
 
 # ---- `probe`.
 UNTIL, BUDGET, LOOKAHEAD, WORK, ATTENTION, HIT, ARMED, WATCHED_COLORS, WATCHED_PORTS, PROFILE_FROM = range(10)
 LOGGED = 10
 HIT_ROOM = 11  # hits are logged only up to here, which leaves room for the events that must not be lost
 WRITER = 12  # the instruction being run, for a watch to name; 0 for the host
-LOG = 13
+FLOW_PE, FLOW_AT, FLOW_ROOM, FLOW_COUNT = range(13, 17)  # the PE whose writes are kept, and their ring
+LOG = 17
 EVENT_KIND, EVENT_PE, EVENT_CYCLE, EVENT_PC, EVENT_VALUE, EVENT_SIZE = range(6)
 PRINTED, THREAD_RESUMED, THREAD_ENDED, TASK_ENDED, TASK_BEGAN, THREAD_BEGAN, THREAD_STALLED = range(7)
-HIT_LINE, HIT_WRITE, HIT_WAVELET, HIT_TASK = 8, 16, 32, 64  # kinds of event, and bits of ARMED
+FED = 7  # a task began or an operation resumed with a wavelet; its value is that wavelet's origin
+HIT_LINE, HIT_WRITE, HIT_WAVELET, HIT_TASK, HIT_NOT_FINITE = 8, 16, 32, 64, 128  # kinds of event, and bits of ARMED
 MAIN_THREAD = -1  # as a traced event's value, which is otherwise a microthread
 LOG_BATCH = 4096
-EVENTS_PER_CYCLE = 32  # the most that one PE can log
+EVENTS_PER_CYCLE = 48  # the most that one PE can log
 
 WATCH_BREAK, WATCH_TRACE = 1, 2
+
+# A wavelet's origin: when it was sent, one more than its sender's index, and the low bits of the instruction's number.
+ORIGIN_SENDER_SHIFT, ORIGIN_CYCLE_SHIFT = 11, 31
+# A write. Its target and sources are addresses in memory, or the places below; a source may also be -1 - an origin.
+WRITE_CYCLE, WRITE_PC, WRITE_TARGET, WRITE_BYTES, WRITE_VALUE, WRITE_SOURCES = range(6)
+WRITE_VALUES, WRITE_SIZE = 8, 11
+AT_REGISTER, AT_SCALAR, AT_FABRIC, AT_HOST, AT_TASK = 1 << 40, 2 << 40, 3 << 40, 4 << 40, 5 << 40
 
 # ---- Faults, which stop the run, and warnings.
 (
@@ -264,4 +297,8 @@ WATCH_BREAK, WATCH_TRACE = 1, 2
     LATE_WRITE,
     FIFO_FAULT,
     BAD_MESSAGE,
-) = range(1, 29)
+    MEMORY_RACE,
+    READS_UNWRITTEN,
+    LEAVES_ARRAY,
+    LOST_ACTIVATION,
+) = range(1, 33)

@@ -6,6 +6,7 @@ from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.primitives import wrap64
 from meshwright.engine.wafer.loop.reports import fault, hit_write, warn
 from meshwright.engine.wafer.loop.state import State
+from meshwright.engine.wafer.loop.unwritten import check_read, mark
 
 
 def accessible(s: State, pe: int, address: int, size: int) -> bool:
@@ -51,6 +52,8 @@ def written(s: State, pe: int, address: int, size: int) -> None:
     start = origin(s, pe) + address
     for page in range(start >> (F.PAGE_SHIFT + 2), ((start + size - 1) >> (F.PAGE_SHIFT + 2)) + 1):
         s.dirty[page] = 1
+    if s.w[pe + F.UNWRITTEN]:
+        mark(s, pe, address, size, False)
     if s.w[F.READ_NEXT] and not s.w[F.STILL_LAUNCHED]:
         check_late_write(s, pe, address, size)
     if s.probe[F.ARMED]:
@@ -63,7 +66,7 @@ def exported_address(s: State, pe: int) -> int:
     """Where the host's copy starts in this PE's memory, or -1."""
     program = s.w[pe + F.PROGRAM]
     address = s.code[program + F.EXPORT]
-    return load(s, pe, address, 2) if s.code[program + F.EXPORT_INDIRECT] else address
+    return peek(s, pe, address, 2) if s.code[program + F.EXPORT_INDIRECT] else address
 
 
 def check_late_write(s: State, pe: int, address: int, size: int) -> None:
@@ -77,6 +80,15 @@ def check_late_write(s: State, pe: int, address: int, size: int) -> None:
 
 
 def load(s: State, pe: int, address: int, size: int) -> int:
+    if not accessible(s, pe, address, size):
+        return 0
+    if s.w[pe + F.UNWRITTEN]:
+        check_read(s, pe, address, size)
+    return read(s, origin(s, pe) + address, size)
+
+
+def peek(s: State, pe: int, address: int, size: int) -> int:
+    """A read that is not the program's own."""
     return read(s, origin(s, pe) + address, size) if accessible(s, pe, address, size) else 0
 
 

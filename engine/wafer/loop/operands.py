@@ -13,6 +13,10 @@ UNLIMITED = 2**31 - 1
 NO_LENGTH = 2**31
 
 
+def operand_at(thread: int, number: int) -> int:
+    return thread + F.OPERANDS + number * F.OPERAND_SIZE
+
+
 def word_of(s: State, operand: int) -> int:
     return s.q[(operand + F.WORD) >> 1]
 

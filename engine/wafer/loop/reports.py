@@ -31,8 +31,18 @@ def locate_fault(s: State, pe: int, pc: int, cycle: int) -> None:
 
 
 def warn(s: State, pe: int, code: int, pc: int, cycle: int, a: int, b: int) -> None:
-    record(s, pe + F.WARNING, code, pc, cycle, a, b)
+    notice(s, pe + F.WARNING, code, pc, cycle, a, b)
+
+
+def notice(s: State, at: int, code: int, pc: int, cycle: int, a: int, b: int) -> None:
+    record(s, at, code, pc, cycle, a, b)
     s.w[F.WARNED] = 1
+
+
+def origin_of(s: State, wavelet: int) -> int:
+    instruction = s.w[wavelet + F.TAG] >> F.INSTRUCTION_SHIFT & (1 << F.ORIGIN_SENDER_SHIFT) - 1
+    sender = (s.w[wavelet + F.SENDER] + 1) << F.ORIGIN_SENDER_SHIFT
+    return s.w[wavelet + F.SENT] << F.ORIGIN_CYCLE_SHIFT | sender | instruction
 
 
 def hit(s: State, pe: int, kind: int, pc: int, value: int) -> None:

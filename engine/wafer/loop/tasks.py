@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from meshwright.engine.targets.spec import TEARDOWN_TASK
 from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.flow import note, note_wavelet
+from meshwright.engine.wafer.loop.jitter import any_bit, task_delay
 from meshwright.engine.wafer.loop.memory import exported_address, origin, read, write, written
 from meshwright.engine.wafer.loop.messages import is_message
 from meshwright.engine.wafer.loop.primitives import lowest_bit
-from meshwright.engine.wafer.loop.reports import arrive, fault, hit, trace, warn
+from meshwright.engine.wafer.loop.reports import arrive, fault, hit, origin_of, trace, warn
 from meshwright.engine.wafer.loop.rings import first, give, has_ready, has_room, input_queue, take
 from meshwright.engine.wafer.loop.schedule import touch, wake_core
 from meshwright.engine.wafer.loop.state import State
@@ -41,7 +43,7 @@ def dispatch(s: State, pe: int, now: int) -> None:
     if eligible & w[pe + F.HIGH_PRIORITY]:
         eligible &= w[pe + F.HIGH_PRIORITY]
     later = eligible >> (w[pe + F.TASK] + 1) << (w[pe + F.TASK] + 1) if w[pe + F.TASK] < F.NO_TASK else 0
-    task = lowest_bit(later if later else eligible)
+    task = any_bit(s, eligible, pe, now) if s.code[F.JITTER] else lowest_bit(later if later else eligible)
     if local >> task & 1:
         w[pe + F.ACTIVE] &= ~(1 << task)
         if s.code[program + F.TASK_FUNCTION + task] < 0:
@@ -67,6 +69,9 @@ def take_wavelet(s: State, pe: int, task: int, now: int) -> None:
     ring = input_queue(s, pe, w[pe + F.INPUT_COLOR + task] if s.code[F.OWNS_COLORS] else task)
     wavelet = first(s, ring)
     payload, control = s.u32[wavelet + F.PAYLOAD], w[wavelet + F.TAG] & F.IS_CONTROL
+    trace(s, pe, F.FED, now, 0, origin_of(s, wavelet))
+    if s.probe[F.FLOW_PE] == pe:
+        note_wavelet(s, pe, 0, F.AT_REGISTER + (w[pe + F.REGISTERS] >> 1), wavelet)
     take(s, pe, ring, now)
     if not control:
         enter_task(s, pe, task, s.code[program + F.TASK_FUNCTION + task], payload, now)
@@ -86,17 +91,19 @@ def enter_task(s: State, pe: int, task: int, function: int, argument: int, now: 
     w = s.w
     row = s.code[w[pe + F.PROGRAM] + F.FUNCTIONS] + function * F.FUNCTION_SIZE
     pc = s.code[row + F.FUNCTION_START]
+    late = task_delay(s, pe, now) if s.code[F.JITTER] else 0
     w[pe + F.PC] = pc
     w[pe + F.TASK] = task
     w[pe + F.WINDOW] = w[pe + F.REGISTERS] >> 1
     w[pe + F.FRAME] = w[pe + F.STACK]
     w[pe + F.STACK_TOP] = w[pe + F.STACK] + s.code[row + F.FUNCTION_FRAME]
-    w[pe + F.BUSY_UNTIL] = now + s.code[F.DISPATCH_COST]
+    w[pe + F.BUSY_UNTIL] = now + s.code[F.DISPATCH_COST] + late
     w[pe + F.BUSY_CYCLES] = min(w[pe + F.BUSY_CYCLES] + s.code[F.DISPATCH_COST], F.LAST_CYCLE)
     s.q[w[pe + F.WINDOW]] = argument
     w[pe + F.TASK_BEGAN_AT] = now
     w[pe + F.TASK_ROW] = row
     trace(s, pe, F.TASK_BEGAN, now, pc, F.MAIN_THREAD)
+    note(s, pe, pc, F.AT_TASK, 1, 0, (0, 0, 0), (0, 0, 0))
     hit(s, pe, F.HIT_TASK, pc, 0)
     arrive(s, pe, pc)
 
@@ -143,6 +150,7 @@ def take_command(s: State, pe: int, now: int) -> None:
         enter_task(s, pe, F.LAUNCHED, s.code[program + F.EXPORT], 0, now)
         for number in range(min(w[F.COMMAND_LENGTH], s.code[program + F.REGISTER_COUNT])):
             s.q[w[pe + F.WINDOW] + number] = s.io[number]
+            note(s, pe, 0, F.AT_REGISTER + w[pe + F.WINDOW] + number, 1, s.io[number], (-1, 0, 0), (0, 0, 0))
         w[pe + F.COMMANDS_BLOCKED] = w[pe + F.IN_LAUNCH] = 1
         w[F.STILL_LAUNCHED] += 1
     else:
@@ -163,6 +171,7 @@ def copy_symbol(s: State, pe: int, now: int) -> None:
         for element in range(length):
             write(s, start + element * width, width, s.io[share + element])
         s.probe[F.WRITER] = 0
+        note(s, pe, 0, address, length * width, 0, (-1, 0, 0), (0, 0, 0))
         written(s, pe, address, length * width)
     else:
         for element in range(length):

@@ -7,6 +7,7 @@ from meshwright.engine.image.bytecode import MICROTHREAD_TASKS, VectorOp
 from meshwright.engine.targets.spec import MICROTHREADS
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.banks import memory_cycles
+from meshwright.engine.wafer.loop.jitter import slow_thread
 from meshwright.engine.wafer.loop.operands import (
     NO_LENGTH,
     UNLIMITED,
@@ -17,11 +18,23 @@ from meshwright.engine.wafer.loop.operands import (
     form_of,
     is_circular,
     open_operand,
+    operand_at,
     step_bytes,
     word_of,
 )
 from meshwright.engine.wafer.loop.primitives import lowest_bit
-from meshwright.engine.wafer.loop.reports import arrive, fault, faulted, locate_fault, spend, trace, warn
+from meshwright.engine.wafer.loop.races import check_bounds, find_rivals, guard, join
+from meshwright.engine.wafer.loop.reports import (
+    arrive,
+    fault,
+    faulted,
+    locate_fault,
+    origin_of,
+    record,
+    spend,
+    trace,
+    warn,
+)
 from meshwright.engine.wafer.loop.schedule import wake_core
 from meshwright.engine.wafer.loop.state import State
 from meshwright.engine.wafer.loop.transfers import (
@@ -34,7 +47,6 @@ from meshwright.engine.wafer.loop.transfers import (
     move_element,
     move_elements,
     move_straight,
-    operand_at,
 )
 
 RETRY, BLOCKS = -1, -2
@@ -128,7 +140,7 @@ def prepare(s: State, pe: int, pc: int, words: tuple[int, int, int], third: int,
     w[thread + F.OPERATION] = op
     w[thread + F.MICROTHREAD] = -1 if not options >> D.ASYNC & 1 else chosen - 1 if chosen else microthread
     w[thread + F.LENGTH] = 1 if length == NO_LENGTH else min(length, 1) if options >> D.SINGLE_STEP & 1 else length
-    w[thread + F.DONE] = w[thread + F.PARTIAL] = 0
+    w[thread + F.DONE] = w[thread + F.PARTIAL] = w[thread + F.RIVALS] = w[thread + F.PAUSE] = 0
     s.u32[thread + F.THIRD] = third & 0xFFFFFFFF
 
 
@@ -158,8 +170,15 @@ def start(s: State, pe: int, pc: int, now: int) -> int:
             form == D.FIFO and fifo_action(word, number == 0) == D.SUSPEND
         )
         fifo |= form == D.FIFO
+        is_late = s.code[pc + F.IN_REGISTER] >> number & 1 or w[operand_at(thread, number) + F.SOURCE_DSR]
+        if form == D.MEM1D and is_late and not is_circular(word) and 1 < w[thread + F.LENGTH] < UNLIMITED:
+            check_bounds(s, pe, operand_at(thread, number), w[thread + F.LENGTH], pc, now)
     if s.q[(thread + F.OPTIONS) >> 1] >> D.ASYNC & 1 and (may_wait or fifo):
         return start_microthread(s, pe, pc, now)
+    if fifo:
+        join(s, pe)
+    if w[pe + F.GUARDED]:
+        find_rivals(s, pe, thread)
     if may_wait and w[thread + F.LENGTH]:
         begin(s, pe, 0, now)
         return BLOCKS
@@ -202,6 +221,11 @@ def begin(s: State, pe: int, row: int, now: int) -> None:
     if not (s.q[(thread + F.OPTIONS) >> 1] >> D.MICROTHREAD) & 0xFF:
         check_queues(s, pe, thread, now)
     w[thread + F.STARTS_AT] = now + max(w[thread + F.SETUP], 1)
+    w[thread + F.BEGAN] = w[thread + F.STARTS_AT]
+    if row:
+        guard(s, pe, thread, row)
+        if s.code[F.JITTER]:
+            slow_thread(s, thread, now)
     w[pe + F.LIVE] |= 1 << row
     count_readers(s, thread, 1)
     trace(s, pe, F.THREAD_BEGAN, now, w[thread + F.THREAD_PC], track_of(s, thread, row))
@@ -241,6 +265,10 @@ def check_dsr(s: State, pe: int, dsr: int, pc: int, now: int) -> None:
                 warn(s, pe, F.DSR_IN_USE, pc, now, which, s.w[thread + F.THREAD_PC])
 
 
+def reads_fabric(s: State, thread: int) -> bool:
+    return D.FABRIC_IN in (form_of(word_of(s, operand_at(thread, 1))), form_of(word_of(s, operand_at(thread, 2))))
+
+
 def count_readers(s: State, thread: int, change: int) -> None:
     for number in (1, 2):
         operand = operand_at(thread, number)
@@ -257,7 +285,10 @@ def step_threads(s: State, pe: int, now: int) -> None:
         rows &= rows - 1
         thread = w[pe + F.THREADS] + row * F.THREAD_SIZE
         microthread, pc = w[thread + F.MICROTHREAD], w[thread + F.THREAD_PC]
-        if w[thread + F.STARTS_AT] > now or (microthread >= 0 and w[pe + F.THREADS_BLOCKED] >> microthread & 1):
+        if w[thread + F.STARTS_AT] > now:
+            wake_core(s, pe, w[thread + F.STARTS_AT])
+            continue
+        if microthread >= 0 and w[pe + F.THREADS_BLOCKED] >> microthread & 1:
             continue
         s.probe[F.WRITER] = pc
         outcome = move_element(s, pe, thread, now) if w[thread + F.LENGTH] else MOVED
@@ -272,16 +303,21 @@ def step_threads(s: State, pe: int, now: int) -> None:
         if stalled != (w[thread + F.STALLED] > 0):
             w[thread + F.STALLED] = now + 1 if stalled else 0
             trace(s, pe, F.THREAD_STALLED if stalled else F.THREAD_RESUMED, now, pc, track_of(s, thread, row))
+            if not stalled and w[pe + F.LAST_WAVELET + F.READY] == now and reads_fabric(s, thread):
+                trace(s, pe, F.FED, now, pc, origin_of(s, pe + F.LAST_WAVELET))
         if stalled:
             continue
+        w[thread + F.STARTS_AT] = now + 1 + w[thread + F.PAUSE]
         spend(s, pe, pc, now, 1)
         wake_core(s, pe, now + 1)
         if outcome != MOVED or w[thread + F.DONE] == w[thread + F.LENGTH]:
             w[pe + F.LIVE] &= ~(1 << row)
+            w[pe + F.GUARDED] &= w[pe + F.LIVE] | w[pe + F.UNJOINED]
             count_readers(s, thread, -1)
             conclude(s, pe, thread, outcome == CONTROL_STOPS)
             trace(s, pe, F.THREAD_ENDED, now + 1, pc, track_of(s, thread, row))
             if row == 0:
+                join(s, pe)
                 if s.code[pc + F.RESULT] >= 0:
                     s.q[w[pe + F.WINDOW] + s.code[pc + F.RESULT]] = completed(s, thread)
                 w[pe + F.PC] = pc + F.INSTRUCTION_SIZE
@@ -320,6 +356,10 @@ def conclude(s: State, pe: int, thread: int, by_control: bool) -> None:
         activates, unblocks = (0, task) if options >> D.ON_CONTROL_UNBLOCKS & 1 else (task, 0)
     else:
         activates, unblocks = (options >> D.ON_DONE_ACTIVATE) & 0xFF, (options >> D.ON_DONE_UNBLOCK) & 0xFF
+    if w[F.CYCLE] >= s.probe[F.PROFILE_FROM]:
+        s.code[w[thread + F.THREAD_PC] + F.ELEMENTS] += done
+    if 0 < activates <= F.NO_TASK and w[pe + F.ACTIVE] >> (activates - 1) & 1:
+        record(s, pe + F.LOST, F.LOST_ACTIVATION, w[thread + F.THREAD_PC], w[F.CYCLE], activates - 1, 0)
     if activates:
         activate(s, pe, activates - 1)
     if unblocks:

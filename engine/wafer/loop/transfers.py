@@ -6,7 +6,8 @@ from meshwright.engine.image import descriptors as D
 from meshwright.engine.image.bytecode import VectorOp
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.elements import compute
-from meshwright.engine.wafer.loop.memory import load, origin, read, store, write, written
+from meshwright.engine.wafer.loop.flow import is_observed, observe_element, place_of
+from meshwright.engine.wafer.loop.memory import load, origin, peek, read, store, write, written
 from meshwright.engine.wafer.loop.messages import send_header, take_header
 from meshwright.engine.wafer.loop.operands import (
     UNLIMITED,
@@ -17,20 +18,17 @@ from meshwright.engine.wafer.loop.operands import (
     fifo_push,
     form_of,
     is_circular,
-    signed16,
-    step_bytes,
+    operand_at,
     word_of,
 )
+from meshwright.engine.wafer.loop.races import check_element, stride_of
 from meshwright.engine.wafer.loop.reports import fault, faulted, warn
 from meshwright.engine.wafer.loop.rings import first, give, has_ready, has_room, take
 from meshwright.engine.wafer.loop.state import State
+from meshwright.engine.wafer.loop.unwritten import first_unwritten
 
 MOVED, WAITS, FIFO_STOPS, CONTROL_STOPS, ENDS = range(5)
 _TRANSFORMED = 1 << 31
-
-
-def operand_at(thread: int, number: int) -> int:
-    return thread + F.OPERANDS + number * F.OPERAND_SIZE
 
 
 def is_packed(s: State, operand: int) -> bool:
@@ -69,11 +67,17 @@ def move_element(s: State, pe: int, thread: int, now: int) -> int:
         w[thread + F.DONE] += w[first(s, ring) + F.TAG] & F.IS_CONTROL
         take(s, pe, ring, now)
         return MOVED
+    if w[thread + F.RIVALS]:
+        check_element(s, pe, thread, now)
+    observed = is_observed(s, pe)
+    places = (place_of(s, thread, 0), place_of(s, thread, 1), place_of(s, thread, 2)) if observed else (0, 0, 0)
     a, b = read_element(s, pe, thread, 1, now), read_element(s, pe, thread, 2, now)
     third = w[pe + F.CARRY] if op == VectorOp.ADDC16 else s.u32[thread + F.THIRD]
     value = compute(op, s.code[w[pe + F.PROGRAM] + F.HALF], a, b, third)
     if op in (VectorOp.ADD16, VectorOp.ADDC16):
         w[pe + F.CARRY] = value >> 16
+    if observed:
+        observe_element(s, pe, thread, places, value, (a, b, third))
     write_element(s, pe, thread, value, now)
     # An endless operation only needs to know which half of a packed wavelet is next.
     w[thread + F.DONE] = (w[thread + F.DONE] + 1) & (0x3FFFFFFF if w[thread + F.LENGTH] == UNLIMITED else UNLIMITED)
@@ -102,7 +106,7 @@ def move_elements(s: State, pe: int, thread: int, now: int) -> None:
         address_of(s, target, 0),
         s.w[target + F.WIDTH],
     )
-    before = load(s, pe, address, width) if is_scalar else 0
+    before = peek(s, pe, address, width) if is_scalar else 0
     while s.w[thread + F.DONE] < s.w[thread + F.LENGTH] and not faulted(s, pe):
         if move_element(s, pe, thread, now) != MOVED:
             if is_scalar and s.w[thread + F.DONE]:
@@ -182,19 +186,17 @@ def send_element(s: State, pe: int, thread: int, value: int, now: int) -> None:
     give(s, pe, w[operand + F.PLACE], value, tag, w[pe + F.INDEX], now)
 
 
-def stride_bytes(s: State, operand: int) -> int:
-    word = word_of(s, operand)
-    return signed16(word >> D.STRIDE) * step_bytes(s, operand) if form_of(word) == D.MEM1D else 0
-
-
-def is_straight(s: State, pe: int, operand: int, length: int) -> bool:
-    """Whether it is a scalar, or evenly spaced memory that is all in bounds."""
+def is_straight(s: State, pe: int, operand: int, length: int, is_read: bool) -> bool:
+    """Whether it is a scalar, or evenly spaced memory that is all in bounds and, if it is read, all written."""
     form = form_of(word_of(s, operand))
     if form != D.MEM1D or is_circular(word_of(s, operand)):
         return form <= D.SCALAR
     start = address_of(s, operand, 0)
-    end = start + (length - 1) * stride_bytes(s, operand)
-    return not start & 1 and min(start, end) > 0 and max(start, end) + s.w[operand + F.WIDTH] <= s.w[pe + F.MEMORY_SIZE]
+    end = start + (length - 1) * stride_of(s, operand)
+    low, high = min(start, end), max(start, end) + s.w[operand + F.WIDTH]
+    if start & 1 or low <= 0 or high > s.w[pe + F.MEMORY_SIZE]:
+        return False
+    return not (is_read and s.w[pe + F.UNWRITTEN] and first_unwritten(s, pe, low, high - low))
 
 
 def move_straight(s: State, pe: int, thread: int) -> bool:
@@ -204,13 +206,15 @@ def move_straight(s: State, pe: int, thread: int) -> bool:
     target, left, right = operand_at(thread, 0), operand_at(thread, 1), operand_at(thread, 2)
     if length == 0 or op == VectorOp.ADDC16 or form_of(word_of(s, target)) != D.MEM1D:
         return False
+    if w[thread + F.RIVALS] or is_observed(s, pe):
+        return False
     for operand in (target, left, right):
-        if not is_straight(s, pe, operand, length):
+        if not is_straight(s, pe, operand, length, operand != target):
             return False
     start = address_of(s, target, 0)
-    to, to_step, to_width = origin(s, pe) + start, stride_bytes(s, target), w[target + F.WIDTH]
-    a, a_step, a_width = source_start(s, pe, left), stride_bytes(s, left), w[left + F.WIDTH]
-    b, b_step, b_width = source_start(s, pe, right), stride_bytes(s, right), w[right + F.WIDTH]
+    to, to_step, to_width = origin(s, pe) + start, stride_of(s, target), w[target + F.WIDTH]
+    a, a_step, a_width = source_start(s, pe, left), stride_of(s, left), w[left + F.WIDTH]
+    b, b_step, b_width = source_start(s, pe, right), stride_of(s, right), w[right + F.WIDTH]
     half, third = s.code[w[pe + F.PROGRAM] + F.HALF], s.u32[thread + F.THIRD]
     value = 0
     for step in range(length):

@@ -1,0 +1,169 @@
+"""Memory that a microthread works on while something else on its PE does too.
+
+An async operation guards its memory while it is live. It also does so after its end, until the task that started it
+ends or waits for the fabric: up to then, nothing has told the task that it is over.
+"""
+
+from __future__ import annotations
+
+from meshwright.engine.image import descriptors as D
+from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.operands import (
+    UNLIMITED,
+    address_of,
+    form_of,
+    is_circular,
+    operand_at,
+    signed16,
+    step_bytes,
+    word_of,
+)
+from meshwright.engine.wafer.loop.primitives import lowest_bit
+from meshwright.engine.wafer.loop.reports import notice
+from meshwright.engine.wafer.loop.rings import first
+from meshwright.engine.wafer.loop.state import State
+
+_MOST_WALKED = 4096
+"""Elements of a mem4d operand. The place of each has to be worked out, so a longer one is not checked."""
+
+
+def measure(s: State, operand: int, length: int) -> None:
+    """Finds the bytes between an operand's lowest and highest element. A circular buffer has its own flow control."""
+    word = word_of(s, operand)
+    form, low, high = form_of(word), 0, 0
+    if form == D.MEM4D and 0 < length <= _MOST_WALKED:
+        low = high = address_of(s, operand, 0)
+        for element in range(1, length):
+            address = address_of(s, operand, element)
+            low, high = min(low, address), max(high, address)
+    elif form in (D.MEM1D, D.POINTER) and not is_circular(word) and 0 < length < UNLIMITED:
+        start = address_of(s, operand, 0)
+        end = start + (length - 1) * stride_of(s, operand)
+        low, high = min(start, end), max(start, end)
+    s.w[operand + F.LOW] = max(low, 0)
+    s.w[operand + F.HIGH] = min(high + s.w[operand + F.WIDTH], 1 << 16) if high else 0
+
+
+def stride_of(s: State, operand: int) -> int:
+    """In bytes."""
+    word = word_of(s, operand)
+    return signed16(word >> D.STRIDE) * step_bytes(s, operand) if form_of(word) == D.MEM1D else 0
+
+
+def last_touching(s: State, operand: int, length: int, address: int, size: int) -> int:
+    """The last element that lies in these bytes, or -1."""
+    width = s.w[operand + F.WIDTH]
+    if address >= s.w[operand + F.HIGH] or address + size <= s.w[operand + F.LOW]:
+        return -1
+    if form_of(word_of(s, operand)) == D.MEM4D:
+        for element in range(length - 1, -1, -1):
+            if address - width < address_of(s, operand, element) < address + size:
+                return element
+        return -1
+    start, stride = address_of(s, operand, 0), stride_of(s, operand)
+    if stride == 0:
+        return length - 1
+    reach = address + size - 1 - start if stride > 0 else start + width - 1 - address
+    element = min(reach // abs(stride), length - 1)
+    return element if address - width < start + element * stride < address + size else -1
+
+
+def guard(s: State, pe: int, thread: int, row: int) -> None:
+    w, rows = s.w, s.w[pe + F.GUARDED] | s.w[pe + F.LIVE]
+    gone = 1 << row
+    while rows:
+        other = w[pe + F.THREADS] + lowest_bit(rows) * F.THREAD_SIZE
+        w[other + F.RIVALS] &= ~(1 << row)
+        if w[other + F.MICROTHREAD] == w[thread + F.MICROTHREAD] >= 0:  # which the program takes to be over
+            gone |= rows & -rows & ~w[pe + F.LIVE]
+        rows &= rows - 1
+    w[pe + F.GUARDED] &= ~gone
+    w[pe + F.UNJOINED] &= ~gone
+    find_rivals(s, pe, thread)
+    w[pe + F.GUARDED] |= 1 << row
+    w[pe + F.UNJOINED] |= 1 << row
+
+
+def join(s: State, pe: int) -> None:
+    """The main thread may from here on know what its operations have done."""
+    s.w[pe + F.UNJOINED] = 0
+    s.w[pe + F.GUARDED] &= s.w[pe + F.LIVE]
+
+
+def find_rivals(s: State, pe: int, thread: int) -> None:
+    """The guarded operations whose memory may meet this one's, where one of the two writes."""
+    w = s.w
+    rows, rivals = w[pe + F.GUARDED], 0
+    for number in range(3):
+        measure(s, operand_at(thread, number), w[thread + F.LENGTH])
+    while rows:
+        other = w[pe + F.THREADS] + lowest_bit(rows) * F.THREAD_SIZE
+        for pair in (0, 1, 2, 3, 6):
+            mine, theirs = operand_at(thread, pair // 3), operand_at(other, pair % 3)
+            if w[mine + F.LOW] < w[theirs + F.HIGH] and w[theirs + F.LOW] < w[mine + F.HIGH]:
+                rivals |= rows & -rows
+        rows &= rows - 1
+    w[thread + F.RIVALS] = rivals
+    w[thread + F.BLIND_TO] = rivals & w[pe + F.UNJOINED]
+
+
+def check_element(s: State, pe: int, thread: int, now: int) -> None:
+    """Of an operation that has rivals, as it is about to move an element."""
+    w, sent = s.w, -1
+    for number in (1, 2):
+        operand = operand_at(thread, number)
+        if form_of(word_of(s, operand)) == D.FABRIC_IN:
+            sent = max(sent, w[first(s, w[operand + F.PLACE]) + F.SENT])
+        elif form_of(word_of(s, operand)) == D.FIFO:
+            sent = F.LAST_CYCLE
+    for number in range(3):
+        operand = operand_at(thread, number)
+        if w[operand + F.HIGH]:
+            address = address_of(s, operand, w[thread + F.DONE])
+            rows = w[thread + F.RIVALS] & w[pe + F.GUARDED], w[thread + F.BLIND_TO]
+            check(s, pe, rows, (address, w[operand + F.WIDTH]), number == 0, sent, w[thread + F.THREAD_PC], now)
+
+
+def check_access(s: State, pe: int, address: int, size: int, writes: bool, pc: int, now: int) -> None:
+    """Of the main thread."""
+    check(s, pe, (s.w[pe + F.GUARDED], s.w[pe + F.UNJOINED]), (address, size), writes, -1, pc, now)
+
+
+def check(
+    s: State, pe: int, rows: tuple[int, int], place: tuple[int, int], writes: bool, sent: int, pc: int, now: int
+) -> None:
+    """`rows` are the operations to look at, and those of them whose progress the toucher cannot know.
+
+    `sent` is when the wavelet that it waited for was sent. One sent before an element could have left this PE is no
+    answer to that element, so it might as well have come sooner.
+    """
+    w, (left, blind_to), (address, size) = s.w, rows, place
+    while left and not w[pe + F.RACE]:
+        row = lowest_bit(left)
+        left &= left - 1
+        other = w[pe + F.THREADS] + row * F.THREAD_SIZE
+        microthread = w[other + F.MICROTHREAD]
+        if microthread >= 0 and w[pe + F.THREADS_BLOCKED] >> microthread & 1:
+            continue
+        for number in range(3 if writes else 1):
+            element = last_touching(s, operand_at(other, number), w[other + F.LENGTH], address, size)
+            is_due = element >= w[other + F.DONE] and w[pe + F.LIVE] >> row & 1 != 0
+            is_blind = 0 <= element < w[other + F.DONE] and blind_to >> row & 1 != 0
+            if is_due or (is_blind and sent <= w[other + F.BEGAN] + element + s.code[F.RAMP_COST]):
+                how = (
+                    (F.RACE_WRITES if writes else 0) | (0 if number else F.RACE_WRITTEN) | (F.RACE_DUE if is_due else 0)
+                )
+                notice(s, pe + F.RACE, F.MEMORY_RACE, pc, now, address | how, w[other + F.THREAD_PC])
+
+
+def check_bounds(s: State, pe: int, operand: int, length: int, pc: int, now: int) -> None:
+    """Warns of a 1D operand that starts in a global and does not end there."""
+    program, start = s.w[pe + F.PROGRAM], address_of(s, operand, 0)
+    table, low, high = s.code[program + F.SYMBOLS], 0, s.code[program + F.SYMBOL_COUNT]
+    while high - low > 1:
+        middle = (low + high) >> 1
+        low, high = (middle, high) if s.code[table + middle] >> 32 <= start else (low, middle)
+    begin, end = (s.code[table + low] >> 32, s.code[table + low] & 0xFFFFFFFF) if high else (0, 0)
+    last = start + (length - 1) * stride_of(s, operand)
+    if begin <= start < end and not begin <= last <= end - s.w[operand + F.WIDTH]:
+        notice(s, pe + F.OVERRUN, F.LEAVES_ARRAY, pc, now, start, last)
