@@ -50,6 +50,18 @@ class Note(NamedTuple):
     pe: Point | None = None
 
 
+class Miss(NamedTuple):
+    """A PE's part in a failed expectation: its greatest error, and its first wrong element."""
+
+    pe: Point
+    error: float
+    name: str
+    place: int
+    """Of that element, as the debugger knows places; 0 if it is not known."""
+    cycle: int
+    """When the host had it."""
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     severity: Severity
@@ -62,6 +74,7 @@ class Diagnostic:
     notes: tuple[Note, ...] = ()
     waits: tuple[tuple[Point, Point], ...] = ()
     """Of a hang: each PE that waits, with the PE it waits for, from the cause outward."""
+    misses: tuple[Miss, ...] = ()
 
     @property
     def is_error(self) -> bool:
@@ -153,12 +166,13 @@ def describe_pes(pes: tuple[Point, ...]) -> str:
     return f"PE{'' if len(pes) == 1 else 's'} {shown}{more}"
 
 
-def _quote(span: Span | None) -> list[str]:
-    if span is None or not span.line:
-        return []
+def line_text(span: Span) -> str:
     linecache.checkcache(span.file)
-    text = linecache.getline(span.file, span.line).rstrip().replace("\t", " ")
-    if not text:
+    return linecache.getline(span.file, span.line).rstrip().replace("\t", " ")
+
+
+def _quote(span: Span | None) -> list[str]:
+    if span is None or not span.line or not (text := line_text(span)):
         return []
     caret = [f"    {' ' * (span.column - 1)}{'^' * max(span.length, 1)}"] if span.column else []
     return [f"    {text}", *caret]

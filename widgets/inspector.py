@@ -1,4 +1,4 @@
-"""The state of one PE. What has changed since the cycle shown before is starred."""
+"""The state of one PE. What has changed since the cycle shown before is marked."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from meshwright.widgets import inks
 from meshwright.widgets.canvas import shorten
 from meshwright.widgets.rows import Path, Row, Rows
 
+CHANGED = "→"
 _GAUGE = 4
 _LABEL_COLUMN = 12
 _FOLDED = frozenset({"Tasks", "Params", "Resources", "Memory"})
@@ -30,6 +31,8 @@ class Inspector(Rows):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
         self.entries: Sequence[Entry] = ()
+        self.filter = ""
+        """Only the rows whose names have this in them are shown, with what they are in and what is in them."""
         self._subject: Hashable = None
         self._cycle = 0
         self._values: dict[Path, str] = {}
@@ -42,7 +45,8 @@ class Inspector(Rows):
         elif cycle != self._cycle:
             self._earlier = self._values
         self.entries, self._subject, self._cycle, self._values = entries, subject, cycle, {}
-        self.set_rows(self._rows(entries, ()))
+        rows = self._rows(entries, ())
+        self.set_rows(_matching(rows, self.filter.lower()) if self.filter else rows)
 
     def _rows(self, entries: Sequence[Entry], parent: Path) -> list[Row]:
         column = min(max((len(each.label) for each in entries if each.value), default=0), _LABEL_COLUMN)
@@ -58,10 +62,20 @@ class Inspector(Rows):
             heading = bool(entry.children) and not parent
             left = [(label.ljust(column), inks.TEXT if heading else inks.PRIMARY)]
             left += [(f" {gauge(*entry.gauge)}", inks.SUCCESS)] if entry.gauge else []
-            left += [("*", inks.ACCENT), (entry.value, inks.ACCENT)] if changed else [(f" {entry.value}", inks.TEXT)]
+            left += [(f" {CHANGED}{entry.value}", inks.ACCENT)] if changed else [(f" {entry.value}", inks.TEXT)]
             children = self._rows(entry.children, path)
             data = None if children and not entry.value else entry
             unfolded = heading and entry.label not in _FOLDED
-            wraps = entry.label == "waits"  # its end says the most
+            wraps = entry.label in ("waits", "host")  # its end says the most
             rows.append(Row(key, left, [(entry.type, inks.MUTED)], children, data, unfolded, heading, wraps))
         return rows
+
+
+def _matching(rows: Sequence[Row], text: str) -> list[Row]:
+    found = []
+    for row in rows:
+        if isinstance(row.key, tuple) and text in row.key[0].lower():
+            found.append(row)
+        elif children := _matching(row.children, text):
+            found.append(row._replace(children=children, unfolded=True))
+    return found

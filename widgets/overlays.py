@@ -52,7 +52,8 @@ def heat_range(frame: Frame | None) -> tuple[float, float] | None:
     """The least and greatest finite values in view."""
     if frame is None or frame.heat is None or not (values := frame.heat[np.isfinite(frame.heat)]).size:
         return None
-    return min(float(values.min()), 0.0), float(values.max())
+    low, high = float(values.min()), float(values.max())
+    return low if low < high else min(low, 0.0), high
 
 
 def heat_legend(canvas: Canvas, name: str, unit: str, frame: Frame | None) -> None:

@@ -108,14 +108,18 @@ def difference(actual: Array, expected: Any, tolerance: float) -> str | None:
         return f"has {actual.size:,} values, and {np.size(expected):,} are expected"
     got = actual.ravel()
     wanted = np.ravel(expected) if np.ndim(expected) else np.full(got.shape, expected)
-    with np.errstate(all="ignore"):
-        close = np.isclose(got.astype(float), wanted.astype(float), tolerance, tolerance, equal_nan=True)
-    wrong = np.flatnonzero(~close if tolerance or is_float(got.dtype) else got != wanted)
-    if not wrong.size:
+    if not (wrong := wrong_indexes(actual, expected, tolerance)).size:
         return None
     first = wrong[0]
     index = ", ".join(str(each) for each in np.unravel_index(first, actual.shape))
     return f"differs in {wrong.size:,} of {got.size:,} values: [{index}] is {got[first]!s}, not {wanted[first]!s}"
+
+
+def wrong_indexes(actual: Array, expected: Any, tolerance: float) -> Array:
+    got, wanted = actual.ravel(), np.ravel(expected)
+    with np.errstate(all="ignore"):
+        close = np.isclose(got.astype(float), wanted.astype(float), tolerance, tolerance, equal_nan=True)
+    return np.flatnonzero(~close if tolerance or is_float(got.dtype) else got != wanted)
 
 
 def require_true(scope: Scope, name: str, check: str, span: Span | None) -> None:

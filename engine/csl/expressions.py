@@ -9,9 +9,9 @@ from meshwright.engine.csl import types as t
 from meshwright.engine.csl.bitfields import bit_field
 from meshwright.engine.csl.coercion import build_struct, evaluate_as, known
 from meshwright.engine.csl.context import Access, Context, evaluates, locates
+from meshwright.engine.csl.library import library_name
 from meshwright.engine.csl.modules import Module, global_named, lookup
 from meshwright.engine.csl.problems import CslError, type_error, unsupported
-from meshwright.engine.csl.sources import library_name
 from meshwright.engine.csl.storage import (
     actual_type,
     in_memory,

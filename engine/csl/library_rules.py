@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.context import Context
+from meshwright.engine.csl.library import library_name
 from meshwright.engine.csl.modules import Function
-from meshwright.engine.csl.sources import library_name
 from meshwright.engine.csl.values import Operand, Value
 from meshwright.engine.diagnostics import Span
 

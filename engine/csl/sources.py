@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from meshwright.engine.csl import types as t
+from meshwright.engine.csl.library import LIBRARY, is_library, library_names
 from meshwright.engine.csl.limits import MAX_FILE_BYTES
 from meshwright.engine.csl.parser import parse
 from meshwright.engine.csl.problems import CslError
@@ -19,21 +20,10 @@ from meshwright.engine.sdks.names import Sdk
 from meshwright.engine.sdks.verdict import Breach
 from meshwright.engine.targets import Target
 
-LIBRARY = Path(__file__).resolve().with_name("lib")
-_LIBRARY_PREFIX = f"{LIBRARY}{os.sep}"
-
 
 @cache
 def _parse_library(path: str) -> SourceFile:
     return parse(path, Path(path).read_text(encoding="utf-8"))
-
-
-def library_name(path: str | Path) -> str:
-    return Path(path).relative_to(LIBRARY).with_suffix("").as_posix()
-
-
-def library_names() -> list[str]:
-    return sorted(map(library_name, LIBRARY.rglob("*.csl")))
 
 
 class Files:
@@ -92,7 +82,7 @@ class Sources:
 
     @staticmethod
     def is_library(path: str) -> bool:
-        return path.startswith(_LIBRARY_PREFIX)
+        return is_library(path)
 
     def load(self, path: str) -> SourceFile:
         if path not in self._parsed:

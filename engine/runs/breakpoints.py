@@ -8,7 +8,10 @@ from typing import NamedTuple
 from meshwright.engine.diagnostics import Span
 from meshwright.engine.geometry import Direction, Point
 
-SYNTAX = "cycle 200, kernel.csl:31, task on_x, write y[0] > 3, color 3, link east, or color 3 east"
+SYNTAX = (
+    "cycle 200, kernel.csl:31 if i == 2, run.py:40, task on_x, fn step, write y[0] > 3, color 3, link east, "
+    "or color 3 east"
+)
 _SIDES = "|".join(str(direction.name).lower() for direction in Direction)
 
 
@@ -25,9 +28,33 @@ class AtLine(NamedTuple):
     line: int
     deepest: int | None = None
     """Only in calls whose `Debugger.depth` is at most this."""
+    condition: str = ""
+
+    @property
+    def is_the_hosts(self) -> bool:
+        """A line of a script that calls the runtime, or a step of a design."""
+        return self.file.endswith((".py", ".toml"))
 
     def __str__(self) -> str:
-        return f"{self.file.rpartition('/')[2]}:{self.line}" if self.file else "the next line"
+        return _with(f"{self.file.rpartition('/')[2]}:{self.line}", self.condition) if self.file else "the next line"
+
+
+class AtFunction(NamedTuple):
+    function: str
+    condition: str = ""
+
+    def __str__(self) -> str:
+        return _with(f"fn {self.function}", self.condition)
+
+
+class AtNotFinite(NamedTuple):
+    """Arithmetic gives a NaN or an infinity."""
+
+    def __str__(self) -> str:
+        return "nan"
+
+    def __bool__(self) -> bool:
+        return True
 
 
 class AtTask(NamedTuple):
@@ -59,7 +86,7 @@ class AtWavelet(NamedTuple):
         return f"color {self.color} {side}".strip() if self.color else f"link {side}"
 
 
-Trigger = AtCycle | AtLine | AtTask | AtWrite | AtWavelet
+Trigger = AtCycle | AtLine | AtFunction | AtNotFinite | AtTask | AtWrite | AtWavelet
 
 
 class Breakpoint(NamedTuple):
@@ -89,9 +116,17 @@ def parse_trigger(text: str) -> Trigger:
         return AtWrite(found[1], found[2], _number(found[3])) if found[2] else AtWrite(found[1])
     if found := re.fullmatch(rf"(?:color\s+([\w.]+)|link(?=\s))\s*({_SIDES})?", text, re.IGNORECASE):
         return AtWavelet(found[1] or "", Direction[found[2].upper()] if found[2] else Direction.NONE)
-    if found := re.fullmatch(r"(.+):(\d{1,9})", text):
-        return AtLine(found[1], int(found[2]))
+    if text.lower() in ("nan", "inf"):
+        return AtNotFinite()
+    if found := re.fullmatch(r"(?:fn|function)\s+([\w.]+)(?:\s+if\s+(.+))?", text, re.IGNORECASE):
+        return AtFunction(found[1], found[2] or "")
+    if found := re.fullmatch(r"(.+?):(\d{1,9})(?:\s+if\s+(.+))?", text):
+        return AtLine(found[1], int(found[2]), None, found[3] or "")
     raise ValueError(f"{text!r} is not a breakpoint; write one like {SYNTAX}")
+
+
+def _with(text: str, condition: str) -> str:
+    return f"{text} if {condition}" if condition else text
 
 
 def _number(text: str) -> float:

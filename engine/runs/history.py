@@ -27,7 +27,7 @@ class History:
     def __init__(self, simulator: Simulator[Any], budget: int = BUDGET_BYTES) -> None:
         self._simulator = simulator
         self._budget = budget
-        self._commands: list[tuple[int, Any]] = []
+        self.commands: list[tuple[int, Any]] = []
         self._submitted = 0
         self._saved = [_Saved(simulator.cycle, 0, simulator.checkpoint())]
         self._sizes = [0]
@@ -41,7 +41,7 @@ class History:
 
     def record(self, command: Any) -> None:
         """Notes a command that was just submitted, at the furthest cycle."""
-        self._commands.append((self._simulator.cycle, command))
+        self.commands.append((self._simulator.cycle, command))
         self._submitted += 1
 
     def advance(self, until: int) -> Halt:
@@ -50,8 +50,8 @@ class History:
         self._replay_commands()
         if until < self.furthest and self._long_replay_nears(until):
             self.save()  # whoever has gone back to a cycle is likely to step back from it
-        if self._submitted < len(self._commands):
-            until = min(until, self._commands[self._submitted][0])
+        if self._submitted < len(self.commands):
+            until = min(until, self.commands[self._submitted][0])
         started = time.perf_counter()
         halt = simulator.advance(until)
         self._unsaved_seconds += time.perf_counter() - started
@@ -100,8 +100,8 @@ class History:
         return is_long and (goal - cycle) * self._unsaved_seconds < replayed * _STEP_BACK_SECONDS
 
     def _replay_commands(self) -> None:
-        while self._submitted < len(self._commands) and self._commands[self._submitted][0] <= self._simulator.cycle:
-            self._simulator.submit(self._commands[self._submitted][1])
+        while self._submitted < len(self.commands) and self.commands[self._submitted][0] <= self._simulator.cycle:
+            self._simulator.submit(self.commands[self._submitted][1])
             self._submitted += 1
 
     def _place_of(self, cycle: int) -> int:

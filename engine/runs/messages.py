@@ -9,7 +9,7 @@ from meshwright.engine.diagnostics import Diagnostic
 from meshwright.engine.geometry import Point
 from meshwright.engine.runs.breakpoints import Breakpoint, Stop
 from meshwright.engine.runs.profile import Profile
-from meshwright.engine.runs.views import Entry, Frame, Inspection, Look, Track
+from meshwright.engine.runs.views import Entry, Frame, Inspection, Look, Subject, Track
 
 SOCKET_VARIABLE = "MESHWRIGHT_SOCKET"
 
@@ -37,8 +37,11 @@ class Rewind(NamedTuple):
 
 
 class StepTo(NamedTuple):
-    unit: Literal["line", "over", "out", "task"]
-    """`over` is a line that is in no call made from here, and `out` one of a caller, or the next task."""
+    unit: Literal["line", "over", "out", "task", "nan"]
+    """`over` is a line that is in no call made from here, and `out` one of a caller, or the next task.
+
+    `nan` is the run's first result that is not finite, on any PE.
+    """
     pe: Point
     backward: bool = False
 
@@ -49,12 +52,18 @@ class Breakpoints(NamedTuple):
     all: tuple[Breakpoint, ...]
 
 
+class Explain(NamedTuple):
+    """Asks where a value came from. None puts the last answer away."""
+
+    subject: Subject | None
+
+
 class Release(NamedTuple):
     """A newer run has attached, so this one goes on unwatched."""
 
 
 Move = Play | Pause | Step | Seek | Rewind | StepTo
-Order = Look | Breakpoints | Move | Release
+Order = Look | Breakpoints | Explain | Move | Release
 
 
 class State(StrEnum):
@@ -90,6 +99,8 @@ class Update(NamedTuple):
     """One for each of the look's; the value of one that does not exist says so."""
     tracks: tuple[Track, ...] = ()
     profile: Profile | None = None
+    trail: Entry | None = None
+    """The answer to the last `Explain`."""
 
 
 class Reported(NamedTuple):

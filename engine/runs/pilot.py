@@ -5,13 +5,16 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 from typing import Any
 
+from meshwright.engine.diagnostics import Span
 from meshwright.engine.geometry import Point
-from meshwright.engine.runs.breakpoints import AtCycle, AtLine, AtTask, Breakpoint, Stop
+from meshwright.engine.runs.breakpoints import AtCycle, AtLine, AtNotFinite, AtTask, Breakpoint, Stop
 from meshwright.engine.runs.history import History
 from meshwright.engine.runs.messages import Move, Pause, Play, Rewind, Seek, Step, StepTo
 from meshwright.engine.runs.simulator import Halt, Simulator, debugger_of
+from meshwright.engine.runs.views import Entry, Subject
 
 _FOREVER = sys.maxsize
 
@@ -44,6 +47,29 @@ class Pilot:
         self._breakpoints, self._armed = tuple(breakpoints), ()
         self._arm(self._breakpoints)
 
+    def record(self, command: Any) -> None:
+        """The host has made a call."""
+        self.history.record(command)
+        if self.moving and (met := self._host_mark(command)):
+            self.goal, self._pace, self.stop = self._simulator.cycle, None, _stop_at(met)
+
+    def explain(self, subject: Subject) -> Entry | None:
+        if self._debugger is None:
+            return None
+        self.order(Pause())
+        now, history = self.goal, self.history
+
+        def replay(end: int) -> int:
+            history.restore_before(end)
+            start = self._simulator.cycle
+            while self._simulator.cycle < end:
+                history.advance(end)
+            return start
+
+        trail = self._debugger.trail(subject, now if subject.cycle is None else subject.cycle, replay)
+        history.seek(now)
+        return trail
+
     def order(self, move: Move) -> None:
         cycle = self._search_began if self._search else self._simulator.cycle
         stepped_to = cycle if self._search or self.goal == _FOREVER else self.goal
@@ -60,6 +86,9 @@ class Pilot:
                 self._pace = (speed, time.monotonic(), cycle) if speed else None
             case Rewind():
                 self._search_back(cycle, self._breakpoints)
+            case StepTo("nan"):
+                self.history.seek(0)
+                self._head_for(_FOREVER, (Breakpoint(AtNotFinite()),))
             case StepTo(unit, pe, backward):
                 self.history.seek(cycle)
                 step = Breakpoint(self._end_of_step(unit, pe), (pe,))
@@ -111,13 +140,25 @@ class Pilot:
         if breakpoints == self._armed:
             return
         self._armed = breakpoints
-        probed = [each for each in breakpoints if not isinstance(each.trigger, AtCycle)]
+        probed = [each for each in breakpoints if not (isinstance(each.trigger, AtCycle) or _is_the_hosts(each))]
         unsupported = dict.fromkeys(probed, "on a card, only breakpoints on a cycle are supported")
         refused = self._debugger.arm(probed) if self._debugger else unsupported
         self.refused = refused if breakpoints or not self._breakpoints else self.refused
 
     def _cycle_marks(self) -> dict[int, Breakpoint]:
-        return {each.trigger.cycle: each for each in self._armed if isinstance(each.trigger, AtCycle)}
+        calls = self.history.commands if any(map(_is_the_hosts, self._armed)) else ()
+        marks = {cycle: met for cycle, command in reversed(calls) if (met := self._host_mark(command))}
+        return marks | {each.trigger.cycle: each for each in self._armed if isinstance(each.trigger, AtCycle)}
+
+    def _host_mark(self, command: Any) -> Breakpoint | None:
+        if (span := getattr(command, "span", None)) is None:
+            return None
+        for each in self._armed:
+            if isinstance(at := each.trigger, AtLine) and at.is_the_hosts and at.line == span.line:
+                ending = PurePath(at.file).parts
+                if PurePath(span.file).parts[-len(ending) :] == ending:
+                    return each
+        return None
 
     def _stretch(self, until: int) -> tuple[Halt, Stop | None]:
         before, marks = self._simulator.cycle, self._cycle_marks()
@@ -125,7 +166,7 @@ class Pilot:
         cycle = self._simulator.cycle
         stop = self._debugger.stop() if self._debugger and halt is Halt.BREAK else None
         if stop is None and cycle > before and cycle in marks:
-            stop = Stop(marks[cycle], None, f"cycle {cycle:,}")
+            stop = _stop_at(marks[cycle])
         return halt, stop
 
     def _search_back(self, cycle: int, breakpoints: tuple[Breakpoint, ...]) -> None:
@@ -147,3 +188,14 @@ class Pilot:
         self._head_for(goal)
         self.history.seek(goal)
         self.stop = latest
+
+
+def _is_the_hosts(breakpoint: Breakpoint) -> bool:
+    return isinstance(breakpoint.trigger, AtLine) and breakpoint.trigger.is_the_hosts
+
+
+def _stop_at(mark: Breakpoint) -> Stop:
+    if isinstance(at := mark.trigger, AtLine):
+        return Stop(mark, None, f"the host's call on {at}", Span(at.file, at.line))
+    assert isinstance(at, AtCycle)
+    return Stop(mark, None, f"cycle {at.cycle:,}")

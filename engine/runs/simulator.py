@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from typing import Any, Protocol, TypeVar
 
@@ -10,7 +10,7 @@ from meshwright.engine.diagnostics import Diagnostic
 from meshwright.engine.geometry import Point
 from meshwright.engine.runs.breakpoints import Breakpoint, Stop
 from meshwright.engine.runs.profile import Profile
-from meshwright.engine.runs.views import Entry, Frame, Inspection, Look, Track, Watch
+from meshwright.engine.runs.views import Entry, Frame, Inspection, Look, Subject, Track, Watch
 
 SEED_VARIABLE = "MESHWRIGHT_SEED"
 """The seed of a wafer's changes of timing. 0 changes nothing."""
@@ -89,13 +89,16 @@ class Debugger(Protocol):
 
     def watch(self, watch: Watch, as_hex: bool) -> Entry: ...
 
+    def trail(self, subject: Subject, cycle: int, replay: Callable[[int], int]) -> Entry:
+        """Where the value at a cycle came from. `replay` runs up to a cycle from an earlier one, which it returns."""
+
     def trace(self, pes: Sequence[Point] | None) -> None:
         """Logs the tasks and operations of these PEs, or of all, from now on."""
 
     def tracks(self, pes: Sequence[Point] | None, end: int) -> list[Track]:
         """What is still under way is shown up to cycle `end`."""
 
-    def profile(self) -> Profile: ...
+    def profile(self, with_path: bool = True) -> Profile: ...
 
 
 def debugger_of(simulator: Simulator[Any]) -> Debugger | None:

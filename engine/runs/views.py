@@ -27,7 +27,7 @@ class Activity(IntEnum):
 class Watch(NamedTuple):
     pe: Point
     variable: str
-    """A global, or an element of one such as `y[3]`."""
+    """An expression, such as `y[i] - 1`; or raw memory, as `@0x120:32`."""
 
 
 class Look(NamedTuple):
@@ -45,6 +45,8 @@ class Look(NamedTuple):
     timeline: tuple[Point, ...] = ()
     """The PEs whose tracks are shown; a handful at most."""
     profile: bool = False
+    path: bool = False
+    """Whether the profile is to have the critical path, which takes a while to find."""
 
 
 class Traffic(NamedTuple):
@@ -82,10 +84,22 @@ class Frame:
 
 
 class Origin(NamedTuple):
-    """Where and when a wavelet was sent."""
+    """Where and when a wavelet was sent, or a value written."""
 
     pe: Point
     cycle: int
+
+
+class Subject(NamedTuple):
+    """A value whose origin can be asked for."""
+
+    pe: Point
+    place: int
+    """Its address, or another place that the simulator has named."""
+    name: str = ""
+    cycle: int | None = None
+    """None for now."""
+    turn: int = 0
 
 
 class Entry(NamedTuple):
@@ -99,6 +113,9 @@ class Entry(NamedTuple):
     """Used and capacity."""
     span: Span | None = None
     origin: Origin | None = None
+    subject: Subject | None = None
+    address: int = 0
+    """Of its first number in the memory of the PE that it is shown for; 0 if it has none."""
 
 
 class Inspection(NamedTuple):

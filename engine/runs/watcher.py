@@ -17,6 +17,7 @@ from meshwright.engine.runs.messages import (
     Attached,
     Breakpoints,
     Event,
+    Explain,
     Order,
     Pause,
     Release,
@@ -29,7 +30,7 @@ from meshwright.engine.runs.messages import (
 from meshwright.engine.runs.pilot import Pilot
 from meshwright.engine.runs.recording import FULLY_TRACED_PES
 from meshwright.engine.runs.simulator import Halt, Simulator, debugger_of
-from meshwright.engine.runs.views import Look
+from meshwright.engine.runs.views import Entry, Look
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -78,6 +79,7 @@ class Watcher:
         self._history = self._pilot.history
         self._look = Look(Rect(0, 0, 0, 0))
         self._verdict: tuple[Diagnostic, ...] | None = None
+        self._trail: Entry | None = None
         self._next_frame = 0.0
         self._stale = False
         self._traces_all = simulator.image.bounds.area <= FULLY_TRACED_PES
@@ -90,7 +92,7 @@ class Watcher:
 
     def record(self, command: Any) -> None:
         if not self._connection.closed:
-            self._history.record(command)
+            self._pilot.record(command)
 
     def advance(self, until: int) -> Halt:
         """Takes the run further than it has been, once the user asks for that."""
@@ -157,6 +159,8 @@ class Watcher:
                 self._debugger.trace(order.timeline)
                 self._pilot.skips_nothing = bool(order.timeline)
             self._look = order
+        elif isinstance(order, Explain):
+            self._trail = order.subject and self._pilot.explain(order.subject)
         elif isinstance(order, Breakpoints):
             self._pilot.set_breakpoints(order.all)
         else:
@@ -180,7 +184,8 @@ class Watcher:
             update = update._replace(
                 watches=tuple(debugger.watch(each, look.hex) for each in look.watches),
                 tracks=tuple(debugger.tracks(look.timeline, furthest)),
-                profile=debugger.profile() if look.profile else None,
+                profile=debugger.profile(look.path and not pilot.moving) if look.profile else None,
+                trail=self._trail,
             )
         self._send(update)
         now = time.monotonic()

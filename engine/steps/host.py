@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+
 from meshwright.engine.compile import step_values
 from meshwright.engine.compile.problems import Problems
 from meshwright.engine.design.functions import type_name
@@ -12,6 +14,7 @@ from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import DiagnosticError, error
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.runs.run import Run
+from meshwright.engine.steps import misses
 from meshwright.engine.steps.python_files import PythonFiles
 from meshwright.engine.wafer.machine import Wafer
 
@@ -23,6 +26,7 @@ class WaferHost(ABC):
         self.run = Run(self.wafer, max_cycles)
         self.problems = Problems()
         self.checked: dict[str, None] = {}
+        self.sources: dict[str, misses.Source] = {}
         self._files = PythonFiles(self.design.folder)
 
     @abstractmethod
@@ -33,7 +37,8 @@ class WaferHost(ABC):
         span = self.design.span("steps", name)
         found = step_values.read_pes(self.scope, step, self.image, span)
         assert found
-        self.scope.names[name] = step_values.read_symbol(self.wafer.read_symbol, self.image, *found, step.type, span)
+        values = step_values.read_symbol(self.wafer.read_symbol, self.image, *found, step.type, span)
+        self.scope.names[name], self.sources[name] = values, misses.of_read(self.image, *found, values, self.run.cycle)
 
     def verify(self, name: str) -> Problems:
         """A check, or a step's expectation if it has one."""
@@ -54,5 +59,9 @@ class WaferHost(ABC):
         tolerance = step_values.tolerance(self.scope, written, type_name(actual.dtype), span)
         expected = self._files.expected(self.scope.without(name), name, expect)
         if fault := step_values.difference(actual, expected, tolerance):
-            raise DiagnosticError(error("expectation-failed", f"{name} {fault}", span))
+            failure = error("expectation-failed", f"{name} {fault}", span)
+            if name in self.sources and (np.size(expected) == actual.size or not np.ndim(expected)):
+                wrong = step_values.wrong_indexes(actual, expected, tolerance)
+                failure = misses.with_misses(failure, name, actual, expected, wrong, self.sources[name], self.image)
+            raise DiagnosticError(failure)
         self.checked[name] = None

@@ -14,6 +14,7 @@ from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, error, plural
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.runs import watcher
+from meshwright.engine.steps import misses
 from meshwright.engine.steps.host import WaferHost
 from meshwright.engine.wafer.commands import Command
 
@@ -40,6 +41,7 @@ class MemcpyHost(WaferHost):
             elif do is Do.COLLECT:
                 ticket, site = self._awaited.pop(name)
                 self.scope.names[name] = site.array_out(self.run.wait(ticket))
+                self.sources[name] = misses.of_copy(self.image, site, self.run.cycle)
             elif do is Do.REPEAT:
                 self._repeat(name, body)
             elif do is Do.STOP:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from meshwright.engine.compile import step_values
 from meshwright.engine.compile.card.on_wafer import with_filled_symbols
 from meshwright.engine.compile.regions import region_scope
@@ -12,6 +14,7 @@ from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import DiagnosticError
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.runs import watcher
+from meshwright.engine.steps import misses
 from meshwright.engine.steps.host import WaferHost
 from meshwright.engine.steps.memcpy import MemcpyHost
 from meshwright.engine.steps.result import Result
@@ -50,7 +53,8 @@ def scope_for_steps(design: Design, image: WaferImage) -> Scope:
 class _StreamHost(WaferHost):
     def __init__(self, design: Design, image: WaferImage, max_cycles: int | None) -> None:
         super().__init__(scope_for_steps(with_filled_symbols(design), image), image, max_cycles)
-        self._receiving: dict[str, tuple[int, ReceiveStep]] = {}
+        self._receiving: dict[str, tuple[int, ReceiveStep, int]] = {}
+        self._asked = Counter[str]()
 
     def perform(self) -> None:
         """Sends and receives go on together, unless one waits or sends what another receives."""
@@ -82,10 +86,12 @@ class _StreamHost(WaferHost):
         span = self.design.span("steps", name)
         stream = next(each for each in self.image.streams if each.name == step.receive)
         count = step_values.receive_count(self.scope, step, stream, span)
-        self._receiving[name] = self.run.submit(Receive(step.receive, count, span)), step
+        self._receiving[name] = self.run.submit(Receive(step.receive, count, span)), step, self._asked[step.receive]
+        self._asked[step.receive] += count
         if step.wait:
             self._collect(name)
 
     def _collect(self, name: str) -> None:
-        ticket, step = self._receiving.pop(name)
+        ticket, step, earlier = self._receiving.pop(name)
         self.scope.names[name] = step_values.from_words(self.run.wait(ticket), TYPES[step.type])
+        self.sources[name] = misses.of_stream(self.image, step.receive, earlier, self.run.cycle)

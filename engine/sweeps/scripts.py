@@ -37,7 +37,10 @@ def measure_script(
             stderr=subprocess.PIPE,
         )
         ignored = journal.ignored_failure(file) if command[0] != "python" and not ended.returncode else None
-        report, unused = journal.summarize(file, ended.returncode, [ignored] if ignored else []), {*params, *arch} - journal.overridden(file)
+        report, unused = (
+            journal.summarize(file, ended.returncode, [ignored] if ignored else []),
+            {*params, *arch} - journal.overridden(file),
+        )
     said = {each: [x["message"] for x in report["diagnostics"] if x["severity"] == each] for each in Severity}
     warnings = len(said[Severity.WARNING])
     if unused and not said[Severity.ERROR]:

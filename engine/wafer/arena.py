@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +73,20 @@ class Arena:
             self.probe[: len(settings)] = settings
         self.probe[F.HIT_ROOM] = for_hits
         self.use_io(self.io)
+
+    @contextmanager
+    def keeping_writes(self, pe: int, room: int) -> Iterator[NDArray[np.int64]]:
+        """The loop puts what the PE writes in the rows of this ring."""
+        start = len(self.probe)
+        self.probe = np.concatenate([self.probe, np.zeros(room * F.WRITE_SIZE, np.int64)])
+        self.probe[[F.FLOW_PE, F.FLOW_AT, F.FLOW_ROOM, F.FLOW_COUNT]] = pe, start, room, 0
+        self.use_io(self.io)
+        try:
+            yield self.probe[start:].reshape(room, F.WRITE_SIZE)
+        finally:
+            self.probe = self.probe[:start].copy()
+            self.probe[F.FLOW_PE] = 0
+            self.use_io(self.io)
 
     def use_io(self, io: NDArray[np.uint32]) -> None:
         self.io = io

@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import os
 import pickle
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +16,11 @@ from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, error, su
 from meshwright.engine.geometry import Point
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.runs.simulator import SEED_VARIABLE, Halt
-from meshwright.engine.runs.views import Frame, Inspection, Look
+from meshwright.engine.runs.views import Entry, Frame, Inspection, Look
 from meshwright.engine.wafer.arena import Arena
 from meshwright.engine.wafer.commands import Command, Words
 from meshwright.engine.wafer.debug import frames, inspection
+from meshwright.engine.wafer.debug.activity import host_wants
 from meshwright.engine.wafer.debug.color_names import with_color_names
 from meshwright.engine.wafer.debug.debugger import WaferDebugger
 from meshwright.engine.wafer.debug.events import EventLog, Printed, SavedLines
@@ -158,7 +160,13 @@ class Wafer:
         return frames.frame(self.arena, look, self.host.progress())
 
     def inspect(self, look: Look) -> Inspection | None:
-        return inspection.inspect(self.arena, look.pe, look.hex) if look.pe else None
+        return inspection.inspect(self.arena, look.pe, look.hex, tuple(self._host_rows())) if look.pe else None
+
+    def _host_rows(self) -> Iterator[Entry]:
+        """Its oldest call that is not over."""
+        for ticket, command in islice(self.host.pending.items(), 1):
+            line = f"{command.span.brief}  " if command.span else ""
+            yield Entry("host", f"{line}waits {host_wants(self.arena, self.host, ticket)}", span=command.span)
 
     def read_memory(self, x: int, y: int, address: int, size: int) -> NDArray[np.uint8]:
         memory = self.arena.memory(self._core(x, y))

@@ -14,6 +14,7 @@ from meshwright.engine.geometry import Point
 from meshwright.engine.runs.views import Entry
 from meshwright.ide.actions import Action, Scope, action
 from meshwright.ide.feature import Feature, Refusal
+from meshwright.ide.forms import Field, Form, Values
 from meshwright.widgets.chips import Chips
 from meshwright.widgets.fabric import Fabric
 from meshwright.widgets.rows import Rows
@@ -51,6 +52,18 @@ class Panels(Feature):
         self.ide.runner.hex = not self.ide.runner.hex
         self.ide.bench.fabric.post_message(Fabric.Moved())
 
+    @action("filter-inspector", "Show only the inspector's rows that have a name in them", "/")
+    def filter(self) -> None:
+        inspector = self.ide.bench.inspector
+
+        def apply(values: Values) -> None:
+            inspector.filter = values["name"]
+            self.ide.bench.show(inspector)
+            self.updated()
+
+        field = Field("name", inspector.filter, "any part of it; empty shows all")
+        self.ide.ask(Form("Filter the inspector", [field], lambda _: None, apply))
+
     @action("next-problem", "Go to the next problem", "!")
     def next_problem(self) -> None:
         if not (pane := self.ide.bench.problems).rows:
@@ -68,6 +81,7 @@ class Panels(Feature):
         title = inspection.title if inspection else f"PE {cursor}{place}"
         entries = painter.entries(cursor, inspection) if painter else []
         ide.bench.inspector.border_title = Text(title)
+        ide.bench.inspector.border_subtitle = Text(f"/{text}" if (text := ide.bench.inspector.filter) else "")
         ide.bench.inspector.show(
             entries, (title, ide.runner.hex, inspection is None), ide.update.cycle if ide.update else 0
         )
@@ -90,5 +104,8 @@ class Panels(Feature):
         pe = next(iter(place.pes), None) if isinstance(place, Diagnostic) else place.pe
         if pe:
             self.ide.selection.go_to_pe(Point(*pe))
-        if place.span and to_source:
+        if isinstance(place, Diagnostic) and place.misses and to_source:
+            key = self.ide.table.key_of("follow-wavelet")
+            self.ide.status.say(f"{place.misses[0].name} is wrong here. {key} shows where it came from.")
+        elif place.span and to_source:
             self.ide.source.open(place.span)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from meshwright.engine.csl.library import is_library
 from meshwright.engine.files.saving import write_atomically
 from meshwright.ide.dialogs import Answer, Page
 from meshwright.ide.feature import Refusal, Service
@@ -38,7 +39,7 @@ class Buffer:
         text = data.decode("utf-8-sig", "replace")
         mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
         is_utf8 = mark + text.encode() == data  # saving any other text would destroy it
-        return cls(path, text, text, is_utf8 and os.access(path, os.W_OK), mark)
+        return cls(path, text, text, is_utf8 and os.access(path, os.W_OK) and not is_library(str(path)), mark)
 
     @property
     def dirty(self) -> bool:

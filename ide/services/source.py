@@ -10,6 +10,7 @@ from textual.events import DescendantFocus
 from textual.message import Message
 from textual.widgets import TextArea
 
+from meshwright.engine.csl.library import is_library, library_name
 from meshwright.engine.diagnostics import Span
 from meshwright.engine.geometry import Point
 from meshwright.ide.feature import Refusal, Service
@@ -92,7 +93,7 @@ class Source(Service):
         inspection = self.ide.update.inspection if self.ide.update else None
         span = inspection.span if inspection else None
         self.view.annotate(self.ide.problems.found, span.line if span and span.file == self.view.file else 0)
-        name = Path(self.view.file).name
+        name = f"library <{library_name(file)}>" if is_library(file := self.view.file) else Path(file).name
         self.view.border_title = Text(f"{name} (read only)" if name and self.view.read_only else name)
 
     def updated(self) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from rich.text import Text
 from textual.events import DescendantFocus
 from textual.message import Message
@@ -9,6 +11,7 @@ from textual.widgets import TextArea
 
 from meshwright.engine.diagnostics import has_errors, plural
 from meshwright.engine.runs.messages import State
+from meshwright.engine.runs.simulator import SEED_VARIABLE
 from meshwright.ide.actions import key_label
 from meshwright.ide.feature import Service
 from meshwright.widgets import inks
@@ -81,6 +84,8 @@ class Status(Service):
             phrase += [(f"  SDK {ide.image.sdk}" if ide.image.sdk else "", inks.MUTED)]
         if ide.project:
             phrase += [(f"  {name}={value}", inks.MUTED) for name, value in ide.project.overrides.items()]
+        if seed := os.environ.get(SEED_VARIABLE, "").lstrip("0"):
+            phrase += [(f"  seed {seed}", inks.WARNING)]
         return phrase
 
     def _state(self) -> Phrase:

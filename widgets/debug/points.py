@@ -50,7 +50,7 @@ class Points(Inspector):
         self._watches, self._breakpoints, self._met = list(watches), breakpoints, met
         rows = tuple(entry._replace(label=f"{watch.pe} {watch.variable}") for watch, entry in watches.items())
         groups = [*([Entry("Watches", children=rows)] if rows else []), *state]
-        self.show(sorted(groups, key=lambda entry: bool(entry.children)), subject, cycle)
+        self.show(sorted(groups, key=lambda entry: (entry.label != "Origin", bool(entry.children))), subject, cycle)
 
     def set_rows(self, rows: Sequence[Row]) -> None:
         if rows is not self.rows:
@@ -61,6 +61,8 @@ class Points(Inspector):
         if row.key == ("Watches", 1):
             pairs = zip(row.children, self._watches, strict=True)
             return row._replace(children=[child._replace(data=watch) for child, watch in pairs])
+        if row.key == ("Origin", 1):
+            return row._replace(children=[_wrapped(child)._replace(unfolded=True) for child in row.children])
         if row.key == ("Calls", 1):
             return row._replace(children=[row.children[0]._replace(unfolded=True), *row.children[1:]])
         return row
@@ -81,3 +83,7 @@ class Points(Inspector):
         if row and isinstance(row.data, Breakpoint | Watch):
             self.action_move(-1)
         self.post_message(self.Removed(row.data if row else None))
+
+
+def _wrapped(row: Row) -> Row:
+    return row._replace(wraps=True, children=list(map(_wrapped, row.children)))

@@ -17,13 +17,14 @@ from textual.message import Message
 
 from meshwright.engine.diagnostics import plural
 from meshwright.engine.geometry import Point
+from meshwright.engine.runs.profile import Leg
 from meshwright.engine.runs.views import Slice, SliceKind, Track
 from meshwright.widgets import inks
 from meshwright.widgets.canvas import Canvas
 from meshwright.widgets.rows import ROW_KEYS
 from meshwright.widgets.seeking import Seeking
 
-BAR, STALL = "█", "▒"
+BAR, STALL, CRITICAL = "█", "▒", "▓"
 _MOST_COLUMNS_A_CYCLE = 8
 _COLUMNS_A_TICK = 12
 _BAR_INKS = [inks.route(index) for index in (0, 2, 4, 6, 8, 9, 10)]
@@ -94,6 +95,8 @@ class Timeline(Seeking, can_focus=True):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self.lanes: Sequence[Lane] = ()
+        self.path: Sequence[Leg] = ()
+        """The critical path, which is drawn over the bars that are on it."""
         self.row = 0
         self.placeholder = self.note = ""
         self._view: tuple[float, float] | None = None
@@ -171,6 +174,10 @@ class Timeline(Seeking, can_focus=True):
             names += [(left, f"▏{bar.name}"[:room])] if room > 1 else []
         xs = np.flatnonzero(stalled) + margin
         canvas.scatter(xs, np.full(len(xs), y), STALL, inks.WARNING)
+        for leg in (each for each in self.path if each.pe == lane.pe and each.end > first):
+            if any(bar.name == leg.name and bar.start < leg.end and leg.start < bar.end for bar in bars):
+                left = max(self.column_of(leg.start), margin)
+                canvas.text(left, y, CRITICAL * max(self.column_of(leg.end) - left, 1), inks.ERROR)
         for left, name in names:
             for x, character in enumerate(name[: max(canvas.width - left, 0)] if y < canvas.height else "", left):
                 canvas.text(x, y, character, int(canvas.ink[y, x]), inks.REVERSE)
@@ -195,7 +202,11 @@ class Timeline(Seeking, can_focus=True):
     def _draw_footer(self, canvas: Canvas, hidden: int) -> None:
         more = plural(hidden, "more row") if hidden else ""
         keys = "←→ scrub  +- zoom" if self.has_focus else ""
-        notes = [each for each in (keys, f"{STALL} stalled", more, self.note) if each]
+        notes = [
+            each
+            for each in (keys, f"{CRITICAL} critical" if self.path else "", f"{STALL} stalled", more, self.note)
+            if each
+        ]
         text = "; ".join(map(_describe, self.under_playhead())) or "nothing traced here"
         while notes and len(text) + len("   ".join(notes)) + 4 > canvas.width:
             del notes[0]

@@ -15,11 +15,11 @@ from meshwright.engine.csl.context import Access, Context, Phase, locates
 from meshwright.engine.csl.emitter import Emitter
 from meshwright.engine.csl.exits import Jump
 from meshwright.engine.csl.expressions import member
+from meshwright.engine.csl.library import library_name
 from meshwright.engine.csl.modules import Module, open_module
 from meshwright.engine.csl.numbers import convert, integer_value
 from meshwright.engine.csl.problems import CslError, type_error
 from meshwright.engine.csl.showing import show
-from meshwright.engine.csl.sources import library_name
 from meshwright.engine.csl.storage import actual_type, load
 from meshwright.engine.csl.values import Operand, Place, Value, struct, tuple_of
 

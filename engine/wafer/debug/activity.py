@@ -9,6 +9,8 @@ from meshwright.engine.image import descriptors as D
 from meshwright.engine.image.bytecode import VectorOp
 from meshwright.engine.image.routes import Position
 from meshwright.engine.wafer.arena import Arena
+from meshwright.engine.wafer.commands import CopyIn, CopyOut, Launch, Receive, Send, StreamIn
+from meshwright.engine.wafer.host import HostSide
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.operands import UNLIMITED, form_of, input_color, operand_at, word_of
 from meshwright.engine.wafer.loop.rings import has_ready, has_room
@@ -81,3 +83,19 @@ def positions(arena: Arena, slot: int) -> list[Position]:
         rx, tx = sides >> F.PORTS or rx, sides & F.ALL_PORTS or tx
         found.append(Position(Direction(rx), Direction(tx)) if sides else Position())
     return found
+
+
+def host_wants(arena: Arena, host: HostSide, ticket: int) -> str:
+    command = host.pending[ticket]
+    if isinstance(command, Send | Receive):
+        stream = host.streams[command.stream]
+        moved = stream.moved if stream.tickets[0] == ticket else 0
+        if isinstance(command, Send):
+            return f"to send on stream {command.stream!r}: {moved:,} of {command.words.size:,} are taken"
+        moved += arena.state.w[stream.port + F.COUNT]
+        return f"on stream {command.stream!r}: it has {moved:,} of {command.length:,}"
+    if isinstance(command, Launch):
+        return f"to launch {command.export!r}"
+    if isinstance(command, CopyIn | CopyOut):
+        return f"to copy {command.export!r} {'to' if isinstance(command, CopyIn) else 'from'} the device"
+    return f"to stream {'to' if isinstance(command, StreamIn) else 'from'} the device on color {command.color}"

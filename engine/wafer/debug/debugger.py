@@ -9,12 +9,15 @@ import numpy as np
 from meshwright.engine.geometry import Point
 from meshwright.engine.runs.breakpoints import Breakpoint, Stop
 from meshwright.engine.runs.profile import Profile
-from meshwright.engine.runs.views import Entry, Track, Watch
+from meshwright.engine.runs.views import Entry, Subject, Track, Watch
 from meshwright.engine.wafer.arena import Arena
-from meshwright.engine.wafer.debug import timeline, values
+from meshwright.engine.wafer.debug import timeline
 from meshwright.engine.wafer.debug.events import EventLog
+from meshwright.engine.wafer.debug.expressions import Evaluator
 from meshwright.engine.wafer.debug.probes import Probes
 from meshwright.engine.wafer.debug.profile import profile
+from meshwright.engine.wafer.debug.trails import Trails
+from meshwright.engine.wafer.debug.writes import Replay, Writes
 from meshwright.engine.wafer.loop import fields as F
 
 _SHOWN_EVENTS = 4000
@@ -40,12 +43,11 @@ class WaferDebugger:
         program = self._arena.image.program(*watch.pe)
         if program is None:
             return Entry(watch.variable, f"PE {Point(*watch.pe)} runs no program")
-        memory = self._arena.memory(self._arena.pe(*watch.pe))
-        if symbol := program.symbol(watch.variable):
-            return values.entry(watch.variable, memory[symbol.address :][: symbol.type.size], symbol.type, as_hex)
-        if place := values.locate_variable(program, watch.variable):
-            return values.entry(watch.variable, memory[place.address :][: place.size], place.type, as_hex)
-        return Entry(watch.variable, values.unknown_variable([program], watch.variable))
+        return Evaluator(self._arena, self._arena.pe(*watch.pe), program).entry(watch.variable, as_hex)
+
+    def trail(self, subject: Subject, cycle: int, replay: Replay) -> Entry:
+        end = cycle + bool(subject.turn)
+        return Trails(self._arena, Writes(self._arena, replay, end)).trail(subject, cycle)
 
     def trace(self, pes: Sequence[Point] | None) -> None:
         chosen = np.full(self._arena.pes.shape, pes is None)
@@ -67,5 +69,8 @@ class WaferDebugger:
                 found += timeline.tracks(self._arena, events, end)
         return found
 
-    def profile(self) -> Profile:
-        return profile(self._arena)
+    def profile(self, with_path: bool = True) -> Profile:
+        is_traced = with_path and bool(
+            (self._arena.watch & F.WATCH_TRACE)[self._arena.image.program_at.ravel() >= 0].all()
+        )
+        return profile(self._arena, self._events.traced() if is_traced else None)

@@ -12,6 +12,7 @@ from meshwright.engine.wafer.arena import Arena
 from meshwright.engine.wafer.commands import StreamIn, StreamOut
 from meshwright.engine.wafer.debug import activity
 from meshwright.engine.wafer.debug.causes import Core, Demand, Finding, HostCall, Jam, Node, Operation, Rank
+from meshwright.engine.wafer.debug.guards import decided_at
 from meshwright.engine.wafer.host import HostSide
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.fabric import landing
@@ -138,6 +139,7 @@ class Flows:
             message = f"PE {arena.point(pe)} {sent} on color {color}, but {demand.text}"
             uses = self.uses(pe, color, sends=True)
             notes = [Note("the receiver", demand.span)] if uses and demand.span else []
+            notes += decided_at(arena.program(pe), uses[0].span if uses else None, "it sends", arena.point(pe))
             for name, span in self.blocked_tasks(pe)[:1]:
                 message += f"; task {name} on {arena.point(pe)} is activated but blocked"
                 notes.insert(0, Note(f"nothing has unblocked {name}", span, arena.point(pe)))
@@ -267,7 +269,7 @@ class Flows:
                 continue
             here, task, sent = arena.point(pe), w[ring + F.TASK_ID], arena.wavelets(ring, 1)[0]
             origin = f"PE {sent.sender}" if sent.sender else "the host"
-            notes = (Note(f"sent by {origin}", sent.span, sent.sender),)
+            notes: tuple[Note, ...] = (Note(f"sent by {origin}", sent.span, sent.sender),)
             if sent.control or self._s.code[w[pe + F.PROGRAM] + F.DATA_TASKS] >> task & 1:
                 what = (
                     "a control wavelet waits" if sent.control else f"task {activity.task_name(arena, pe, task)} waits"
@@ -281,6 +283,7 @@ class Flows:
                 f"the other {total - taken:,} wait at {here} and before it, and nothing reads them"
             )
             uses = self.uses(pe, color, sends=False)
+            notes += decided_at(sent.sender and arena.image.program(*sent.sender), sent.span, "it sends", sent.sender)
             yield self._finding(Rank.UNREAD, "count", message, pe, uses[0].span if uses else sent.span, notes)
 
     def _sent_toward(self, slot: int) -> int:

@@ -110,7 +110,7 @@ def _heat(arena: Arena, window: Rect, name: str) -> NDArray[np.float64]:
         contended = w[used[:, None] + F.CONTENDED + np.arange(F.PORTS)]
         heat[pes > 0] = (blocked_cycles(arena, used) + contended).sum(axis=1)
     elif name == "busy time":
-        heat[cores] = w[pes[cores] + F.BUSY_CYCLES]
+        heat[cores] = 100 * np.minimum(w[pes[cores] + F.BUSY_CYCLES] / max(arena.cycle, 1), 1)
     elif name == "queue depth":
         heat[pes > 0] = _queued(arena, used)
     elif name == "memory":

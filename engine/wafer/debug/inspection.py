@@ -4,29 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import numpy as np
-
+from meshwright.engine.diagnostics import plural
 from meshwright.engine.geometry import Point
-from meshwright.engine.image.program import Program, TaskKind
+from meshwright.engine.image.program import Program, Symbol, TaskKind
 from meshwright.engine.image.routes import Position
 from meshwright.engine.runs.views import Entry, Inspection, Origin
 from meshwright.engine.wafer.arena import Arena, Call, Wavelet
 from meshwright.engine.wafer.debug import activity, values
+from meshwright.engine.wafer.debug.expressions import local_data
 from meshwright.engine.wafer.debug.resources import color_name, resources
 from meshwright.engine.wafer.loop import fields as F
 
 
-def inspect(arena: Arena, point: Point, as_hex: bool) -> Inspection:
+def inspect(arena: Arena, point: Point, as_hex: bool, host: tuple[Entry, ...] = ()) -> Inspection:
     point = Point(*point)
     pe, region, program = arena.pe(*point), arena.image.region_at(*point), arena.image.program(*point)
     title = f"PE {point}"
     if region:
-        title += f"  {region.name}[{point.x - region.rect.x},{point.y - region.rect.y}]"
+        title += "  {}[{},{}]".format(region.name, *region.own(point))
     if not pe:
-        return Inspection(point, title, (Entry("unused"),))
+        return Inspection(point, title, (Entry("unused"), *host))
     groups = {"Router": _router(arena, pe, as_hex), "Queues": _queues(arena, pe, as_hex)}
     if program is None:
-        return Inspection(point, title, tuple(_groups(groups)))
+        return Inspection(point, title, (*host, *_groups(groups)))
     *tables, memory = resources(arena.image, point)
     groups = {
         "Variables": _variables(arena, pe, program, as_hex),
@@ -39,7 +39,7 @@ def inspect(arena: Arena, point: Point, as_hex: bool) -> Inspection:
     }
     threads = arena.threads(pe)
     span = arena.line(pe) or (arena.span(arena.state.w[threads[0] + F.THREAD_PC]) if threads else None)
-    return Inspection(point, title, (*_status(arena, pe, as_hex), *_groups(groups), memory), span)
+    return Inspection(point, title, (*_status(arena, pe, as_hex), *host, *_groups(groups), memory), span)
 
 
 def _groups(groups: dict[str, Iterator[Entry]]) -> Iterator[Entry]:
@@ -65,22 +65,38 @@ def _status(arena: Arena, pe: int, as_hex: bool) -> Iterator[Entry]:
 
 
 def _variables(arena: Arena, pe: int, program: Program, as_hex: bool) -> Iterator[Entry]:
+    """The kernel's own, and then a row for each module that it imports."""
     memory = arena.memory(pe)
-    for symbol in sorted(program.symbols, key=lambda symbol: not symbol.mutable):
-        if not symbol.library:
-            data = memory[symbol.address : symbol.address + symbol.type.size]
-            yield values.entry(symbol.name, data, symbol.type, as_hex)._replace(span=symbol.span)
+
+    def rows(symbols: list[Symbol], prefix: str) -> Iterator[Entry]:
+        modules: dict[str, list[Symbol]] = {}
+        for symbol in symbols:
+            name, dot, _ = symbol.name.removeprefix(prefix).partition(".")
+            if dot:
+                modules.setdefault(name, []).append(symbol)
+            else:
+                data = memory[symbol.address : symbol.address + symbol.type.size]
+                yield values.entry(name, data, symbol.type, as_hex, symbol.address)._replace(span=symbol.span)
+        for name, members in modules.items():
+            yield Entry(
+                f"{name}.", type=plural(len(members), "variable"), children=tuple(rows(members, f"{prefix}{name}."))
+            )
+
+    return rows(sorted((each for each in program.symbols if not each.library), key=lambda each: not each.mutable), "")
 
 
 def _call(arena: Arena, pe: int, call: Call, as_hex: bool) -> Entry:
-    rows = []
-    for local in call.function.locals:
-        if local.start <= call.instruction < local.end:
-            if local.in_register:
-                data = np.array([arena.state.q[call.window + local.place]], np.int64).view(np.uint8)
-            else:
-                data = arena.memory(pe)[call.frame + local.place :][: local.type.size]
-            rows.append(values.entry(local.name, data, local.type, as_hex))
+    rows = [
+        values.entry(
+            each.name,
+            local_data(arena, pe, call, each),
+            each.type,
+            as_hex,
+            0 if each.in_register else call.frame + each.place,
+        )
+        for each in call.function.locals
+        if each.start <= call.instruction < each.end
+    ]
     return Entry(call.function.name, call.span.brief if call.span else "", children=tuple(rows), span=call.span)
 
 
@@ -128,11 +144,7 @@ def _ring(arena: Arena, ring: int, label: str, value: str, as_hex: bool) -> Entr
 
 
 def _wavelet(wavelet: Wavelet, as_hex: bool) -> Entry:
-    """A wavelet has no type, so a payload that makes a plausible f32 is shown as one, and any other as an integer."""
-    single = np.uint32(wavelet.payload).view(np.float32)
-    text = str(single) if 1e-20 < abs(single) < 1e20 else str(np.uint32(wavelet.payload).view(np.int32))
-    if as_hex or wavelet.control:
-        text = f"0x{wavelet.payload:08x}"
+    text = f"0x{wavelet.payload:08x}" if as_hex or wavelet.control else values.word_text(wavelet.payload)
     sender = wavelet.sender or "the host"
     label = "control" if wavelet.control else "wavelet"
     origin = Origin(wavelet.sender, wavelet.sent) if wavelet.sender else None

@@ -13,10 +13,21 @@ from numpy.typing import NDArray
 
 from meshwright.engine.diagnostics import describe_pes, suggest
 from meshwright.engine.geometry import Direction, Point
+from meshwright.engine.image.bytecode import Kind
 from meshwright.engine.image.program import Program
 from meshwright.engine.image.wafer import WaferImage
-from meshwright.engine.runs.breakpoints import AtLine, AtTask, AtWavelet, AtWrite, Breakpoint, Stop
+from meshwright.engine.runs.breakpoints import (
+    AtFunction,
+    AtLine,
+    AtNotFinite,
+    AtTask,
+    AtWavelet,
+    AtWrite,
+    Breakpoint,
+    Stop,
+)
 from meshwright.engine.wafer.arena import Arena
+from meshwright.engine.wafer.debug import expressions
 from meshwright.engine.wafer.debug.values import locate_variable, numbers, unknown_variable
 from meshwright.engine.wafer.loop import fields as F
 
@@ -29,6 +40,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
 }
 _HITS = {AtLine: F.HIT_LINE, AtTask: F.HIT_TASK, AtWrite: F.HIT_WRITE, AtWavelet: F.HIT_WAVELET}
+_HITS |= {AtFunction: F.HIT_LINE, AtNotFinite: F.HIT_NOT_FINITE}
 
 
 def refusal(image: WaferImage, breakpoint: Breakpoint) -> str | None:
@@ -44,8 +56,16 @@ def refusal(image: WaferImage, breakpoint: Breakpoint) -> str | None:
         return None if sends else f"{nobody} has a route that sends on {trigger}"
     if not (programs := list(_programs(image, pes).values())):
         return f"{nobody} runs a program"
+    if isinstance(trigger, AtLine | AtFunction) and trigger.condition:
+        try:
+            expressions.check(trigger.condition, programs)
+        except ValueError as problem:
+            return str(problem)
     if isinstance(trigger, AtLine):
         return _line_refusal(trigger, programs)
+    if isinstance(trigger, AtFunction) and not any(any(True for _ in _entries(trigger, each)) for each in programs):
+        names = {each.name for program in programs for each in program.functions if not each.library}
+        return f"no function {trigger.function!r} runs there{suggest(trigger.function, names)}"
     if isinstance(trigger, AtWrite) and not any(locate_variable(each, trigger.variable) for each in programs):
         return unknown_variable(programs, trigger.variable)
     if isinstance(trigger, AtTask) and trigger.name:
@@ -120,12 +140,11 @@ class Probes:
         if isinstance(trigger, AtWavelet):
             arena.probe[F.WATCHED_COLORS] |= sum(1 << color for color in _colors(arena.image, trigger))
             arena.probe[F.WATCHED_PORTS] |= trigger.toward or F.ALL_PORTS
-        elif isinstance(trigger, AtLine):
+        elif isinstance(trigger, AtLine | AtFunction):
             self._lines[breakpoint] = flagged = {
                 arena.code.first_instruction(index) + number * F.INSTRUCTION_SIZE
                 for index, program in _programs(arena.image, pes).items()
-                for number, line in _lines_in(trigger.file, program)
-                if trigger.line in (0, line)
+                for number in _entries(trigger, program)
             }
             arena.code.words[np.array(sorted(flagged)) + F.BREAKPOINT] = 1
         elif isinstance(trigger, AtWrite):
@@ -145,7 +164,7 @@ class Probes:
             pe = self._arena.point_of(index)
             for each, pes in self._armed:
                 if kind == _HITS[type(each.trigger)] and pes[pe.y, pe.x] and (what := self._met(each, pe, pc, value)):
-                    span = self._arena.span(pc) if kind == F.HIT_WRITE else None
+                    span = self._arena.span(pc) if kind in (F.HIT_WRITE, F.HIT_NOT_FINITE) else None
                     return Stop(each, pe, f"PE {pe} {what}" + (f" at {span.brief}" if span else ""), span)
         return None
 
@@ -153,7 +172,15 @@ class Probes:
         arena, trigger = self._arena, breakpoint.trigger
         if isinstance(trigger, AtLine):
             span, too_deep = arena.span(pc), trigger.deepest is not None and arena.depth(pe, value) > trigger.deepest
-            return f"is at {span.brief}" if span and not too_deep and pc in self._lines[breakpoint] else None
+            is_there = span and not too_deep and pc in self._lines[breakpoint]
+            return self._if(trigger.condition, pe, f"is at {span.brief}") if span and is_there else None
+        if isinstance(trigger, AtFunction):
+            return (
+                self._if(trigger.condition, pe, f"enters {trigger.function}") if pc in self._lines[breakpoint] else None
+            )
+        if isinstance(trigger, AtNotFinite):
+            bits = np.array([value & 0xFFFFFFFF], np.uint32).view(np.uint8)
+            return f"works out {numbers(bits, Kind(value >> 32))[0]}"
         if isinstance(trigger, AtTask):
             program, number = arena.code.locate(pc)
             name = program.function_at(number).name
@@ -167,6 +194,16 @@ class Probes:
             )
         assert isinstance(trigger, AtWrite)
         return self._written(trigger, pe, value >> 32, value & 0xFFFFFFFF)
+
+    def _if(self, condition: str, pe: Point, what: str) -> str | None:
+        """A condition that cannot be worked out stops the run, as in gdb."""
+        program = self._arena.image.program(*pe)
+        assert program
+        try:
+            holds = not condition or expressions.Evaluator(self._arena, self._arena.pe(*pe), program).holds(condition)
+        except ValueError as problem:
+            return f"{what}, where the condition fails: {problem}"
+        return what if holds else None
 
     def _written(self, trigger: AtWrite, pe: Point, start: int, end: int) -> str | None:
         program = self._arena.image.program(*pe)
@@ -196,6 +233,14 @@ def _holds(values: NDArray[Any], trigger: AtWrite) -> Any:
 def entry_points(program: Program) -> Iterator[str]:
     functions = [task.function for task in program.tasks] + [export.function for export in program.exports]
     return (program.functions[function].name for function in functions if function is not None)
+
+
+def _entries(trigger: AtLine | AtFunction, program: Program) -> Iterator[int]:
+    """The instructions to stop at."""
+    if isinstance(trigger, AtLine):
+        return (number for number, line in _lines_in(trigger.file, program) if trigger.line in (0, line))
+    named = (each for each in program.functions if trigger.function in (each.name, each.name.rpartition(".")[2]))
+    return (each.start for each in named if each.end > each.start)
 
 
 def _lines_in(file: str, program: Program) -> Iterator[tuple[int, int]]:

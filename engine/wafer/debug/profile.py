@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
-from meshwright.engine.diagnostics import Diagnostic, Severity, Span
+from meshwright.engine.diagnostics import Diagnostic, Severity, Span, line_text
 from meshwright.engine.geometry import Direction, Point
-from meshwright.engine.runs.profile import Cost, Link, Profile
+from meshwright.engine.image.bytecode import Kind, Op, VectorOp
+from meshwright.engine.image.program import Program
+from meshwright.engine.runs.profile import Cost, Link, Load, Profile
 from meshwright.engine.wafer.arena import Arena
+from meshwright.engine.wafer.costs import operand_widths
+from meshwright.engine.wafer.debug import advice
+from meshwright.engine.wafer.debug.critical_path import critical_path
 from meshwright.engine.wafer.debug.frames import blocked_cycles
 from meshwright.engine.wafer.loop import fields as F
 
@@ -19,16 +26,49 @@ if TYPE_CHECKING:
 
 _BUSIEST = 4
 _RANKED = 12
+_FLOPS = {
+    op: 1 + (VectorOp.FMACH <= op <= VectorOp.FMACHS) for op in VectorOp if VectorOp.FADDH <= op <= VectorOp.FMAXS
+}
 
 
-def profile(arena: Arena) -> Profile:
-    lines, conflicts = _by_line(arena, F.SPENT), _by_line(arena, F.LOST_TO_BANKS)
-    hints = tuple(
-        Cost("both sources are in one memory bank; pad one array by a word", cycles, span=span)
-        for span, cycles in conflicts.most_common(_BUSIEST)
+def profile(arena: Arena, events: NDArray[np.int64] | None) -> Profile:
+    """`events` are those of all the PEs, if they have been traced."""
+    lines, functions = Counter[tuple[Span, str]](), Counter[tuple[str, Span | None]]()
+    for program, number, cycles in _spent(arena):
+        function = program.function_at(number)
+        functions[function.name, function.span] += cycles
+        if span := program.code[number].span:
+            lines[Span(span.file, span.line), function.name] += cycles
+    return Profile(
+        arena.cycle,
+        tuple(_links(arena, _RANKED)),
+        _tasks(arena),
+        tuple(
+            Cost(function, cycles, 0, span, line_text(span).strip())
+            for (span, function), cycles in lines.most_common(_RANKED)
+        ),
+        advice.hints(arena, functions.total()),
+        tuple(Cost(name, cycles, span=span) for (name, span), cycles in functions.most_common(_RANKED)),
+        () if events is None else critical_path(arena, events),
+        _load(arena, functions.total()),
     )
-    costs = tuple(Cost(span.brief, cycles, span=span) for span, cycles in lines.most_common(_RANKED))
-    return Profile(arena.cycle, tuple(_links(arena, _RANKED)), _tasks(arena), costs, hints)
+
+
+def _load(arena: Arena, work: int) -> Load:
+    flops = Counter[int]()  # by the bytes of a number
+    for index, program in enumerate(arena.code.programs):
+        spent, costs, elements = (arena.code.column(index, field) for field in (F.SPENT, F.COST, F.ELEMENTS))
+        for number in np.flatnonzero(spent).tolist():
+            op, _, _, kind, *_ = program.code[number]
+            if op is Op.VECTOR:
+                flops[operand_widths(VectorOp(kind))[0]] += _FLOPS.get(VectorOp(kind), 0) * int(elements[number])
+            elif Op.ADD <= op <= Op.DIVIDE and kind >= Kind.F16:
+                flops[Kind(kind).size] += int(spent[number] // max(costs[number], 1))
+    multiply_add = VectorOp.FMACH if flops[2] > flops[4] else VectorOp.FMACS
+    peak = 2 * arena.state.code[F.VECTOR_OPS + multiply_add * F.VECTOR_OP_SIZE + F.VECTOR_PAIRED_LANES]
+    busiest = int(arena.w[arena.cores + F.BUSY_CYCLES].max(initial=0))
+    fullest = max((each.wavelets for each in _links(arena, 1, by_load=True)), default=0)
+    return Load(len(arena.cores), work, flops.total(), peak, min(busiest, arena.cycle), fullest)
 
 
 def hottest_link(wafer: Wafer) -> Link | None:
@@ -72,19 +112,18 @@ def _tasks(arena: Arena) -> tuple[Cost, ...]:
     return tuple(Cost(name, spent, runs[name, span], span) for (name, span), spent in cycles.most_common(_RANKED))
 
 
-def _by_line(arena: Arena, field: int) -> Counter[Span]:
-    """Summed over the PEs."""
-    lines: Counter[Span] = Counter()
+def _spent(arena: Arena) -> Iterator[tuple[Program, int, int]]:
+    """Each instruction that has taken time, with its cycles summed over the PEs."""
     for index, program in enumerate(arena.code.programs):
-        spent = arena.code.column(index, field)
-        for number in np.flatnonzero(spent).tolist():
-            if span := program.code[number].span:
-                lines[Span(span.file, span.line)] += int(spent[number])
-    return lines
+        spent = arena.code.column(index, F.SPENT)
+        yield from ((program, number, int(spent[number])) for number in np.flatnonzero(spent).tolist())
 
 
 def busiest_lines(arena: Arena) -> list[Diagnostic]:
-    lines = _by_line(arena, F.SPENT)
+    lines = Counter[Span]()
+    for program, number, cycles in _spent(arena):
+        if span := program.code[number].span:
+            lines[Span(span.file, span.line)] += cycles
     pes = arena.points(arena.cores[arena.w[arena.cores + F.BUSY_UNTIL] >= arena.cycle])
     return [
         Diagnostic(Severity.HINT, "busy-line", f"{cycles / lines.total():.0%} of the cores' work is here", span, pes)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from meshwright.engine.wafer.loop.operands import form_of, is_circular, signed16
 
 _DTYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "u2", "f4"]
 _IN_SUMMARY = 8
-_MOST_ROWS = 64
+_MOST_ROWS, _MOST_ELEMENTS = 64, 1024
 
 
 def numbers(data: NDArray[np.uint8], kind: Kind) -> NDArray[Any]:
@@ -78,22 +78,35 @@ def unknown_variable(programs: Iterable[Program], text: str) -> str:
     return f"there is no global variable {name!r}{suggest(name, symbols)}"
 
 
-def entry(name: str, data: NDArray[np.uint8], type: DataType, as_hex: bool) -> Entry:
+def word_text(bits: int) -> str:
+    """A wavelet has no type, so one that makes a plausible f32 is shown as that, and any other as an integer."""
+    word = np.uint32(bits & 0xFFFFFFFF)
+    single = word.view(np.float32)
+    is_special = int(word) & 0x7FFFFFFF in (0x7F800000, 0x7FC00000)  # an infinity, or the NaN that arithmetic makes
+    return str(single) if is_special or 1e-20 < abs(single) < 1e20 else str(word.view(np.int32))
+
+
+def entry(name: str, data: NDArray[np.uint8], type: DataType, as_hex: bool, address: int = 0) -> Entry:
     if type.element is not None:
-        return _array(name, data, type, type.element, as_hex)
+        return _array(name, data, type, type.element, as_hex, address)
     if type.kind is not None:
-        return Entry(name, _scalar(data, type, type.kind, as_hex), type.name)
-    fields = tuple(entry(field, data[at : at + inner.size], inner, as_hex) for field, at, inner in type.fields)
+        return Entry(name, _scalar(data, type, type.kind, as_hex), type.name, address=address)
+    fields = tuple(
+        entry(field, data[at : at + inner.size], inner, as_hex, address and address + at)
+        for field, at, inner in type.fields
+    )
     summary = " ".join(f"{field.label}={field.value}" for field in fields) or data[:16].tobytes().hex(" ", 2)
-    return Entry(name, summary, type.name, fields)
+    return Entry(name, summary, type.name, fields, address=address)
 
 
-def _array(name: str, data: NDArray[np.uint8], type: DataType, element: DataType, as_hex: bool) -> Entry:
+def _array(name: str, data: NDArray[np.uint8], type: DataType, element: DataType, as_hex: bool, address: int) -> Entry:
     count = math.prod(type.shape)
 
     def show(index: int) -> Entry:
-        label = ",".join(map(str, np.unravel_index(index, type.shape)))
-        return entry(f"[{label}]", data[index * element.size : (index + 1) * element.size], element, as_hex)
+        label, at = ",".join(map(str, np.unravel_index(index, type.shape))), index * element.size
+        return entry(f"[{label}]", data[at : at + element.size], element, as_hex, address and address + at)._replace(
+            type=""
+        )
 
     def summarize(start: int, stop: int) -> str:
         shown = min(stop, start + _IN_SUMMARY)
@@ -102,11 +115,27 @@ def _array(name: str, data: NDArray[np.uint8], type: DataType, element: DataType
     def rows(start: int, stop: int) -> tuple[Entry, ...]:
         """Long arrays are shown in runs, and the longest give only the start of each run."""
         if stop - start <= _MOST_ROWS:
-            return tuple(show(index)._replace(type="") for index in range(start, stop))
+            return tuple(map(show, range(start, stop)))
         run = max(_IN_SUMMARY, -(-(stop - start) // (_IN_SUMMARY * 4 * _MOST_ROWS)) * _IN_SUMMARY)
-        return tuple(Entry(show(at).label, summarize(at, min(at + run, stop))) for at in range(start, stop, run))
+        return tuple(show(at)._replace(value=summarize(at, min(at + run, stop))) for at in range(start, stop, run))
 
-    return Entry(name, summarize(0, count), type.name, rows(0, count))
+    def matrix(columns: int) -> Iterator[Entry]:
+        """A row to a line, in columns that line up."""
+        lines = [[show(at + each) for each in range(min(columns, most))] for at in range(0, count, columns)]
+        texts = [[_short(each.value) for each in line[:_IN_SUMMARY]] for line in lines]
+        width = max(len(text) for line in texts for text in line)
+        for line, shown in zip(lines, texts, strict=True):
+            value = " ".join(text.rjust(width) for text in shown) + " …" * (columns > _IN_SUMMARY)
+            yield Entry(line[0].label.rpartition(",")[0] + "]", value, children=tuple(line), address=line[0].address)
+
+    most = _MOST_ROWS if count <= _MOST_ELEMENTS else _IN_SUMMARY
+    is_matrix = len(type.shape) > 1 and element.kind is not None and 0 < count <= 2 * _MOST_ROWS * type.shape[-1]
+    children = tuple(matrix(type.shape[-1])) if is_matrix else rows(0, count)
+    return Entry(name, summarize(0, count), type.name, children, address=address)
+
+
+def _short(text: str) -> str:
+    return f"{float(text):.4g}" if re.fullmatch(r"-?\d+\.\d+(e[-+]\d+)?", text) else text
 
 
 def _scalar(data: NDArray[np.uint8], type: DataType, kind: Kind, as_hex: bool) -> str:

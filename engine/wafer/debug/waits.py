@@ -10,7 +10,7 @@ import numpy as np
 from meshwright.engine.diagnostics import Note
 from meshwright.engine.image import descriptors as D
 from meshwright.engine.wafer.arena import Arena
-from meshwright.engine.wafer.commands import CopyIn, CopyOut, Launch, Receive, Send, StreamIn
+from meshwright.engine.wafer.commands import Receive, Send, StreamIn
 from meshwright.engine.wafer.debug import activity
 from meshwright.engine.wafer.debug.causes import Core, Demand, Finding, HostCall, Jam, Node, Operation, Rank
 from meshwright.engine.wafer.debug.flows import Flows
@@ -77,23 +77,11 @@ class Waits:
             operation = f"{activity.operation_name(arena, pc)}, {activity.progress(arena, node.thread)}"
             return Note(f"PE {arena.point(node.pe)} {what}: {operation}", span, arena.point(node.pe))
         if isinstance(node, HostCall):
-            return Note(f"the host waits {self._host_wants(node.ticket)}", self._host.pending[node.ticket].span)
+            return Note(
+                f"the host waits {activity.host_wants(arena, self._host, node.ticket)}",
+                self._host.pending[node.ticket].span,
+            )
         return None
-
-    def _host_wants(self, ticket: int) -> str:
-        command = self._host.pending[ticket]
-        if isinstance(command, Send | Receive):
-            stream = self._host.streams[command.stream]
-            moved = stream.moved if stream.tickets[0] == ticket else 0
-            if isinstance(command, Send):
-                return f"to send on stream {command.stream!r}: {moved:,} of {command.words.size:,} are taken"
-            moved += self._w[stream.port + F.COUNT]
-            return f"on stream {command.stream!r}: it has {moved:,} of {command.length:,}"
-        if isinstance(command, Launch):
-            return f"to launch {command.export!r}"
-        if isinstance(command, CopyIn | CopyOut):
-            return f"to copy {command.export!r} {'to' if isinstance(command, CopyIn) else 'from'} the device"
-        return f"to stream {'to' if isinstance(command, StreamIn) else 'from'} the device on color {command.color}"
 
     def _targets(self, node: Node) -> Iterator[tuple[Node, bool]]:
         if isinstance(node, Core):

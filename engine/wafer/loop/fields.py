@@ -115,7 +115,8 @@ RACE = GUARDED + 3  # problem records of their own, so that no other warning hid
 BLANK_READ = RACE + 5
 OVERRUN = RACE + 10
 LOST = RACE + 15  # a problem record: an operation's end activated a task that was active already
-CORE_SIZE = RACE + 20
+COUNTED_TO = RACE + 20  # the cycle up to which BUSY_CYCLES has counted
+CORE_SIZE = RACE + 21
 RACE_WRITES, RACE_WRITTEN, RACE_DUE = (
     1 << 16,
     1 << 17,

@@ -9,7 +9,7 @@ from meshwright.engine.wafer.loop.jitter import any_bit, task_delay
 from meshwright.engine.wafer.loop.memory import exported_address, origin, read, write, written
 from meshwright.engine.wafer.loop.messages import is_message
 from meshwright.engine.wafer.loop.primitives import lowest_bit
-from meshwright.engine.wafer.loop.reports import arrive, fault, hit, origin_of, trace, warn
+from meshwright.engine.wafer.loop.reports import arrive, count_busy, fault, hit, origin_of, trace, warn
 from meshwright.engine.wafer.loop.rings import first, give, has_ready, has_room, input_queue, take
 from meshwright.engine.wafer.loop.schedule import touch, wake_core
 from meshwright.engine.wafer.loop.state import State
@@ -98,7 +98,7 @@ def enter_task(s: State, pe: int, task: int, function: int, argument: int, now: 
     w[pe + F.FRAME] = w[pe + F.STACK]
     w[pe + F.STACK_TOP] = w[pe + F.STACK] + s.code[row + F.FUNCTION_FRAME]
     w[pe + F.BUSY_UNTIL] = now + s.code[F.DISPATCH_COST] + late
-    w[pe + F.BUSY_CYCLES] = min(w[pe + F.BUSY_CYCLES] + s.code[F.DISPATCH_COST], F.LAST_CYCLE)
+    count_busy(s, pe, now, s.code[F.DISPATCH_COST])
     s.q[w[pe + F.WINDOW]] = argument
     w[pe + F.TASK_BEGAN_AT] = now
     w[pe + F.TASK_ROW] = row

@@ -23,13 +23,15 @@ def mark(s: State, pe: int, address: int, size: int, is_unwritten: bool) -> None
 def first_unwritten(s: State, pe: int, address: int, size: int) -> int:
     """Its address, or 0."""
     for group in range(address >> 6, ((address + size - 1) >> 6) + 1):
-        if bits := s.u32[s.w[pe + F.UNWRITTEN] + group] & bits_of(group, address, size):
+        bits = s.u32[s.w[pe + F.UNWRITTEN] + group] & bits_of(group, address, size)
+        if bits:
             return 64 * group + 2 * lowest_bit(bits)
     return 0
 
 
 def check_read(s: State, pe: int, address: int, size: int) -> None:
     """A PE is warned of once, and then no longer checked."""
-    if found := first_unwritten(s, pe, address, size):
+    found = first_unwritten(s, pe, address, size)
+    if found:
         notice(s, pe + F.BLANK_READ, F.READS_UNWRITTEN, s.probe[F.WRITER], s.w[F.CYCLE], found, 0)
         s.w[pe + F.UNWRITTEN] = 0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from meshwright.engine.diagnostics import Diagnostic, Note
+from meshwright.engine.diagnostics import Diagnostic, Note, Severity
 from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.runs.messages import Seek, State
 from meshwright.ide.actions import action
@@ -22,6 +22,11 @@ def numbers_of(cause: Diagnostic) -> dict[Point, int]:
     """The PEs, in the order in which the explanation names them."""
     pes = dict.fromkeys(Point(*note.pe) for note in notes_of(cause) if note.pe)
     return {pe: number for number, pe in enumerate(pes, 1)}
+
+
+def _is_cause(diagnostic: Diagnostic) -> bool:
+    """A hang is only a warning where the host waits for nothing."""
+    return diagnostic.is_error or (diagnostic.severity is Severity.WARNING and diagnostic.code.startswith("hang"))
 
 
 class Hangs(Feature):
@@ -82,9 +87,10 @@ class Hangs(Feature):
         ended, self._status = status != self._status, status
         if update is None:
             self._causes = ()
-        if update is None or update.state is not State.FAILED:
+        has_ended = update is not None and update.state in (State.FAILED, State.FINISHED)
+        causes = tuple(filter(_is_cause, update.diagnostics)) if update and has_ended else ()
+        if not causes:
             return self._draw(None)
-        causes = tuple(each for each in update.diagnostics if each.is_error)
         fresh = causes != self._causes
         if fresh:
             self._causes, self._visited = causes, -1

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby, pairwise
+
 import numpy as np
 from textual.message import Message
 
+from meshwright.engine.diagnostics import Miss
 from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.runs import profile
 from meshwright.engine.runs.messages import State, Step
@@ -19,10 +24,13 @@ from meshwright.widgets.fabric import Fabric
 from meshwright.widgets.rows import Rows
 
 TRACKED_PES = 8
+_MOST_BADGES = 99
+_ERROR = "error of the result"
 
 
 class Heating(Feature):
     group, rank = "Debug", 3
+    _misses: tuple[Miss, ...] = ()
 
     @action("heat-map", "Heat map: load, stalls or a variable", "w")
     def choose(self) -> None:
@@ -33,16 +41,38 @@ class Heating(Feature):
         kinds = {name: " ".join(names.heat_maps.get(name, ())).strip() for name in ide.runner.heat_maps}
         details = [*kinds.items(), *names.variables(ide.update.inspection).items()]
 
+        details[:0] = [(_ERROR, "how far each PE is from what was expected")] if self._misses else []
+
         def element(text: str) -> Choice | None:
             name = "".join(text.split())
             return Choice(name, name, kind) if (kind := names.element_type(name)) else None
 
         def show(name: str | None) -> None:
-            ide.bench.fabric.amend(heat=name, heat_unit=names.heat_maps.get(name or "", [""])[0])
-            ide.bench.fabric.post_message(Fabric.Moved())
+            self._show(name, names.heat_maps.get(name or "", [""])[0])
 
         choices = [Choice("none", None), *(Choice(name, name, detail) for name, detail in details)]
         ide.ask(Picker("Heat map", choices, show, element, placeholder="a name, or an element such as y[3]"))
+
+    def _show(self, name: str | None, unit: str = "") -> None:
+        self.ide.bench.fabric.amend(heat=name, heat_unit=unit)
+        self.ide.bench.fabric.post_message(Fabric.Moved())
+
+    def problems_changed(self) -> None:
+        """A failed expectation shows its errors, unless the user has another heat map up."""
+        misses = next((each.misses for each in self.ide.problems.found if each.misses), ())
+        if misses != self._misses and self.ide.bench.fabric.scene.heat in (None, _ERROR):
+            self._show(_ERROR if len(misses) > 1 else None)
+        self._misses = misses
+
+    def updated(self) -> None:
+        fabric = self.ide.bench.fabric
+        if fabric.scene.heat == _ERROR and (frame := fabric.scene.frame):
+            heat = np.where(frame.activity > 0, 0.0, np.nan)
+            most = max((each.error for each in self._misses if each.error < np.inf), default=1.0)
+            for (x, y), error, *_ in (each for each in self._misses if frame.window.contains(each.pe)):
+                cell = (y - frame.window.y) // frame.scale, (x - frame.window.x) // frame.scale
+                heat[cell] = np.fmax(heat[cell], error if error < np.inf else most)
+            fabric.amend(frame=replace(frame, heat=heat))
 
 
 class Tracing(Feature):
@@ -69,7 +99,8 @@ class Tracing(Feature):
         return tuple(Point(place % ide.image.width, place // ide.image.width) for place in page), len(places)
 
     def look(self, look: Look) -> Look:
-        return look._replace(timeline=self._pes()[0])
+        wants_path = self.ide.bench.is_shown(self.pane) and self.has_kernels
+        return look._replace(timeline=self._pes()[0], profile=look.profile or wants_path, path=look.path or wants_path)
 
     def selection_changed(self) -> None:
         self.ide.runner.look_again()
@@ -92,6 +123,7 @@ class Tracing(Feature):
         else:
             self.pane.placeholder = "No task has run yet."
         tracks, cycle, furthest = (update.tracks, update.cycle, update.furthest) if update else ((), 0, 0)
+        self.pane.path = update.profile.path if update and update.profile else ()
         self.pane.show(tracks, cycle, furthest, ide.bench.fabric.cursor)
 
     def handle(self, message: Message) -> None:
@@ -110,6 +142,7 @@ class Profiling(Feature):
     """Of this run, once it has come to its end."""
     _earlier: dict[str, int] | None = None
     """The figures of the last run before this one that came to its end."""
+    _drawn: tuple[object, object] = ((), ())
 
     def panes(self) -> list[Pane]:
         self.pane = ProfileView("profile")
@@ -121,7 +154,8 @@ class Profiling(Feature):
 
     def look(self, look: Look) -> Look:
         """A run's end is profiled even while the pane is folded, for the next run to be compared with."""
-        return look._replace(profile=self.ide.bench.is_shown(self.pane) or (self._at_end and self.figures is None))
+        is_wanted = self.ide.bench.is_shown(self.pane) or (self._at_end and self.figures is None)
+        return look._replace(profile=look.profile or is_wanted, path=look.path or is_wanted)
 
     def opened(self) -> None:
         self.figures = self._earlier = None
@@ -131,9 +165,10 @@ class Profiling(Feature):
 
     def updated(self) -> None:
         ide, found = self.ide, self.ide.update.profile if self.ide.update else None
-        if found and self._at_end:
+        if found and self._at_end and (found.path or self.figures is None):
             self.figures = found.figures()
         ide.runner.look_again()
+        self._draw(found.path if found and ide.bench.is_shown(self.pane) else ())
         if not ide.bench.is_shown(self.pane):
             return
         unsupported = "A profile is not supported on cards; heat maps are."
@@ -141,9 +176,19 @@ class Profiling(Feature):
         if found is None:
             self.pane.show({})
         elif not self._at_end:
-            self.pane.show(found.tables(), "so far")
+            self.pane.show(found.tables(), "so far", found.verdict())
         else:
-            self.pane.show(found.tables(self._earlier), "changes are against the run before" if self._earlier else "")
+            note = "changes are against the run before" if self._earlier else ""
+            self.pane.show(found.tables(self._earlier), note, found.verdict())
+
+    def _draw(self, path: Sequence[profile.Leg]) -> None:
+        """The critical path's PEs are numbered in its order, and joined by arrows."""
+        pes = [pe for pe, _ in groupby(leg.pe for leg in path if leg.pe)]
+        arrows, order = tuple(dict.fromkeys(pairwise(pes))), tuple(dict.fromkeys(pes))
+        if (order, arrows) != self._drawn:
+            self._drawn = order, arrows
+            badges = tuple((pe, str(number)) for number, pe in enumerate(order[:_MOST_BADGES], 1))
+            self.ide.bench.fabric.amend(arrows=arrows, badges=badges)
 
     panes_changed = updated
 

@@ -22,7 +22,7 @@ MOST_WATCHES = 32
 _HEAT_MAPS = {
     "link load": (" wavelets", "over the PE's busiest link"),
     "stalls": (" cycles", "for which its links were held up"),
-    "busy time": (" cycles", "at work"),
+    "busy time": ("%", "of the run so far, at work"),
     "waiting time": (" cycles", "spent waiting"),
     "queue depth": (" wavelets", "in its router and queues now"),
     "memory": (" bytes", "in use"),
@@ -65,7 +65,10 @@ class Names:
 
     note = "On a card, only breakpoints on a cycle are supported, such as cycle 200."
     """For the prompt, while its text is incomplete."""
-    heat_maps = _HEAT_MAPS | {"link load": ("%", "of the time that the core's busiest link was in use")}
+    heat_maps = _HEAT_MAPS | {
+        "link load": ("%", "of the time that the core's busiest link was in use"),
+        "busy time": (" cycles", "at work"),
+    }
 
     def __init__(self, image: Image) -> None:
         self.image = image
@@ -123,13 +126,18 @@ class _KernelNames(Names):
         for program in programs:
             own = {each.name: each.span.brief for each in program.functions if each.span and not each.library}
             yield from ((f"task {name}", own[name]) for name in entry_points(program) if name in own)
+            yield from ((f"fn {name}", place) for name, place in own.items() if name not in set(entry_points(program)))
         yield from ((f"write {each.name}", f"{each.type.name}; may end in a condition, as > 3") for each in numbers)
-        yield from ((f"{PurePath(file).name}:", "and a line number") for file in self._files())
+        yield from (
+            (f"{PurePath(file).name}:", "and a line number; may end in `if` and a condition") for file in self._files()
+        )
         for color, plane in sorted(image.routes.planes.items()):
             if (plane[mask] >= 0).any():
                 yield f"color {color}", ", ".join(name for name, number in image.colors.items() if number == color)
         yield from ((f"link {side}", "a wavelet of any color") for side in ("north", "east", "south", "west", "ramp"))
         yield "cycle ", "and its number"
+        yield "nan", "arithmetic gives a NaN or an infinity"
+        yield "watch @", "raw memory: an address, and after a colon how many bytes"
         yield from ((f"watch {each.name}", each.type.name) for each in symbols)
 
     def variables(self, inspection: Inspection | None) -> dict[str, str]:
@@ -148,16 +156,19 @@ class _KernelNames(Names):
         return np.flatnonzero(reach.mask(self.image) & (self.image.program_at >= 0))
 
     def watches(self, variable: str, reach: Reach) -> tuple[Watch, ...]:
-        from meshwright.engine.wafer.debug.values import locate_variable, unknown_variable
+        from meshwright.engine.wafer.debug.expressions import check
 
         programs = self._programs(reach)
         if not programs:
             raise ValueError(f"no program runs on {reach.label}")
         if not variable:
-            raise ValueError("name a global variable, or an element such as y[3]")
-        having = [index for index, each in programs.items() if each.symbol(variable) or locate_variable(each, variable)]
-        if not having:
-            raise ValueError(unknown_variable(programs.values(), variable))
+            raise ValueError("name a variable, or write an expression such as y[i] - 1")
+        check(variable, programs.values())
+        having = []
+        for index, program in programs.items():
+            with suppress(ValueError):
+                check(variable, [program])
+                having.append(index)
         mask = reach.mask(self.image) & np.isin(self.image.program_at, having)
         if (count := int(mask.sum())) > MOST_WATCHES:
             raise ValueError(f"{count:,} PEs have {variable}; watch at most {MOST_WATCHES}, or show it as a heat map")
@@ -167,6 +178,8 @@ class _KernelNames(Names):
         trigger = parse_trigger(text)
         if isinstance(trigger, AtCycle):
             return Breakpoint(trigger)
+        if isinstance(trigger, AtLine) and trigger.is_the_hosts:
+            return self.checked(Breakpoint(trigger))
         if isinstance(trigger, AtLine):
             ending = PurePath(trigger.file).parts
             files = [file for file in self._files() if PurePath(file).parts[-len(ending) :] == ending]
@@ -177,6 +190,10 @@ class _KernelNames(Names):
     def checked(self, breakpoint: Breakpoint) -> Breakpoint:
         from meshwright.engine.wafer.debug.probes import refusal
 
+        if isinstance(at := breakpoint.trigger, AtLine) and at.is_the_hosts:
+            if at.condition:
+                raise ValueError("a breakpoint on the host's line cannot have a condition")
+            return breakpoint
         if breakpoint.pes == ():
             raise ValueError("the layout has no PE there")
         if reason := refusal(self.image, breakpoint):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from difflib import SequenceMatcher
+from itertools import takewhile
 from pathlib import Path
 
 from rich.text import Text
@@ -12,6 +13,7 @@ from textual.message import Message
 from meshwright.engine.diagnostics import Span
 from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.runs.breakpoints import AtLine, Breakpoint
+from meshwright.engine.runs.messages import Explain
 from meshwright.engine.runs.views import Entry, Look, Watch
 from meshwright.ide.actions import Scope, action
 from meshwright.ide.feature import Feature, Pane, Refusal
@@ -22,7 +24,7 @@ from meshwright.widgets.debug.points import REFUSED, SET, Points
 from meshwright.widgets.rows import Rows
 from meshwright.widgets.source import SourceView
 
-_STATE = ("last took", "waits", "Calls", "Variables", "state", "Commands")
+_STATE = ("last took", "waits", "host", "Calls", "Variables", "state", "Commands")
 """The inspector's rows that the pane repeats, in this order."""
 _HINTS = {
     "next-line": "line",
@@ -30,7 +32,7 @@ _HINTS = {
     "add-watch": "watch",
     "step-over": "over",
     "step-out": "out",
-    "follow-wavelet": "sender",
+    "follow-wavelet": "origin",
     "previous-line": "line back",
     "next-task": "task",
     "previous-task": "task back",
@@ -45,6 +47,7 @@ class Breaking(Feature):
     _texts: dict[str, list[str]]
     """The files that have breakpoints, as they were when the line numbers were right."""
     _refused: tuple[tuple[Breakpoint, str], ...] = ()
+    _trail: Entry | None = None
 
     def panes(self) -> list[Pane]:
         self.pane, self._texts = Points("debug"), {}
@@ -77,8 +80,10 @@ class Breaking(Feature):
         focused = self.ide.focused
         if not isinstance(focused, Rows) or focused.path[:1] != (("Variables", 1),):
             return ""
-        name, *parts = [key[0] for key in focused.path[1:] if isinstance(key, tuple)] or [""]
-        return str(name + "".join(part for part in parts[:1] if part.startswith("[")))
+        labels = [str(key[0]) for key in focused.path[1:] if isinstance(key, tuple)]
+        indexes = [each for each in labels if each.startswith("[")][-1:]
+        modules = list(takewhile(lambda each: each.endswith("."), labels))
+        return "".join([*labels[: len(modules) + 1], *indexes])
 
     def _ask(self, text: str, reach: int) -> None:
         ide, cursor = self.ide, self.ide.bench.fabric.cursor
@@ -163,7 +168,12 @@ class Breaking(Feature):
         refused = tuple(each for each in update.refused if each[0] in self.ide.runner.breakpoints) if update else ()
         if news := [each for each in refused if each not in self._refused]:
             self.ide.status.say(f"The breakpoint {news[0][0].trigger} cannot be set: {news[0][1]}", inks.WARNING)
-        self._refused = refused
+        self._refused, trail = refused, update.trail if update else None
+        if trail and trail != self._trail:
+            self.ide.bench.show(self.pane, focus=True)
+            self._show()
+            self.pane.point_at((("Origin", 1), (trail.children[0].label, 1)))
+        self._trail = trail
         self._show()
 
     def _show(self) -> None:
@@ -183,6 +193,7 @@ class Breaking(Feature):
         state = [each for label in _STATE for each in (inspection.entries if inspection else ()) if each.label == label]
         if ide.bench.is_shown(ide.bench.inspector):
             state = [each for each in state if each.label != "Variables"]
+        state[:0] = [update.trail] if update and update.trail else []
         self.pane.border_title = Text(inspection.title if inspection else "")
         self.pane.border_subtitle = Text("delete removes" if self.ide.runner.breakpoints or self.watches else "")
         self.pane.show_all(
@@ -209,6 +220,8 @@ class Breaking(Feature):
         if isinstance(message, SourceView.GutterClicked):
             self._toggle(AtLine(message.file, message.line))
         elif isinstance(message, Points.Removed):
+            if self.pane.path[:1] == (("Origin", 1),):
+                return self.ide.runner.send(Explain(None))
             if not isinstance(message.data, Breakpoint | Watch):
                 raise Refusal("Put the cursor on a breakpoint or a watch to remove it.")
             self._set(tuple(each for each in self.ide.runner.breakpoints if each is not message.data))
@@ -218,7 +231,7 @@ class Breaking(Feature):
 
     def _point(self, data: object, chosen: bool) -> None:
         """The source beside the pane shows the row's line."""
-        span, pe = data.span if isinstance(data, Entry) and not data.origin else None, None
+        span, pe = data.span if isinstance(data, Entry) and (data.subject or not data.origin) else None, None
         if isinstance(data, Breakpoint):
             at, pe = data.trigger, data.pes and data.pes[0]
             span = Span(at.file, at.line) if isinstance(at, AtLine) else None

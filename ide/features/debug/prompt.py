@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.widgets import Input, Static
 
 from meshwright.engine.diagnostics import describe_pes
-from meshwright.engine.runs.breakpoints import AtCycle, Breakpoint
+from meshwright.engine.runs.breakpoints import AtCycle, AtLine, Breakpoint
 from meshwright.engine.runs.views import Watch
 from meshwright.ide.dialogs import ROW_STEPS, Choice, ChoiceList, Dialog, matching
 from meshwright.ide.features.debug.names import Names, Reach
@@ -74,7 +74,7 @@ class Prompt(Dialog):
     def _interpret(self, text: str, reach: Reach) -> Request:
         word, _, rest = text.strip().partition(" ")
         if word.lower() == "watch":
-            return self._names.watches("".join(rest.split()), reach)
+            return self._names.watches(" ".join(rest.split()), reach)
         return self._names.breakpoint(text, reach)
 
     def _list_offers(self, text: str) -> None:
@@ -118,4 +118,6 @@ def _meaning(request: Request) -> str:
         return f"watch {request[0].variable} on {describe_pes(tuple(each.pe for each in request))}"
     if isinstance(request.trigger, AtCycle):
         return f"stop at {request.trigger}"
+    if isinstance(request.trigger, AtLine) and request.trigger.is_the_hosts:
+        return f"stop at {request.trigger}, if the host calls the runtime there"
     return f"stop at {request.trigger}, on {describe_pes(request.pes) if request.pes else 'any PE'}"

@@ -1,17 +1,23 @@
-"""Running backward, stepping by line and by task, and following a wavelet to where it was sent."""
+"""Running backward, stepping by line and by task, and following a value or a wavelet to where it came from."""
 
 from __future__ import annotations
 
+import os
+import re
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from textual.message import Message
 
+from meshwright.engine.diagnostics import Diagnostic
 from meshwright.engine.geometry import Point
-from meshwright.engine.runs.breakpoints import AtCycle, AtWrite, Stop
-from meshwright.engine.runs.messages import Rewind, Seek, State, StepTo, Update
-from meshwright.engine.runs.views import Entry
+from meshwright.engine.runs.breakpoints import AtCycle, Stop
+from meshwright.engine.runs.messages import Explain, Rewind, Seek, State, StepTo, Update
+from meshwright.engine.runs.simulator import SEED_VARIABLE
+from meshwright.engine.runs.views import Entry, Subject, Watch
 from meshwright.ide.actions import Scope, action
 from meshwright.ide.feature import Feature, Refusal
+from meshwright.ide.forms import Field, FieldError, Form, Values
 from meshwright.widgets import inks
 from meshwright.widgets.rows import Rows
 
@@ -84,19 +90,68 @@ class Stepping(Feature):
         self.ide.runner.send(move)
         self._search, self._followed = _Search(backward, otherwise), None
 
-    @action("follow-wavelet", "Follow a wavelet back to its sender", "S")
+    @action("first-nan", "Go to the first NaN or infinity that arithmetic gives", "@")
+    def first_nan(self) -> None:
+        if not self.has_kernels:
+            raise Refusal("Finding a NaN is not supported on cards.")
+        self._move(
+            StepTo("nan", self.ide.bench.fabric.cursor), False, "No arithmetic of this run gives a NaN or an infinity."
+        )
+
+    @action("timing-seed", "Start again with the timing of a seed of --jitter")
+    def choose_seed(self) -> None:
+        if not self.has_kernels:
+            raise Refusal("Other timings are not supported on cards.")
+
+        def check(values: Values) -> None:
+            if not re.fullmatch(r"[0-9]{0,9}", values["seed"]):
+                raise FieldError("seed", "give a whole number")
+
+        def restart(values: Values) -> None:
+            os.environ[SEED_VARIABLE] = values["seed"]  # which every run's process is given
+            self.ide.runner.restart()
+
+        field = Field(
+            "seed", os.environ.get(SEED_VARIABLE, ""), "as `run --jitter` reported it; empty is the plain timing"
+        )
+        self.ide.ask(Form("Timing", [field], check, restart))
+
+    @action("follow-wavelet", "Where did this come from? A value, or a wavelet", "S")
     def follow_wavelet(self) -> None:
+        """What is pointed at; or else the PE's wrong value, or the last wavelet that it took."""
         ide, pe = self.ide, self.ide.bench.fabric.cursor
         if not self.has_kernels:
             raise Refusal("Following a transfer to its sender is not supported on cards.")
         row = ide.focused.current if isinstance(ide.focused, Rows) else None
-        pointed = [row.data, *row.data.children] if row and isinstance(row.data, Entry) else []
+        pointed = row.data if row and isinstance(row.data, Entry) else None
+        if subject := self._subject(pointed, row.data if row else None):
+            ide.runner.send(Explain(subject))
+            return
         inspection = ide.update.inspection if ide.update else None
-        taken = inspection.entries if inspection and inspection.pe == pe else ()
-        wavelet = next((each for each in (*pointed, *taken) if each.label in _WAVELETS), None)
+        taken = inspection.entries if inspection and inspection.pe == pe and not pointed else ()
+        wavelet = next(
+            (each for each in (*([pointed, *pointed.children] if pointed else ()), *taken) if each.label in _WAVELETS),
+            None,
+        )
+        if wavelet is None and pointed:
+            raise Refusal(f"{pointed.label} is neither in memory nor a wavelet. Point at a variable or an element.")
         if wavelet is None:
-            raise Refusal(f"PE {pe} has taken no wavelet yet. To follow one that waits, point at it in the inspector.")
+            raise Refusal(f"PE {pe} has taken no wavelet yet. Point at a value or a wavelet in the inspector.")
         self._follow(wavelet)
+
+    def _subject(self, pointed: Entry | None, data: object) -> Subject | None:
+        ide, pe = self.ide, self.ide.bench.fabric.cursor
+        if pointed:
+            return pointed.subject or (Subject(pe, pointed.address) if pointed.address else None)
+        if isinstance(data, Watch) and ide.update:
+            address = next((each.address for each in ide.update.watches if each.label == data.variable), 0)
+            return Subject(data.pe, address) if address else None
+        misses = [miss for each in ide.problems.found for miss in each.misses if miss.place]
+        miss = next(
+            (each for each in misses if each.pe == pe), misses[0] if misses and isinstance(data, Diagnostic) else None
+        )
+        is_at_end = ide.update is not None and ide.update.cycle == ide.update.furthest
+        return Subject(miss.pe, miss.place, miss.name, miss.cycle) if miss and is_at_end else None
 
     def _follow(self, wavelet: Entry) -> None:
         if wavelet.origin is None:
@@ -137,7 +192,7 @@ class Stepping(Feature):
         if not isinstance(stop.breakpoint.trigger, AtCycle):
             self.ide.tell(lambda each: each.stopped())
         source = self.ide.source
-        if stop.span and isinstance(stop.breakpoint.trigger, AtWrite) and self.ide.bench.is_shown(source.view):
+        if stop.span and Path(stop.span.file).is_file() and (self.ide.bench.is_shown(source.view) or stop.pe is None):
             source.reveal(stop.span, cycle)  # the PE has already moved on
         else:
             source.follow()
@@ -154,4 +209,5 @@ class Stepping(Feature):
         if wavelet.span:
             self.ide.source.reveal(wavelet.span, cycle)
         line = f", from {wavelet.span.brief}" if wavelet.span else ""
-        self.ide.status.say(f"PE {Point(*pe)} sent {wavelet.value.split()[0]} at cycle {cycle:,}{line}", inks.ACCENT)
+        sent = f"PE {Point(*pe)} sent {wavelet.value.split()[0]} at cycle {cycle:,}{line}"
+        self.ide.status.say(sent if wavelet.label in _WAVELETS else f"{wavelet.label}: {wavelet.value}", inks.ACCENT)

@@ -6,7 +6,7 @@ import pytest
 
 from meshwright.engine.compile.compiler import compile_design
 from meshwright.engine.csl.layout import LayoutOptions, compile_layout
-from meshwright.engine.csl.sources import LIBRARY
+from meshwright.engine.csl.library import LIBRARY
 from meshwright.engine.design.file import load_design
 from meshwright.engine.diagnostics import DiagnosticError
 from meshwright.engine.export.importer import import_script

@@ -1,0 +1,98 @@
+"""Changes that would save cycles, each with the cycles that it would save on all the PEs together."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from meshwright.engine.diagnostics import Span
+from meshwright.engine.image.bytecode import Instruction, Kind, Op
+from meshwright.engine.image.program import Program
+from meshwright.engine.runs.profile import Cost
+from meshwright.engine.wafer.arena import Arena
+from meshwright.engine.wafer.debug.values import symbol_at
+from meshwright.engine.wafer.loop import fields as F
+
+_MOST_HINTS, _LEAST_SHARE = 4, 0.05
+_NOT_IN_A_DSD = (Op.CALL, Op.VECTOR, Op.MATH, Op.DIVIDE, Op.JUMP_IF, Op.JUMP_UNLESS, Op.PRINT, Op.COPY)
+_OPERATIONS = {
+    frozenset({Op.ADD, Op.MULTIPLY}): "fmac",
+    frozenset({Op.ADD}): "fadd",
+    frozenset({Op.SUBTRACT}): "fsub",
+    frozenset({Op.MULTIPLY}): "fmul",
+    frozenset(): "fmov",
+}
+Hint = tuple[str, Span | None]
+
+
+def hints(arena: Arena, work: int) -> tuple[Cost, ...]:
+    """`work` is all the cycles that the cores have spent."""
+    gains = Counter[Hint]()
+    for index, program in enumerate(arena.code.programs):
+        for hint, gain in (*_bank_conflicts(arena, index, program), *_scalar_loops(arena, index, program, work)):
+            gains[hint] += gain
+    return tuple(Cost(text, gain, span=span) for (text, span), gain in gains.most_common(_MOST_HINTS))
+
+
+def _bank_conflicts(arena: Arena, index: int, program: Program) -> Iterator[tuple[Hint, int]]:
+    lost, pairs = (arena.code.column(index, field) for field in (F.LOST_TO_BANKS, F.BANK_PAIR))
+    for number in np.flatnonzero(lost).tolist():
+        first, second = (symbol_at(program, address) for address in sorted(divmod(int(pairs[number]), 1 << 16)))
+        text = "both sources are in one memory bank; start one of them an element later"
+        if first and second and first != second:
+            text = (
+                f"{first.name} and {second.name} are read from one memory bank; declare `export var pad: f32 = 0.0;` "
+                f"just before {second.name} (without `export` it is dropped)"
+            )
+        yield (text, _line(program.code[number])), int(lost[number])
+
+
+def _scalar_loops(arena: Arena, index: int, program: Program, work: int) -> Iterator[tuple[Hint, int]]:
+    spent, costs = (arena.code.column(index, field) for field in (F.SPENT, F.COST))
+    for end, jump in enumerate(program.code):
+        start = jump.arguments[0] if Op.JUMP <= jump.op <= Op.JUMP_UNLESS else None
+        if not isinstance(start, int) or start > end or not spent[end] or program.function_at(end).library:
+            continue
+        body = {at: program.code[at] for at in range(start, end) if not _leaves(program.code[at], end)}
+        floats = {at: each for at, each in body.items() if each.kind >= Kind.F16 and each.op is not Op.VECTOR}
+        loads = [at for at, each in floats.items() if each.op is Op.LOAD]
+        arithmetic = [at for at, each in floats.items() if Op.ADD <= each.op <= Op.MULTIPLY]
+        name = _OPERATIONS.get(frozenset(body[at].op for at in arithmetic))
+        if not (loads and name) or any(each.op in _NOT_IN_A_DSD for each in body.values()):
+            continue
+        turns, cycles = int(spent[loads[0]] // max(costs[loads[0]], 1)), int(spent[start : end + 1].sum())
+        entries = _entries(arena, index, start) or turns
+        setup = arena.image.target.wafer.costs.vector + 3 * arena.image.target.wafer.costs.descriptor
+        gain = cycles - turns * max(len(arithmetic) // 2, 1) - entries * setup
+        if gain > _LEAST_SHARE * work / len(arena.code.programs):
+            found = (
+                symbol_at(program, each)
+                for at in floats
+                for each in body[at].arguments[:2]
+                if isinstance(each, int) and body[at].op in (Op.LOAD, Op.STORE)
+            )
+            arrays = " and ".join(dict.fromkeys(each.name for each in found if each and each.type.element))
+            text = (
+                f"this scalar loop{f' over {arrays}' if arrays else ''} takes {cycles / turns:.0f} cycles an element, "
+                f"where @{name}{'s' if body[loads[0]].kind == Kind.F32 else 'h'} on DSDs takes about one"
+            )
+            yield (text, _line(body[(arithmetic or loads)[0]])), gain
+
+
+def _leaves(instruction: Instruction, end: int) -> bool:
+    """Whether it is the test that ends a loop."""
+    is_test = instruction.op in (Op.JUMP_IF, Op.JUMP_UNLESS)
+    return is_test and isinstance(target := instruction.arguments[0], int) and target > end
+
+
+def _entries(arena: Arena, index: int, start: int) -> int:
+    """How often a loop was begun, going by the last instruction before it that takes time."""
+    spent, costs = (arena.code.column(index, field)[:start] for field in (F.SPENT, F.COST))
+    timed = np.flatnonzero(spent * costs)
+    return int(spent[timed[-1]] // costs[timed[-1]]) if timed.size else 1
+
+
+def _line(instruction: Instruction) -> Span | None:
+    return instruction.span and Span(instruction.span.file, instruction.span.line)
