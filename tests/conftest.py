@@ -9,4 +9,5 @@ settings.load_profile("seeded")
 os.environ.pop("NO_COLOR", None)
 os.environ.pop("MESHWRIGHT_SOCKET", None)
 os.environ.pop("MESHWRIGHT_SDK", None)
+os.environ.pop("MESHWRIGHT_SEED", None)
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs start with it ignored

@@ -60,6 +60,8 @@ def heat_legend(canvas: Canvas, name: str, unit: str, frame: Frame | None) -> No
     """Along the bottom of the view."""
     limits = heat_range(frame)
     low, high = (f"{each:,.6g}" for each in limits or (0, 0))
+    if frame and frame.heat is not None and np.isposinf(frame.heat).any():
+        high = "inf"
     text = f" {name}  {low} {' ' * inks.HEAT_STEPS} {high}{unit} " if limits else f" {name}: no values in view "
     x, y = canvas.width - len(text), canvas.height - 1
     canvas.text(x, y, text, inks.TEXT, ground=inks.GROUND)
@@ -73,7 +75,7 @@ def _heat(canvas: Canvas, camera: Camera, frame: Frame, heat: NDArray[np.float64
         return
     low, high = limits
     ys, xs = np.nonzero(~np.isnan(heat))
-    shares = (heat[ys, xs].clip(low, high) - low) / (high - low or 1)
+    shares = ((heat[ys, xs] - low) / (high - low or 1)).clip(0, 1)
     steps = np.ceil(shares * (inks.HEAT_STEPS - 1)).astype(np.uint32)
     columns, rows = camera.centers(frame.window, ys, xs)
     if camera.zoom.width <= 2:

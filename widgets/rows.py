@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
@@ -65,6 +66,8 @@ class Rows(ScrollView, can_focus=True):
     DEFAULT_CSS = "Rows { overflow-x: hidden; scrollbar-size-vertical: 1; background: $background; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         *ROW_KEYS,
+        Binding("home", f"move({-sys.maxsize})", "first row"),
+        Binding("end", f"move({sys.maxsize})", "last row"),
         Binding("left,h", "fold", "fold, or go to the parent"),
         Binding("right,l", "unfold", "unfold"),
         Binding("enter", "choose", "open the row"),

@@ -14,6 +14,7 @@ from meshwright.engine.image.program import Program
 from meshwright.engine.wafer.arena import Arena
 from meshwright.engine.wafer.commands import Command
 from meshwright.engine.wafer.debug import memory_problems
+from meshwright.engine.wafer.debug.activity import LOST_ACTIVATION, task_name
 from meshwright.engine.wafer.debug.values import symbol_at
 from meshwright.engine.wafer.loop import fields as F
 
@@ -29,7 +30,7 @@ def problems(arena: Arena, command: Command | None) -> list[Diagnostic]:
         found += _gather(arena, arena.cores, F.FAULT, Severity.ERROR, command)
     if arena.w[F.WARNED]:
         found += _gather(arena, arena.pes[arena.pes > 0], F.WARNING, Severity.WARNING, command)
-        for record in (F.RACE, F.OVERRUN, F.BLANK_READ):
+        for record in (F.RACE, F.OVERRUN, F.BLANK_READ, F.LOST):
             found += _gather(arena, arena.cores, record, Severity.WARNING, command)
     clashes = {each.span for each in found if each.code == "microthread-clash"}
     return [each for each in found if each.is_error or each.span is None or each.span not in clashes]
@@ -97,6 +98,8 @@ def _describe(arena: Arena, pe: int, code: int, a: int, b: int) -> tuple[str, st
             return "assertion", text if "assert" in text.lower() else f"@assert failed: {text}".rstrip(": ")
         case F.STACK_OVERFLOW:
             return "stack-overflow", "the stack overflows: calls are nested too deeply"
+        case F.LOST_ACTIVATION:
+            return "lost-activation", f"task {task_name(arena, pe, a)} loses an activation: {LOST_ACTIVATION}"
         case F.BAD_FUNCTION:
             return "bad-address", f"this calls through a pointer ({a:#x}) that is not a function's"
         case F.BAD_TASK:

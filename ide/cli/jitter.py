@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from meshwright.engine.steps.result import Result
 
 _RECORDINGS = (PROFILE_VARIABLE, TRACE_VARIABLE)
-RACES = ("memory-race", "early-read", "microthread-race", "queue-shared", "dsr-in-use", "collision")
+RACES = ("memory-race", "early-read", "microthread-race", "queue-shared", "dsr-in-use", "collision", "lost-activation")
 _TOLERANCE = {np.float32: 1e-3, np.float16: 5e-2}
 """Sums come out a little differently when their terms arrive in another order."""
 _OUTPUT_SHOWN = 12

@@ -38,3 +38,17 @@ async def moves(user, *keys):
     await user.until(lambda: ide.update.cycle != before and ide.update.state is not State.RUNNING)
     await user.until(lambda: ide.update.inspection.pe == ide.bench.fabric.cursor)
     await user.settle()
+
+
+def ring(folder, *edits):
+    """The design of tests/programs/ring, with each (old, new) replaced in its kernel."""
+    kernel = copied("ring", folder) / "ring.csl"
+    for old, new in edits:
+        assert old in kernel.read_text()
+        kernel.write_text(kernel.read_text().replace(old, new))
+    return kernel.with_name("ring.mesh.toml")
+
+
+NAN = "  lap += 1;", "  if (place == 2 and lap == 1) x[1] = x[0] / (y[0] - y[0]);  // mistake\n  lap += 1;"
+HANG = "lap < pes - 1;", "lap < pes - 1 and (place != 2 or lap < 1);"
+OFF_BY_ONE = "@fmovs(x_dsd, incoming_dsd);", "if (place != 2 or lap != 2) @fmovs(x_dsd, incoming_dsd);"

@@ -15,6 +15,11 @@ from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.operands import UNLIMITED, form_of, input_color, operand_at, word_of
 from meshwright.engine.wafer.loop.rings import has_ready, has_room
 
+LOST_ACTIVATION = (
+    "this operation ended while the task was active already, and activations do not add up. "
+    "Give each operation a task of its own"
+)
+
 
 class Need(NamedTuple):
     """The operand that holds an operation up."""

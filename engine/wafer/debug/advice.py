@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -67,18 +67,19 @@ def _scalar_loops(arena: Arena, index: int, program: Program, work: int) -> Iter
         setup = arena.image.target.wafer.costs.vector + 3 * arena.image.target.wafer.costs.descriptor
         gain = cycles - turns * max(len(arithmetic) // 2, 1) - entries * setup
         if gain > _LEAST_SHARE * work / len(arena.code.programs):
-            found = (
-                symbol_at(program, each)
-                for at in floats
-                for each in body[at].arguments[:2]
-                if isinstance(each, int) and body[at].op in (Op.LOAD, Op.STORE)
-            )
-            arrays = " and ".join(dict.fromkeys(each.name for each in found if each and each.type.element))
+            arrays = _arrays(program, floats.values())
             text = (
                 f"this scalar loop{f' over {arrays}' if arrays else ''} takes {cycles / turns:.0f} cycles an element, "
                 f"where @{name}{'s' if body[loads[0]].kind == Kind.F32 else 'h'} on DSDs takes about one"
             )
             yield (text, _line(body[(arithmetic or loads)[0]])), gain
+
+
+def _arrays(program: Program, instructions: Iterable[Instruction]) -> str:
+    """Those that are loaded from and stored to by name."""
+    places = (place for each in instructions if each.op in (Op.LOAD, Op.STORE) for place in each.arguments[:2])
+    symbols = (symbol_at(program, place) for place in places if isinstance(place, int))
+    return ", ".join(dict.fromkeys(each.name for each in symbols if each and each.type.element))
 
 
 def _leaves(instruction: Instruction, end: int) -> bool:

@@ -6,6 +6,7 @@ The other operands stand under each step, each with where it began, and the user
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby, islice, takewhile
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from meshwright.engine.diagnostics import Span
+from meshwright.engine.geometry import Point
 from meshwright.engine.image.bytecode import Kind, Op, VectorOp
 from meshwright.engine.runs import views
 from meshwright.engine.runs.views import Entry, Subject
@@ -21,7 +23,7 @@ from meshwright.engine.wafer.debug.values import element_at, numbers, symbol_at,
 from meshwright.engine.wafer.debug.writes import Moment, Origin, Write, Writes
 from meshwright.engine.wafer.loop import fields as F
 
-_MOST_STEPS, _MOST_WRITES, _MOST_OPERANDS = 48, 20_000, 6
+_MOST_STEPS, _MOST_WRITES, _MOST_OPERANDS, _MOST_COUNTERS = 48, 20_000, 6, 2
 
 
 class _Read(NamedTuple):
@@ -47,8 +49,34 @@ class Trails:
         start = _Read(Moment(subject.pe, cycle, subject.turn), subject.place)
         self._kind = self._kind_at(start)
         runs = groupby(islice(self._links(start), _MOST_WRITES), self._step_of)
-        steps = [self._step(list(links)) for _, links in islice(runs, _MOST_STEPS)]
+        steps = self._with_counters([self._step(list(links)) for _, links in islice(runs, _MOST_STEPS)])
         return Entry("Origin", f"of {subject.name or self._name(start)} on PE {subject.pe}", children=tuple(steps))
+
+    def _with_counters(self, steps: list[Entry]) -> Iterator[Entry]:
+        """Steps on one PE are told apart by the whole numbers that differ between them, such as a count of rounds."""
+        counters = [self._counters(each.origin) if each.origin and each.span else {} for each in steps]
+        values = defaultdict[tuple[Point, str], set[str]](set)
+        for own in counters:
+            for key, value in own.items():
+                values[key].add(value)
+        for step, own in zip(steps, counters, strict=True):
+            telling = [f", {key[1]} {value}" for key, value in own.items() if len(values[key]) > 1]
+            yield step._replace(value=step.value + "".join(telling[:_MOST_COUNTERS]))
+
+    def _counters(self, at: views.Origin) -> dict[tuple[Point, str], str]:
+        program, moment = self._arena.image.program(*at.pe), Moment(at.pe, at.cycle)
+        assert program
+        found = {}
+        for symbol in (each for each in program.symbols if each.mutable and not each.library):
+            kind = symbol.type.kind
+            if kind is None or kind >= Kind.F16 or symbol.type.element:
+                continue
+            if write := self._writes.last(moment, symbol.address):
+                found[at.pe, symbol.name] = str(_number(write.value, kind))
+            elif not self._is_the_hosts(_Read(moment, symbol.address)):
+                bits = int.from_bytes(program.data[symbol.address :][: kind.size], "little")
+                found[at.pe, symbol.name] = str(_number(bits, kind))
+        return found
 
     def _links(self, read: _Read, copies_only: bool = False) -> Iterator[_Link]:
         home = read.place
@@ -164,7 +192,7 @@ class Trails:
     def _start(self, read: _Read) -> str:
         if read.place < 0:
             return "sent by the host"
-        source = "as the host gave it" if self._is_the_hosts(read) else "as it began"
+        source = "from the host" if self._is_the_hosts(read) else "as it began"
         return f"{self._name(read)} of PE {read.at.pe}, {source}"
 
     def _operand(self, read: _Read) -> Entry:
@@ -172,9 +200,9 @@ class Trails:
         if end.write and (span := self._line(end.write)):
             began = f"from {span.brief} on PE {end.write.at.pe}"
         elif end.read.place == -1 and before:
-            began = f"{self._name(before[-1].read)} of PE {before[-1].read.at.pe}, from the host"
+            began = f"was {self._name(before[-1].read)} of PE {before[-1].read.at.pe}, from the host"
         else:
-            began = self._start(end.read)
+            began = f"was {self._start(end.read)}"
         return Entry(self._name(read), f"{self._text(read, read.bits)}  {began}", subject=self._subject(read))
 
     def _subject(self, read: _Read) -> Subject:

@@ -182,10 +182,7 @@ class Waits:
         arena, (code, pc, cycle, task, _) = self._arena, self._arena.w[pe + F.LOST :][:5].tolist()
         if code:
             name, here = activity.task_name(arena, pe, task), arena.point(pe)
-            message = (
-                f"PE {here} lost an activation of task {name} at cycle {cycle:,}: this operation ended while the task "
-                "was active already, and activations do not add up. Give each operation a task of its own"
-            )
+            message = f"PE {here} lost an activation of task {name} at cycle {cycle:,}: {activity.LOST_ACTIVATION}"
             notes = (Note(f"{name} ran once for both", self._flows.task_span(pe, task), here),)
             yield Finding(Rank.HELD, "activation", message, here, arena.span(pc), notes)
 

@@ -29,8 +29,8 @@ from meshwright.engine.wafer.loop.reports import (
     fault,
     faulted,
     locate_fault,
+    notice,
     origin_of,
-    record,
     spend,
     trace,
     warn,
@@ -359,7 +359,7 @@ def conclude(s: State, pe: int, thread: int, by_control: bool) -> None:
     if w[F.CYCLE] >= s.probe[F.PROFILE_FROM]:
         s.code[w[thread + F.THREAD_PC] + F.ELEMENTS] += done
     if 0 < activates <= F.NO_TASK and w[pe + F.ACTIVE] >> (activates - 1) & 1:
-        record(s, pe + F.LOST, F.LOST_ACTIVATION, w[thread + F.THREAD_PC], w[F.CYCLE], activates - 1, 0)
+        notice(s, pe + F.LOST, F.LOST_ACTIVATION, w[thread + F.THREAD_PC], w[F.CYCLE], activates - 1, 0)
     if activates:
         activate(s, pe, activates - 1)
     if unblocks:

@@ -58,20 +58,21 @@ class Heating(Feature):
         self.ide.bench.fabric.post_message(Fabric.Moved())
 
     def problems_changed(self) -> None:
-        """A failed expectation shows its errors, unless the user has another heat map up."""
-        misses = next((each.misses for each in self.ide.problems.found if each.misses), ())
+        """A failed expectation shows its errors, unless another heat map is up, or a hang is the likelier cause."""
+        found = self.ide.problems.found
+        misses = next((each.misses for each in found if each.misses), ())
+        is_hung = any(each.code.startswith("hang") for each in found)
         if misses != self._misses and self.ide.bench.fabric.scene.heat in (None, _ERROR):
-            self._show(_ERROR if len(misses) > 1 else None)
+            self._show(_ERROR if len(misses) > 1 and not is_hung else None)
         self._misses = misses
 
     def updated(self) -> None:
         fabric = self.ide.bench.fabric
         if fabric.scene.heat == _ERROR and (frame := fabric.scene.frame):
             heat = np.where(frame.activity > 0, 0.0, np.nan)
-            most = max((each.error for each in self._misses if each.error < np.inf), default=1.0)
             for (x, y), error, *_ in (each for each in self._misses if frame.window.contains(each.pe)):
                 cell = (y - frame.window.y) // frame.scale, (x - frame.window.x) // frame.scale
-                heat[cell] = np.fmax(heat[cell], error if error < np.inf else most)
+                heat[cell] = np.fmax(heat[cell], float(f"{error:.3g}"))
             fabric.amend(frame=replace(frame, heat=heat))
 
 

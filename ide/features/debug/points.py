@@ -173,6 +173,7 @@ class Breaking(Feature):
             self.ide.bench.show(self.pane, focus=True)
             self._show()
             self.pane.point_at((("Origin", 1), (trail.children[0].label, 1)))
+            self._point(trail.children[0], chosen=False)
         self._trail = trail
         self._show()
 

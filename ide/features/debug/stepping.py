@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from textual.message import Message
 
-from meshwright.engine.diagnostics import Diagnostic
+from meshwright.engine.diagnostics import Diagnostic, Span
 from meshwright.engine.geometry import Point
 from meshwright.engine.runs.breakpoints import AtCycle, Stop
 from meshwright.engine.runs.messages import Explain, Rewind, Seek, State, StepTo, Update
@@ -193,7 +193,7 @@ class Stepping(Feature):
             self.ide.tell(lambda each: each.stopped())
         source = self.ide.source
         if stop.span and Path(stop.span.file).is_file() and (self.ide.bench.is_shown(source.view) or stop.pe is None):
-            source.reveal(stop.span, cycle)  # the PE has already moved on
+            source.reveal(Span(stop.span.file, stop.span.line), cycle)  # the PE has already moved on
         else:
             source.follow()
         reason = f"Stopped by {stop.breakpoint.trigger}: " if stop.breakpoint in self.ide.runner.breakpoints else ""

@@ -5,10 +5,10 @@ from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.runs.breakpoints import Breakpoint, parse_trigger
 from meshwright.engine.runs.messages import Play, Rewind, Seek, Step, StepTo
 from meshwright.engine.runs.pilot import Pilot
-from meshwright.engine.runs.simulator import Halt
 from meshwright.engine.runs.views import Look, SliceKind, Watch
 from meshwright.engine.wafer.commands import Receive, Send
 from meshwright.engine.wafer.machine import Wafer
+from support.piloting import go
 from support.wafer_programs import BUSY_INPUT, WORKER, busy_layout
 
 FIRST, SECOND = Point(1, 0), Point(2, 0)
@@ -35,15 +35,7 @@ class Cockpit:
         self.pilot.set_breakpoints([Breakpoint(parse_trigger(text), pes) for text in texts])
 
     def go(self, move):
-        pilot = self.pilot
-        pilot.order(move)
-        while pilot.moving:
-            if pilot.searching or self.wafer.cycle < pilot.history.furthest or pilot.goal < self.wafer.cycle:
-                pilot.revisit()
-            elif pilot.advance(pilot.due()) is Halt.IDLE:
-                pilot.goal = self.wafer.cycle
-        pilot.history.save()
-        return pilot.stop
+        return go(self.pilot, self.wafer, move)
 
     def value(self, variable, pe=FIRST, as_hex=False):
         return self.wafer.debugger.watch(Watch(pe, variable), as_hex).value

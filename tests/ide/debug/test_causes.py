@@ -1,0 +1,74 @@
+"""From a failure to its cause, in a few keys."""
+
+from meshwright.engine.geometry import Point
+from support.debugging import HANG, NAN, OFF_BY_ONE, moves, ring, shown_line, watched
+from support.ide import SMALL, opened
+from support.stories import story
+
+
+@story
+async def test_one_key_finds_the_first_nan(tmp_path):
+    async with opened(ring(tmp_path, NAN), size=SMALL) as user:
+        await user.attached()
+        assert await user.run_to_end() == 1
+        await moves(user, "@")
+        await user.until(lambda: "// mistake" in shown_line(user))
+        await user.sees("PE (0,2) works out inf")
+        assert user.ide.bench.fabric.cursor == Point(0, 2)
+
+
+@story
+async def test_a_value_that_is_not_finite_is_followed_across_wavelets_to_its_line(tmp_path):
+    async with opened(ring(tmp_path, NAN)) as user:
+        await user.attached()
+        await user.run_to_end()
+        await user.type("4\nS")
+        await user.until(lambda: user.ide.update.trail)
+        steps = user.ide.update.trail.children
+        assert [each.origin.pe.y for each in steps if "sends" in each.value] == [1, 2]
+        await moves(user, "end", "left", "enter")
+        await user.until(lambda: "// mistake" in shown_line(user))
+
+
+@story
+async def test_a_hang_is_followed_to_the_line_that_decides_not_to_send(tmp_path):
+    async with opened(ring(tmp_path, HANG), size=SMALL) as user:
+        await user.attached()
+        await user.run_to_end()
+        await user.sees("H follows")
+        seen = []
+        for _ in range(6):
+            await user.press("H")
+            seen.append(shown_line(user))
+        assert any("// decides" in each for each in seen), seen
+
+
+@story
+async def test_a_wrong_value_is_followed_to_the_lap_that_had_the_wrong_piece(tmp_path):
+    async with opened(ring(tmp_path, OFF_BY_ONE)) as user:
+        await user.attached()
+        await user.run_to_end()
+        await user.sees("error of the result")
+        await user.type("4\n")
+        await user.sees("y[0] is wrong here")
+        assert user.ide.bench.fabric.cursor == Point(0, 1)
+        await user.type("S")
+        await user.until(lambda: user.ide.update.trail and "// sums" in shown_line(user))
+        laps = [each for each in user.ide.update.trail.children if each.span]
+        assert [each.value.rpartition(", ")[2] for each in laps] == ["lap 3", "lap 2", "lap 1", "lap 0"]
+        pieces = [next(x.value for x in each.children if x.label.startswith("x[")) for each in laps]
+        assert [each.split(" of PE ")[1][:5] for each in pieces] == ["(0,3)", "(0,3)", "(0,2)", "(0,1)"]
+        await moves(user, "enter")
+        await user.type("Vlap\n")
+        await user.until(lambda: watched(user) == ["3"])
+
+
+@story
+async def test_the_inspector_is_filtered_by_name_and_shows_a_matrix_by_rows(tmp_path):
+    async with opened(ring(tmp_path)) as user:
+        await user.attached()
+        await user.type("3/lap\n")
+        await user.until(lambda: "lap" in user.screen and "incoming" not in user.screen)
+        variables = next(each for each in user.ide.update.inspection.entries if each.label == "Variables")
+        matrix = next(each for each in variables.children if each.label == "M")
+        assert [len(row.children) for row in matrix.children] == [16] * 4
