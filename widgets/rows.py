@@ -199,6 +199,7 @@ class Rows(ScrollView, can_focus=True):
         self._fold(self._cursor, True)
 
     def action_choose(self) -> None:
+        self.on_focus()  # a key that was typed ahead comes before that event
         if (row := self.current) and row.data is None:
             self._fold(self._cursor, not self._is_unfolded(self._cursor, row))
         else:

@@ -32,7 +32,7 @@ def problems(arena: Arena, command: Command | None) -> list[Diagnostic]:
         found += _gather(arena, arena.pes[arena.pes > 0], F.WARNING, Severity.WARNING, command)
         for record in (F.RACE, F.OVERRUN, F.BLANK_READ, F.LOST):
             found += _gather(arena, arena.cores, record, Severity.WARNING, command)
-    clashes = {each.span for each in found if each.code == "microthread-clash"}
+    clashes = {each.span for each in found if each.code in ("microthread-clash", "bad-address")}
     return [each for each in found if each.is_error or each.span is None or each.span not in clashes]
 
 

@@ -52,7 +52,7 @@ class Panels(Feature):
         self.ide.runner.hex = not self.ide.runner.hex
         self.ide.bench.fabric.post_message(Fabric.Moved())
 
-    @action("filter-inspector", "Show only the inspector's rows that have a name in them", "/")
+    @action("filter-inspector", "Show only the inspector's rows that have a name in them", "&")
     def filter(self) -> None:
         inspector = self.ide.bench.inspector
 
@@ -81,7 +81,7 @@ class Panels(Feature):
         title = inspection.title if inspection else f"PE {cursor}{place}"
         entries = painter.entries(cursor, inspection) if painter else []
         ide.bench.inspector.border_title = Text(title)
-        ide.bench.inspector.border_subtitle = Text(f"/{text}" if (text := ide.bench.inspector.filter) else "")
+        ide.bench.inspector.border_subtitle = Text(f"only {text}" if (text := ide.bench.inspector.filter) else "")
         ide.bench.inspector.show(
             entries, (title, ide.runner.hex, inspection is None), ide.update.cycle if ide.update else 0
         )

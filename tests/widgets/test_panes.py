@@ -40,16 +40,16 @@ def variables(first, second):
 
 
 @story
-async def test_the_inspector_stays_unfolded_and_stars_what_changed():
+async def test_the_inspector_stays_unfolded_and_marks_what_changed():
     async with alone(inspector := Inspector()) as (pilot, text):
         inspector.show(variables("1.0", "2.0"), "a PE", 0)
         assert "[1]" not in await text()
         await pilot.press("down", "down", "right")
         inspector.show(variables("1.0", "5.0"), "a PE", 1)
         assert "[0] 1.0" in await text()
-        assert "[1]*5.0" in await text()
+        assert "[1] →5.0" in await text()
         inspector.show(variables("7.0", "8.0"), "another PE", 1)
-        assert "*" not in await text()
+        assert "→" not in await text()
 
 
 def test_a_gauge_is_empty_or_full_only_when_that_is_so():

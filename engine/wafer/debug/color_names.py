@@ -18,7 +18,8 @@ def with_color_names(image: WaferImage, diagnostics: Iterable[Diagnostic]) -> li
     def named(text: str, pe: Point | None) -> str:
         def spell(found: re.Match[str]) -> str:
             name = color_name(image, Point(*pe), int(found[1])) if pe else ""
-            return f"color {found[1]} ({name}{', ' if found[2] else ')'}" if name else found[0]
+            is_first = not re.search(rf"\bcolor {found[1]}\b", text[: found.start()])
+            return f"color {found[1]} ({name}{', ' if found[2] else ')'}" if name and is_first else found[0]
 
         return re.sub(r"\bcolor (\d+)\b( \((?=(?:in|out)put queue))?", spell, text)
 

@@ -162,9 +162,12 @@ class Evaluator:
                 return (all if isinstance(op, ast.And) else any)(np.any(number(each)) for each in parts)
             case ast.Call(func=ast.Name(id=name), args=[argument]):
                 return _FUNCTIONS[name](number(argument))
-        raise ValueError(
-            f"{ast.unparse(node)} {'is not in scope here' if isinstance(node, ast.Name) else 'is not one value'}"
-        )
+            case ast.Name(id=name):
+                is_local = any(local.name == name for each in self._program.functions for local in each.locals)
+                raise ValueError(
+                    f"{name} is not in scope here" if is_local else values.unknown_variable([self._program], name)
+                )
+        raise ValueError(f"{ast.unparse(node)} is not one value")
 
     def _named(self, name: str) -> Any:
         for call in (each for each in self._arena.calls(self._pe) if not each.function.library):

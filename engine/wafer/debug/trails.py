@@ -168,7 +168,7 @@ class Trails:
         what = f"{self._name(stored.read)} =" if stored else "sends" if last.target == F.AT_FABRIC else "gives"
         bits = last.value if self._op(last) is not Op.COPY else read.bits
         others = next((each.others for each in reversed(links) if each.others), ())
-        operands = islice(dict.fromkeys(leaf for each in others for leaf in self._leaves(each)), _MOST_OPERANDS)
+        operands = islice({leaf[1:]: leaf for each in others for leaf in self._leaves(each)}.values(), _MOST_OPERANDS)
         text = f"{what} {self._text(stored.read if stored else read, bits)}  PE {first.at.pe}, cycle {first.at.cycle:,}"
         origin, subject = views.Origin(first.at.pe, first.at.cycle), self._subject(links[-1].read)
         return Entry(

@@ -37,5 +37,9 @@ def slow_thread(s: State, thread: int, now: int) -> None:
 
 
 def any_bit(s: State, mask: int, place: int, now: int) -> int:
-    turn = draw(s, place, now, 32)
-    return lowest_bit(mask >> turn << turn if mask >> turn else mask)
+    count, left = 0, mask
+    while left:
+        count, left = count + 1, left & (left - 1)
+    for _ in range(draw(s, place + 2, now, count)):
+        mask &= mask - 1
+    return lowest_bit(mask)

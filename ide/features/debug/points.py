@@ -24,7 +24,7 @@ from meshwright.widgets.debug.points import REFUSED, SET, Points
 from meshwright.widgets.rows import Rows
 from meshwright.widgets.source import SourceView
 
-_STATE = ("last took", "waits", "host", "Calls", "Variables", "state", "Commands")
+_STATE = ("last took", "waits", "Calls", "host", "Variables", "state", "Commands")
 """The inspector's rows that the pane repeats, in this order."""
 _HINTS = {
     "next-line": "line",

@@ -193,7 +193,7 @@ def test_an_overrun_of_the_last_array_spares_the_literals():
     assert run_csl(source)["words"][0] == 3
 
 
-@pytest.mark.parametrize(("extent", "codes"), [(0x7FFF, []), (3, ["left-waiting"])])
+@pytest.mark.parametrize(("extent", "codes"), [(0x7FFF, []), (3, ["hang", "left-waiting"])])
 def test_only_an_endless_operation_may_be_left_waiting_in_silence(extent, codes):
     top = "var room: [4]u32; const fifo = @allocate_fifo(room);"
     result = ran(f"@mov32(fifo, rx({extent}), .{{ .async = true }}); @mov32(tx(2), 1);", top, sdk="1.4")

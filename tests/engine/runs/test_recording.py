@@ -72,11 +72,11 @@ def test_a_bank_conflict_gets_a_hint_and_the_next_profile_shows_what_padding_won
     monkeypatch.setenv(PROFILE_VARIABLE, "saxpy")
     monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
     Run(Wafer(saxpy(tmp_path, padding=0), "uncompiled")).stop()
-    assert "64  both sources are in one memory bank" in capsys.readouterr().out
+    assert "64  x and y are read from one memory bank" in capsys.readouterr().out
     Run(Wafer(saxpy(tmp_path, padding=1), "uncompiled")).stop()
     second = capsys.readouterr().out
     assert "memory bank" not in second
-    assert next(line for line in second.splitlines() if "saxpy.csl:3" in line).endswith("-64")
+    assert next(line for line in second.splitlines() if line.startswith("  saxpy.csl:3")).split()[2] == "-64"
 
 
 @pytest.mark.parametrize(

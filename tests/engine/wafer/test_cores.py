@@ -72,7 +72,7 @@ def test_a_sender_stalls_when_the_finite_queues_are_full(sketch):
     layout = sketch(2).row(0, "R>E", "W>R").kernel(1, 0, kernel("", inputs=[0]))
     layout.kernel(0, 0, kernel(counting(100, "sent += 1;"), "export var sent: u16 = 0;", outputs=[0]))
     run = Run(Wafer(layout.image()))
-    assert {each.code for each in run.stop()} == {"left-waiting", "undelivered"}
+    assert {each.code for each in run.stop()} == {"hang-count", "left-waiting", "undelivered"}
     spec = layout.target.wafer
     held = spec.output_queue_depths[2] + 2 * spec.router_depth + spec.input_queue_depths[2]
     assert run.simulator.read_symbol(0, 0, "sent").view(np.uint16) == [held]

@@ -25,8 +25,9 @@ def run(monkeypatch, capsys):
 
     def run(design, *flags):
         monkeypatch.setenv("MESHWRIGHT_SEED", "")
-        status = main(["run", str(design), "--json", *flags])
-        return status, json.loads(capsys.readouterr().out)
+        with pytest.raises(SystemExit) as ended:
+            main(["run", str(design), "--json", *flags])
+        return ended.value.code, json.loads(capsys.readouterr().out)
 
     return run
 
@@ -86,7 +87,11 @@ def test_a_script_s_results_are_compared(activations, status):
         var is_chained = true;
         var ran: u16 = 0;
         fn both() void {{ is_chained = false; @activate(second_id); }}
-        fn add(digit: u32) void {{ digits[0] = 10 * digits[0] + digit; ran += 1; if (ran == 2) sys.unblock_cmd_stream(); }}
+        fn add(digit: u32) void {{
+          digits[0] = 10 * digits[0] + digit;
+          ran += 1;
+          if (ran == 2) sys.unblock_cmd_stream();
+        }}
         task first() void {{ add(1); if (is_chained) @activate(second_id); }}
         task second() void {{ add(2); }}
         fn main() void {{ {activations} }}

@@ -26,8 +26,11 @@ async def test_a_value_that_is_not_finite_is_followed_across_wavelets_to_its_lin
         await user.until(lambda: user.ide.update.trail)
         steps = user.ide.update.trail.children
         assert [each.origin.pe.y for each in steps if "sends" in each.value] == [1, 2]
-        await moves(user, "end", "left", "enter")
+        assert [each.label for each in steps[-1].children] == ["x[0]", "y[0]"]
+        await user.press("pagedown", "left")
+        await moves(user, "enter")
         await user.until(lambda: "// mistake" in shown_line(user))
+        assert (user.ide.update.cycle, user.ide.bench.fabric.cursor) == steps[-1].origin[::-1]
 
 
 @story
@@ -67,7 +70,7 @@ async def test_a_wrong_value_is_followed_to_the_lap_that_had_the_wrong_piece(tmp
 async def test_the_inspector_is_filtered_by_name_and_shows_a_matrix_by_rows(tmp_path):
     async with opened(ring(tmp_path)) as user:
         await user.attached()
-        await user.type("3/lap\n")
+        await user.type("3&lap\n")
         await user.until(lambda: "lap" in user.screen and "incoming" not in user.screen)
         variables = next(each for each in user.ide.update.inspection.entries if each.label == "Variables")
         matrix = next(each for each in variables.children if each.label == "M")

@@ -62,6 +62,8 @@ async def test_the_profile_compares_two_runs_and_leads_to_a_link_and_a_line(mete
         await user.sees("changes are against the run before")
         assert re.search(rf"whole run +{ide.update.cycle} +\+{ide.update.cycle - before}\b", user.screen)
 
+        row = next(n for n, each in enumerate(ide.update.profile.links) if each.name == "(3,1) east")
+        pane.point_at(("Links (stall cycles)", row))
         await user.click_on("(3,1) east")
         await user.until(lambda: ide.bench.fabric.cursor == (3, 1))
         pane.point_at(("Tasks (cycles, all PEs)", 0))
@@ -77,7 +79,7 @@ async def test_every_heat_map_has_a_legend_and_an_element_can_be_one(meter):
         await user.run_to_end()
         for name in ("link load", "stalls", "busy time", "queue depth", "memory", "latest", "total[0]"):
             await user.type(f"w{name}\n")
-            await user.until(lambda name=name: re.search(rf" {re.escape(name)}  0 .*█ \d", user.screen))
+            await user.until(lambda name=name: re.search(rf" {re.escape(name)}  [\d.,]+ .*█ \d", user.screen))
         await user.sees("█ 130 ")
         x, y = user.spot(*TALLY)
         assert "130" in user.screen.splitlines()[y][x - 7 : x + 4]

@@ -50,7 +50,7 @@ def test_a_sender_whose_route_lacks_the_ramp():
         (Point(1, 0),),
         marked("02-no-ramp.mesh.toml", "mistake"),
     )
-    assert hang.message.startswith("PE (1,0) does not take color 1 from RAMP (its route there is N → E)")
+    assert hang.message.startswith("PE (1,0) does not take color 1 (middle) from RAMP (its route there is N → E)")
     assert places(hang)[0] == marked("pass_on.csl", "passes on")
     assert places(hang)[-1] == marked("02-no-ramp.mesh.toml", "waits")
 
@@ -59,8 +59,8 @@ def test_a_route_to_a_neighbor_that_does_not_take_it():
     before, (hang,) = run("02-wrong-side")
     assert places(before["dead-end-route"]) == [marked("02-wrong-side.mesh.toml", "mistake")]
     assert (hang.pes, hang.span.brief) == ((Point(2, 0),), marked("02-wrong-side.mesh.toml", "mistake"))
-    assert "does not take color 1 from WEST (its route there is N → R)" in hang.message
-    assert hang.notes[0].message == "PE (1,0) routes color 1 R → E"
+    assert "does not take color 1 (middle) from WEST (its route there is N → R)" in hang.message
+    assert hang.notes[0].message == "PE (1,0) routes color 1 (middle) R → E"
 
 
 def test_a_queue_bound_to_another_color_than_the_dsd_names():
@@ -75,7 +75,9 @@ def test_counts_that_differ():
     before, (hang,) = run("04-counts")
     assert before == {}
     assert (hang.code, hang.pes, hang.span.brief) == ("hang-count", (Point(2, 0),), marked("pass_on.csl", "passes on"))
-    assert hang.message.startswith("PE (1,0) sent 16 on color 1 and PE (2,0) took 8; the other 8 wait at (2,0)")
+    assert hang.message.startswith(
+        "PE (1,0) sent 16 on color 1 (middle) and PE (2,0) took 8; the other 8 wait at (2,0)"
+    )
     assert hang.notes[-1].message == "the host waits on stream 'out': it has 8 of 16"
 
 
@@ -112,7 +114,7 @@ def test_a_read_while_wavelets_are_queued(tmp_path):
     assert done.status == 0
     assert int(done.out.split()[-1]) < 1000
     assert f"{marked('08-early-read/pe.csl', 'behind')}" in done.err
-    assert "wavelets on color 3 are still queued for its task [early-read]" in done.err
+    assert "wavelets on color 3 (way) are still queued for its task [early-read]" in done.err
     assert "at PE (4,1)" in done.err
 
 

@@ -13,14 +13,11 @@ from meshwright.engine.wafer.machine import Wafer
 from support.debugging import PROGRAMS, line_of, ring
 from support.hosts import meshwright
 
-SPIN = (
-    "fn accumulate(",
-    "export var spun: u16 = 0;\nfn spin() void { for (@range(u16, 20)) |_| spun += 1; }\nfn accumulate(",
-)
+SPIN = "var lap", "var spun: u16 = 0;\nfn spin() void { for (@range(u16, 20)) |_| spun += 1; }\nvar lap"
 BY_DSD = """  const y_dsd = @get_dsd(mem1d_dsd, .{ .base_address = &y, .extent = side });
   for (@range(u16, side)) |column| {
-    const values = @get_dsd(mem1d_dsd, .{ .base_address = &M[0, first + column], .extent = side, .stride = pes * side });
-    @fmacs(y_dsd, y_dsd, values, x[column]);
+    const part = @get_dsd(mem1d_dsd, .{ .base_address = &M[0, first + column], .extent = side, .stride = pes * side });
+    @fmacs(y_dsd, y_dsd, part, x[column]);
   }
   return;
 """
@@ -64,7 +61,7 @@ def test_work_on_the_critical_path_lengthens_the_run_and_work_off_it_does_not(tm
 
     on, off = spun_on(2), spun_on(0)
     one_spin = next(each.cycles for each in on.functions if each.name == "spin") / 9
-    assert on.cycles - off.cycles == pytest.approx(one_spin, rel=0.1)
+    assert one_spin <= on.cycles - off.cycles < 1.2 * one_spin  # and its call
     assert off.cycles - before.cycles < one_spin / 4  # the test that was added to every lap
 
 
@@ -80,7 +77,7 @@ def test_the_hint_for_a_scalar_loop_promises_about_what_a_dsd_gains(tmp_path):
 
 
 def test_the_pad_that_a_hint_asks_for_gains_what_it_says(tmp_path):
-    added = "  lap += 1;", "  @fadds(left_dsd, left_dsd, right_dsd);\n  lap += 1;"
+    added = "  lap += 1;", "  @fmacs(left_dsd, left_dsd, right_dsd, 2.0);\n  lap += 1;"
     arrays = """export var left = @zeros([64]f32);
 {}
 export var right = @zeros([64]f32);
