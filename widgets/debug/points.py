@@ -18,6 +18,8 @@ from meshwright.widgets.inspector import Inspector
 from meshwright.widgets.rows import Row
 
 SET, REFUSED = "●", "○"
+_RANKS = {"Origin": -1, "host": 2}
+"""Between these stand the PE's single rows, and then its groups."""
 
 
 class Points(Inspector):
@@ -50,7 +52,7 @@ class Points(Inspector):
         self._watches, self._breakpoints, self._met = list(watches), breakpoints, met
         rows = tuple(entry._replace(label=f"{watch.pe} {watch.variable}") for watch, entry in watches.items())
         groups = [*([Entry("Watches", children=rows)] if rows else []), *state]
-        self.show(sorted(groups, key=lambda entry: (entry.label != "Origin", bool(entry.children))), subject, cycle)
+        self.show(sorted(groups, key=lambda each: _RANKS.get(each.label, bool(each.children))), subject, cycle)
 
     def set_rows(self, rows: Sequence[Row]) -> None:
         if rows is not self.rows:

@@ -70,7 +70,6 @@ class WaferDebugger:
         return found
 
     def profile(self, with_path: bool = True) -> Profile:
-        is_traced = with_path and bool(
-            (self._arena.watch & F.WATCH_TRACE)[self._arena.image.program_at.ravel() >= 0].all()
-        )
-        return profile(self._arena, self._events.traced() if is_traced else None)
+        is_traced = (self._arena.watch & F.WATCH_TRACE)[self._arena.image.program_at.ravel() >= 0].all()
+        is_whole = with_path and is_traced and not self._events.has_dropped
+        return profile(self._arena, self._events.traced() if is_whole else None)

@@ -40,6 +40,7 @@ class EventLog:
         self._unfinished: dict[Point, Printed] = {}
         self._batches: deque[NDArray[np.int64]] = deque()
         self._kept = 0
+        self.has_dropped = False
         self._by_pe: dict[int, NDArray[np.int64]] = {}
         self.hits = np.zeros((0, F.EVENT_SIZE), np.int64)
         """Of the last cycle in which a breakpoint may have been met."""
@@ -58,6 +59,7 @@ class EventLog:
                 self._by_pe[index] = np.concatenate([known, batch[batch[:, F.EVENT_PE] == index]])[-_KEPT_A_PE:]
         while self._kept > TRACE_BUDGET:
             self._kept -= len(self._batches.popleft())
+            self.has_dropped = True
         probe[F.LOGGED] = 0
 
     def lines(self) -> list[Printed]:

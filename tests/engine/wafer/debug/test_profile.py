@@ -100,3 +100,18 @@ def test_two_runs_are_matched_by_the_text_of_their_lines(tmp_path):
     assert profile["lines"][0]["line"] == json.loads(saved.read_text())["profile"]["lines"][0]["line"] + 3
     assert profile["changes"] == dict.fromkeys(profile["figures"], 0)
     assert profile["bound"] == "compute" and profile["path"] and profile["hints"] and profile["functions"]
+
+
+def test_a_trace_that_lost_its_beginning_gives_no_path(monkeypatch):
+    monkeypatch.setattr("meshwright.engine.wafer.debug.events.TRACE_BUDGET", 50)
+    profile = profile_of(PROGRAMS / "ring" / "ring.mesh.toml")
+    assert profile.path == () and profile.bound is Bound.COMPUTE
+    assert "going by its busiest core" in profile.verdict()[0]
+
+
+def test_a_stored_profile_is_still_matched_row_for_row():
+    stored = PROGRAMS.parent / "formats" / "1" / "profile.json"
+    done = meshwright("run", PROGRAMS / "ring" / "ring.mesh.toml", "--against", stored, "--json")
+    assert {"Run (cycles) whole run", "Functions (cycles, all PEs) accumulate"} < set(
+        json.loads(done.out)["profile"]["changes"]
+    )
