@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import difflib
 import linecache
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from meshwright.engine.geometry import Point
 
@@ -102,15 +102,6 @@ class Diagnostic:
             "notes": [{"message": note.message, **_span_json(note.span), "pe": note.pe} for note in self.notes],
             **({"waits": self.waits[:_PES_IN_JSON]} if self.waits else {}),
         }
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Diagnostic:
-        def span(of: Mapping[str, Any]) -> Span | None:
-            return Span(of["file"], of["line"] or 0, of["column"] or 0) if of["file"] else None
-
-        notes = tuple(Note(each["message"], span(each), each["pe"] and Point(*each["pe"])) for each in data["notes"])
-        pes = tuple(Point(*each) for each in data["pes"])
-        return cls(Severity(data["severity"]), data["code"], data["message"], span(data), pes, data["cycle"], notes)
 
 
 class DiagnosticError(RuntimeError):

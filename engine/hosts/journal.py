@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from meshwright.engine.diagnostics import Diagnostic, Note, plural, warning
+from meshwright.engine.diagnostics import Diagnostic, Note, Severity, Span, plural, warning
+from meshwright.engine.geometry import Point
 
 JOURNAL_VARIABLE = "MESHWRIGHT_JOURNAL"
 _FAILURES_SHOWN = 5
@@ -47,7 +48,16 @@ def results(journal: Path) -> tuple[str | None, dict[str, Any]]:
 
 
 def diagnostics(journal: Path) -> list[Diagnostic]:
-    return list(map(Diagnostic.from_json, _entries(journal, "diagnostic")))
+    return list(map(_diagnostic, _entries(journal, "diagnostic")))
+
+
+def _diagnostic(data: Mapping[str, Any]) -> Diagnostic:
+    def span(of: Mapping[str, Any]) -> Span | None:
+        return Span(of["file"], of["line"] or 0, of["column"] or 0) if of["file"] else None
+
+    notes = tuple(Note(each["message"], span(each), each["pe"] and Point(*each["pe"])) for each in data["notes"])
+    pes = tuple(Point(*each) for each in data["pes"])
+    return Diagnostic(Severity(data["severity"]), data["code"], data["message"], span(data), pes, data["cycle"], notes)
 
 
 def record_profile(profile: Mapping[str, Any]) -> None:

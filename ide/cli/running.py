@@ -117,7 +117,8 @@ def execute(
     Example: meshwright exec -- make test
     """
     _ask_for_recordings(profile, against, trace, shlex.join([str(Path.cwd()), *command]))
-    _run_command(_mended(command), max_cycles, _Judging.of(Path("SCRIPT"), jitter, seed, deny, as_json))
+    script = next((word for word in command if word.endswith((".sh", ".py"))), "YOUR_SCRIPT")
+    _run_command(_mended(command), max_cycles, _Judging.of(Path(script), jitter, seed, deny, as_json))
 
 
 def _mended(command: list[str]) -> list[str]:
@@ -246,7 +247,8 @@ def _supervise(command: list[str], environment: dict[str, str], judging: _Judgin
 
             seed, faults = jitter.try_script(command, environment, file, judging.seeds, judging.file)
             found, facts["jitter"] = [*found, *faults], {"runs": judging.seeds, "seed": seed}
-            print(*([] if faults else [jitter.all_well(judging.seeds)]), file=sys.stderr)
+            if not faults:
+                print(jitter.all_well(judging.seeds), file=sys.stderr)
         status = status or (reports.AT_FAULT if has_errors(found) else 0)
         if as_json:
             reports.print_document(journal.summarize(file, status, found) | facts)
