@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from meshwright.engine.steps.result import Result
 
 _RECORDINGS = (PROFILE_VARIABLE, TRACE_VARIABLE)
-RACES = ("memory-race", "early-read", "microthread-race", "queue-shared", "dsr-in-use", "collision", "lost-activation")
+RACES = ("memory-race", "early-read", "microthread-race", "queue-shared", "dsr-in-use", "collision")
+_CLUES = ("lost-activation",)
+"""Harmless to a task that looks for itself at what is done, so told only of a run that went wrong."""
 _TOLERANCE = {np.float32: 1e-3, np.float16: 5e-2}
 """Sums come out a little differently when their terms arrive in another order."""
 _OUTPUT_SHOWN = 12
@@ -100,7 +102,7 @@ def all_well(seeds: int) -> str:
 def _is_new(diagnostic: Diagnostic, plain: Attempt) -> bool:
     """One of a race or a hang that the plain run did not have."""
     is_known = any(each.code == diagnostic.code for each in plain.diagnostics)
-    return (diagnostic.code in RACES or diagnostic.code.startswith("hang")) and not is_known
+    return (diagnostic.code in RACES + _CLUES or diagnostic.code.startswith("hang")) and not is_known
 
 
 def _differing(plain: Attempt, other: Attempt) -> str | None:

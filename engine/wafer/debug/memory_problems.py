@@ -16,11 +16,8 @@ def describe(arena: Arena, pe: int, code: int, a: int, b: int) -> tuple[str, str
     assert program
     name = element_at(program, a & 0xFFFF)
     if code == F.READS_UNWRITTEN:
-        return (
-            "unwritten-read",
-            f"this reads {name}, which was declared with no value and which nothing has written",
-            [],
-        )
+        message = f"this reads {name}, which was declared with no value and which nothing has written"
+        return "unwritten-read", f"{message}; if 0 is meant, declare it so", []
     if code == F.LEAVES_ARRAY:
         array = symbol_at(program, a)
         assert array
