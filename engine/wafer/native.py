@@ -26,8 +26,17 @@ from meshwright.engine.wafer.loop.step import run
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _INLINED_LINES = 14
-_ALSO_INLINED = {"admission", "arithmetic", "bid", "deliver", "enter", "forward", "offer", "step_router"}
+_ALSO_INLINED = {
+    *("admission", "bid", "deliver", "enter", "forward", "offer", "step_router"),
+    *("arithmetic", "begin", "measure", "memory_cycles"),
+}
 """Long, but run for every hop or instruction, where passing the state costs more than their work."""
+_NOT_INLINED = {
+    *("check_read", "mark", "first_unwritten", "guard", "last_touching"),
+    *("note_wavelet", "place_of", "observe_element", "observe_instruction", "observe_start"),
+    *("any_bit", "hop_delay", "slow_thread", "task_delay"),
+}
+"""Short, but seldom run, and they would swell the functions that always are."""
 _WORD = ir.IntType(64)
 
 
@@ -118,6 +127,7 @@ def _register() -> None:
             if function.__module__ == found.name and module is not primitives:
                 lines = {line for *_, line in function.__code__.co_lines()}
                 inline = len(lines) <= _INLINED_LINES or function.__name__ in _ALSO_INLINED
+                inline &= function.__name__ not in _NOT_INLINED
                 register_jitable(**_OPTIONS, forceinline=inline)(function)
 
 

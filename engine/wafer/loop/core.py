@@ -13,8 +13,18 @@ from meshwright.engine.wafer.loop import flow, races, threads, unwritten
 from meshwright.engine.wafer.loop.configuration import check_flushes, get_config, next_random, set_config
 from meshwright.engine.wafer.loop.memory import copy, load, store
 from meshwright.engine.wafer.loop.numbers import F16, arithmetic, compare, convert, math_function, size_of, wrap
-from meshwright.engine.wafer.loop.operands import describe, dsr_of, fifo_of, point_dsr
-from meshwright.engine.wafer.loop.reports import arrive, fault, faulted, locate_fault, log, spend, trace, warn
+from meshwright.engine.wafer.loop.operands import argument, describe, dsr_of, fifo_of, point_dsr
+from meshwright.engine.wafer.loop.reports import (
+    arrive,
+    count_busy,
+    fault,
+    faulted,
+    locate_fault,
+    log,
+    spend,
+    trace,
+    warn,
+)
 from meshwright.engine.wafer.loop.schedule import touch, wake_core
 from meshwright.engine.wafer.loop.state import State
 from meshwright.engine.wafer.loop.tasks import dispatch, stream
@@ -44,23 +54,18 @@ def step_core(s: State, pe: int, now: int) -> None:
         wake_core(s, pe, w[pe + F.BUSY_UNTIL])
 
 
-def argument(s: State, pc: int, window: int, number: int) -> int:
-    value = s.code[pc + F.A + number]
-    return s.q[window + value] if s.code[pc + F.IN_REGISTER] >> number & 1 else value
-
-
 def interpret(s: State, pe: int, now: int, horizon: int) -> None:
     w, code = s.w, s.code
     pc, window, cycle = w[pe + F.PC], w[pe + F.WINDOW], now
     if w[pe + F.LIVE] or w[pe + F.COMMAND_STATE] == F.COMMAND_STREAMS:
         horizon = now + 1
-    observed = flow.is_observed(s, pe)
+    observed, retried = flow.is_observed(s, pe), 0
     while pc and cycle < horizon:
         op, kind, cost = code[pc + F.OP], code[pc + F.KIND], code[pc + F.COST]
         a, b = argument(s, pc, window, 0), argument(s, pc, window, 1)
         result, value, following = code[pc + F.RESULT], 0, pc + F.INSTRUCTION_SIZE
         s.probe[F.WRITER] = pc
-        own_window, c = window, argument(s, pc, window, 2) if observed else 0
+        own_window = window
         if op == Op.MOVE:
             value = wrap(a, kind)
         elif op <= Op.SHIFT_RIGHT:
@@ -114,7 +119,7 @@ def interpret(s: State, pe: int, now: int, horizon: int) -> None:
             threads.prepare(s, pe, pc, (a, b, c), argument(s, pc, window, 3), argument(s, pc, window, 4))
             cost = 0 if faulted(s, pe) else threads.start(s, pe, pc, cycle)
             if cost < 0 and not faulted(s, pe):
-                cycle += 1 if cost == threads.RETRY else 0
+                retried = 1 if cost == threads.RETRY else 0
                 break
             value = threads.completed(s, w[pe + F.THREADS])
         elif op >= Op.GET_CONFIG and op != Op.RANDOM and cycle > now:
@@ -125,15 +130,16 @@ def interpret(s: State, pe: int, now: int, horizon: int) -> None:
             locate_fault(s, pe, pc, cycle)
             break
         if observed:
-            flow.observe_instruction(s, pe, pc, own_window, window + result if result >= 0 else -1, value, (a, b, c))
+            flow.observe_instruction(s, pe, pc, own_window, window + result if result >= 0 else -1, value)
         if result >= 0:
             s.q[window + result] = value
-        spend(s, pe, pc, cycle, cost)
+        spend(s, pc, cycle, cost)
         s.probe[F.WORK] += 1
         pc, cycle = following, cycle + cost
         arrive(s, pe, pc)
     w[pe + F.PC] = pc
-    w[pe + F.BUSY_UNTIL] = cycle
+    w[pe + F.BUSY_UNTIL] = cycle + retried
+    count_busy(s, pe, now, cycle - now)
 
 
 def other(s: State, pe: int, pc: int, window: int, cycle: int) -> int:

@@ -117,11 +117,8 @@ OVERRUN = RACE + 10
 LOST = RACE + 15  # a problem record: an operation's end activated a task that was active already
 COUNTED_TO = RACE + 20  # the cycle up to which BUSY_CYCLES has counted
 CORE_SIZE = RACE + 21
-RACE_WRITES, RACE_WRITTEN, RACE_DUE = (
-    1 << 16,
-    1 << 17,
-    1 << 18,
-)  # with the address: who writes, and whether it is yet to
+# With a race's address: the toucher writes; the operation writes; the operation has yet to get there.
+RACE_WRITES, RACE_WRITTEN, RACE_DUE = 1 << 16, 1 << 17, 1 << 18
 
 CONTROL_TASK, LAUNCHED = 64, 1024
 COMMAND_WAITS, COMMAND_STREAMS = 1, 2

@@ -6,7 +6,7 @@ from meshwright.engine.image import descriptors as D
 from meshwright.engine.image.bytecode import Op, VectorOp
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.numbers import BF16, F16, F32, size_of
-from meshwright.engine.wafer.loop.operands import address_of, form_of, operand_at, word_of
+from meshwright.engine.wafer.loop.operands import address_of, argument, form_of, operand_at, word_of
 from meshwright.engine.wafer.loop.reports import hit, origin_of
 from meshwright.engine.wafer.loop.rings import first
 from meshwright.engine.wafer.loop.state import State
@@ -44,9 +44,10 @@ def register_of(s: State, pc: int, window: int, number: int) -> int:
     return F.AT_REGISTER + window + s.code[pc + F.A + number] if s.code[pc + F.IN_REGISTER] >> number & 1 else 0
 
 
-def observe_instruction(s: State, pe: int, pc: int, window: int, result: int, value: int, given: Three) -> None:
+def observe_instruction(s: State, pe: int, pc: int, window: int, result: int, value: int) -> None:
     """`window` is the one that its arguments were in, and `result` the register's place in the arena, or -1."""
-    op, kind, (a, b, c) = s.code[pc + F.OP], s.code[pc + F.KIND], given
+    op, kind = s.code[pc + F.OP], s.code[pc + F.KIND]
+    a, b, c = argument(s, pc, window, 0), argument(s, pc, window, 1), argument(s, pc, window, 2)
     if op == Op.STORE:
         note(s, pe, pc, (a + b) & 0xFFFF, size_of(kind), c, (register_of(s, pc, window, 2), 0, 0), (c, 0, 0))
     elif op == Op.COPY:

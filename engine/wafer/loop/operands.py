@@ -13,6 +13,11 @@ UNLIMITED = 2**31 - 1
 NO_LENGTH = 2**31
 
 
+def argument(s: State, pc: int, window: int, number: int) -> int:
+    value = s.code[pc + F.A + number]
+    return s.q[window + value] if s.code[pc + F.IN_REGISTER] >> number & 1 else value
+
+
 def operand_at(thread: int, number: int) -> int:
     return thread + F.OPERANDS + number * F.OPERAND_SIZE
 

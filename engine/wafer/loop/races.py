@@ -50,11 +50,13 @@ def stride_of(s: State, operand: int) -> int:
     return signed16(word >> D.STRIDE) * step_bytes(s, operand) if form_of(word) == D.MEM1D else 0
 
 
+def meets(s: State, operand: int, low: int, high: int) -> bool:
+    return low < s.w[operand + F.HIGH] and s.w[operand + F.LOW] < high
+
+
 def last_touching(s: State, operand: int, length: int, address: int, size: int) -> int:
-    """The last element that lies in these bytes, or -1."""
+    """The last element that lies in these bytes, or -1. They meet the operand's span."""
     width = s.w[operand + F.WIDTH]
-    if address >= s.w[operand + F.HIGH] or address + size <= s.w[operand + F.LOW]:
-        return -1
     if form_of(word_of(s, operand)) == D.MEM4D:
         for element in range(length - 1, -1, -1):
             if address - width < address_of(s, operand, element) < address + size:
@@ -98,9 +100,13 @@ def find_rivals(s: State, pe: int, thread: int) -> None:
         measure(s, operand_at(thread, number), w[thread + F.LENGTH])
     while rows:
         other = w[pe + F.THREADS] + lowest_bit(rows) * F.THREAD_SIZE
-        for pair in (0, 1, 2, 3, 6):
-            mine, theirs = operand_at(thread, pair // 3), operand_at(other, pair % 3)
-            if w[mine + F.LOW] < w[theirs + F.HIGH] and w[theirs + F.LOW] < w[mine + F.HIGH]:
+        for number in range(3):
+            low, high = w[operand_at(other, number) + F.LOW], w[operand_at(other, number) + F.HIGH]
+            if high and (
+                meets(s, operand_at(thread, 0), low, high)
+                or (number == 0 and meets(s, operand_at(thread, 1), low, high))
+                or (number == 0 and meets(s, operand_at(thread, 2), low, high))
+            ):
                 rivals |= rows & -rows
         rows &= rows - 1
     w[thread + F.RIVALS] = rivals
@@ -146,6 +152,8 @@ def check(
         if microthread >= 0 and w[pe + F.THREADS_BLOCKED] >> microthread & 1:
             continue
         for number in range(3 if writes else 1):
+            if not meets(s, operand_at(other, number), address, address + size):
+                continue
             element = last_touching(s, operand_at(other, number), w[other + F.LENGTH], address, size)
             is_due = element >= w[other + F.DONE] and w[pe + F.LIVE] >> row & 1 != 0
             is_blind = 0 <= element < w[other + F.DONE] and blind_to >> row & 1 != 0
@@ -158,6 +166,8 @@ def check(
 
 def check_bounds(s: State, pe: int, operand: int, length: int, pc: int, now: int) -> None:
     """Warns of a 1D operand that starts in a global and does not end there."""
+    if not 1 < length < UNLIMITED:
+        return
     program, start = s.w[pe + F.PROGRAM], address_of(s, operand, 0)
     table, low, high = s.code[program + F.SYMBOLS], 0, s.code[program + F.SYMBOL_COUNT]
     while high - low > 1:

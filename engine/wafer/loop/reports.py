@@ -84,13 +84,13 @@ def trace(s: State, pe: int, kind: int, cycle: int, pc: int, value: int) -> None
 
 
 def count_busy(s: State, pe: int, cycle: int, cycles: int) -> None:
+    """A cycle counts once, however many of the PE's threads work in it."""
     end = cycle + cycles
     s.w[pe + F.BUSY_CYCLES] += max(end - max(cycle, s.w[pe + F.COUNTED_TO]), 0)
     s.w[pe + F.COUNTED_TO] = max(end, s.w[pe + F.COUNTED_TO])
 
 
-def spend(s: State, pe: int, pc: int, cycle: int, cycles: int) -> None:
-    """Charges cycles to a PE, once however many of its threads work, and to an instruction unless in a replay."""
-    count_busy(s, pe, cycle, cycles)
+def spend(s: State, pc: int, cycle: int, cycles: int) -> None:
+    """Charges cycles to an instruction, unless they are being replayed."""
     if cycle >= s.probe[F.PROFILE_FROM]:
         s.code[pc + F.SPENT] += cycles

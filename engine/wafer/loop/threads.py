@@ -26,6 +26,7 @@ from meshwright.engine.wafer.loop.primitives import lowest_bit
 from meshwright.engine.wafer.loop.races import check_bounds, find_rivals, guard, join
 from meshwright.engine.wafer.loop.reports import (
     arrive,
+    count_busy,
     fault,
     faulted,
     locate_fault,
@@ -171,7 +172,8 @@ def start(s: State, pe: int, pc: int, now: int) -> int:
         )
         fifo |= form == D.FIFO
         is_late = s.code[pc + F.IN_REGISTER] >> number & 1 or w[operand_at(thread, number) + F.SOURCE_DSR]
-        if form == D.MEM1D and is_late and not is_circular(word) and 1 < w[thread + F.LENGTH] < UNLIMITED:
+        is_again = number > 0 and word == word_of(s, operand_at(thread, 0))
+        if is_late and not is_again and form == D.MEM1D and not is_circular(word):
             check_bounds(s, pe, operand_at(thread, number), w[thread + F.LENGTH], pc, now)
     if s.q[(thread + F.OPTIONS) >> 1] >> D.ASYNC & 1 and (may_wait or fifo):
         return start_microthread(s, pe, pc, now)
@@ -308,7 +310,8 @@ def step_threads(s: State, pe: int, now: int) -> None:
         if stalled:
             continue
         w[thread + F.STARTS_AT] = now + 1 + w[thread + F.PAUSE]
-        spend(s, pe, pc, now, 1)
+        spend(s, pc, now, 1)
+        count_busy(s, pe, now, 1)
         wake_core(s, pe, now + 1)
         if outcome != MOVED or w[thread + F.DONE] == w[thread + F.LENGTH]:
             w[pe + F.LIVE] &= ~(1 << row)
