@@ -152,6 +152,17 @@ def address_of(s: State, operand: int, element: int) -> int:
     return (word + steps * step_bytes(s, operand)) & 0xFFFF
 
 
+def stride_of(s: State, operand: int) -> int:
+    """In bytes."""
+    word = word_of(s, operand)
+    return signed16(word >> D.STRIDE) * step_bytes(s, operand) if form_of(word) == D.MEM1D else 0
+
+
+def start_of(s: State, operand: int) -> int:
+    """`address_of` the first element of an evenly spaced operand, short enough to be inlined."""
+    return (word_of(s, operand) + s.w[operand + F.SKIPPED] * stride_of(s, operand)) & 0xFFFF
+
+
 def is_circular(word: int) -> bool:
     return form_of(word) == D.MEM1D and word >> D.CIRCULAR & 1 != 0
 

@@ -14,8 +14,8 @@ from meshwright.engine.wafer.loop.operands import (
     form_of,
     is_circular,
     operand_at,
-    signed16,
-    step_bytes,
+    start_of,
+    stride_of,
     word_of,
 )
 from meshwright.engine.wafer.loop.primitives import lowest_bit
@@ -37,17 +37,11 @@ def measure(s: State, operand: int, length: int) -> None:
             address = address_of(s, operand, element)
             low, high = min(low, address), max(high, address)
     elif form in (D.MEM1D, D.POINTER) and not is_circular(word) and 0 < length < UNLIMITED:
-        start = address_of(s, operand, 0)
+        start = start_of(s, operand)
         end = start + (length - 1) * stride_of(s, operand)
         low, high = min(start, end), max(start, end)
     s.w[operand + F.LOW] = max(low, 0)
     s.w[operand + F.HIGH] = min(high + s.w[operand + F.WIDTH], 1 << 16) if high else 0
-
-
-def stride_of(s: State, operand: int) -> int:
-    """In bytes."""
-    word = word_of(s, operand)
-    return signed16(word >> D.STRIDE) * step_bytes(s, operand) if form_of(word) == D.MEM1D else 0
 
 
 def meets(s: State, operand: int, low: int, high: int) -> bool:
@@ -62,7 +56,7 @@ def last_touching(s: State, operand: int, length: int, address: int, size: int) 
             if address - width < address_of(s, operand, element) < address + size:
                 return element
         return -1
-    start, stride = address_of(s, operand, 0), stride_of(s, operand)
+    start, stride = start_of(s, operand), stride_of(s, operand)
     if stride == 0:
         return length - 1
     reach = address + size - 1 - start if stride > 0 else start + width - 1 - address
@@ -168,7 +162,7 @@ def check_bounds(s: State, pe: int, operand: int, length: int, pc: int, now: int
     """Warns of a 1D operand that starts in a global and does not end there."""
     if not 1 < length < UNLIMITED:
         return
-    program, start = s.w[pe + F.PROGRAM], address_of(s, operand, 0)
+    program, start = s.w[pe + F.PROGRAM], start_of(s, operand)
     table, low, high = s.code[program + F.SYMBOLS], 0, s.code[program + F.SYMBOL_COUNT]
     while high - low > 1:
         middle = (low + high) >> 1

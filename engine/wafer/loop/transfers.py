@@ -19,9 +19,11 @@ from meshwright.engine.wafer.loop.operands import (
     form_of,
     is_circular,
     operand_at,
+    start_of,
+    stride_of,
     word_of,
 )
-from meshwright.engine.wafer.loop.races import check_element, stride_of
+from meshwright.engine.wafer.loop.races import check_element
 from meshwright.engine.wafer.loop.reports import fault, faulted, warn
 from meshwright.engine.wafer.loop.rings import first, give, has_ready, has_room, take
 from meshwright.engine.wafer.loop.state import State
@@ -191,7 +193,7 @@ def is_straight(s: State, pe: int, operand: int, length: int, is_read: bool) -> 
     form = form_of(word_of(s, operand))
     if form != D.MEM1D or is_circular(word_of(s, operand)):
         return form <= D.SCALAR
-    start = address_of(s, operand, 0)
+    start = start_of(s, operand)
     end = start + (length - 1) * stride_of(s, operand)
     low, high = min(start, end), max(start, end) + s.w[operand + F.WIDTH]
     if start & 1 or low <= 0 or high > s.w[pe + F.MEMORY_SIZE]:
@@ -211,7 +213,7 @@ def move_straight(s: State, pe: int, thread: int) -> bool:
     for operand in (target, left, right):
         if not is_straight(s, pe, operand, length, operand != target):
             return False
-    start = address_of(s, target, 0)
+    start = start_of(s, target)
     to, to_step, to_width = origin(s, pe) + start, stride_of(s, target), w[target + F.WIDTH]
     a, a_step, a_width = source_start(s, pe, left), stride_of(s, left), w[left + F.WIDTH]
     b, b_step, b_width = source_start(s, pe, right), stride_of(s, right), w[right + F.WIDTH]
