@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from meshwright.engine.diagnostics import Span
 from meshwright.engine.geometry import Point
 from meshwright.engine.runs.breakpoints import AtCycle, AtLine, AtNotFinite, AtTask, Breakpoint, Stop
 from meshwright.engine.runs.history import History
@@ -51,7 +50,7 @@ class Pilot:
         """The host has made a call."""
         self.history.record(command)
         if self.moving and (met := self._host_mark(command)):
-            self.goal, self._pace, self.stop = self._simulator.cycle, None, _stop_at(met)
+            self.goal, self._pace, self.stop = self._simulator.cycle, None, met
 
     def explain(self, subject: Subject) -> Entry | None:
         if self._debugger is None:
@@ -143,21 +142,25 @@ class Pilot:
         probed = [each for each in breakpoints if not (isinstance(each.trigger, AtCycle) or _is_the_hosts(each))]
         unsupported = dict.fromkeys(probed, "on a card, only breakpoints on a cycle are supported")
         refused = self._debugger.arm(probed) if self._debugger else unsupported
+        at_once = (self._host_mark(command) for cycle, command in self.history.commands if cycle == 0)
+        steps = (each.breakpoint for each in at_once if each and each.span and each.span.file.endswith(".toml"))
+        refused = {**refused, **dict.fromkeys(steps, "this step is issued at cycle 0, as no step before it waits")}
         self.refused = refused if breakpoints or not self._breakpoints else self.refused
 
-    def _cycle_marks(self) -> dict[int, Breakpoint]:
+    def _cycle_marks(self) -> dict[int, Stop]:
         calls = self.history.commands if any(map(_is_the_hosts, self._armed)) else ()
         marks = {cycle: met for cycle, command in reversed(calls) if (met := self._host_mark(command))}
-        return marks | {each.trigger.cycle: each for each in self._armed if isinstance(each.trigger, AtCycle)}
+        cycles = {each.trigger.cycle: each for each in self._armed if isinstance(each.trigger, AtCycle)}
+        return marks | {cycle: Stop(each, None, f"cycle {cycle:,}") for cycle, each in cycles.items()}
 
-    def _host_mark(self, command: Any) -> Breakpoint | None:
+    def _host_mark(self, command: Any) -> Stop | None:
         if (span := getattr(command, "span", None)) is None:
             return None
         for each in self._armed:
             if isinstance(at := each.trigger, AtLine) and at.is_the_hosts and at.line == span.line:
                 ending = PurePath(at.file).parts
                 if PurePath(span.file).parts[-len(ending) :] == ending:
-                    return each
+                    return Stop(each, None, f"the host's call on {at}", span)
         return None
 
     def _stretch(self, until: int) -> tuple[Halt, Stop | None]:
@@ -166,7 +169,7 @@ class Pilot:
         cycle = self._simulator.cycle
         stop = self._debugger.stop() if self._debugger and halt is Halt.BREAK else None
         if stop is None and cycle > before and cycle in marks:
-            stop = _stop_at(marks[cycle])
+            stop = marks[cycle]
         return halt, stop
 
     def _search_back(self, cycle: int, breakpoints: tuple[Breakpoint, ...]) -> None:
@@ -192,10 +195,3 @@ class Pilot:
 
 def _is_the_hosts(breakpoint: Breakpoint) -> bool:
     return isinstance(breakpoint.trigger, AtLine) and breakpoint.trigger.is_the_hosts
-
-
-def _stop_at(mark: Breakpoint) -> Stop:
-    if isinstance(at := mark.trigger, AtLine):
-        return Stop(mark, None, f"the host's call on {at}", Span(at.file, at.line))
-    assert isinstance(at, AtCycle)
-    return Stop(mark, None, f"cycle {at.cycle:,}")

@@ -163,10 +163,12 @@ class Wafer:
         return inspection.inspect(self.arena, look.pe, look.hex, tuple(self._host_rows())) if look.pe else None
 
     def _host_rows(self) -> Iterator[Entry]:
-        """Its oldest call that is not over."""
+        """Its oldest call that is not over, and the line of its latest if that one did not block."""
         for ticket, command in islice(self.host.pending.items(), 1):
             line = f"{command.span.brief}  " if command.span else ""
-            yield Entry("host", f"{line}waits {host_wants(self.arena, self.host, ticket)}", span=command.span)
+            latest = next(reversed(self.host.pending.values())).span
+            since = f"; it has gone on to {latest.brief}" if latest and latest != command.span else ""
+            yield Entry("host", f"{line}waits {host_wants(self.arena, self.host, ticket)}{since}", span=command.span)
 
     def read_memory(self, x: int, y: int, address: int, size: int) -> NDArray[np.uint8]:
         memory = self.arena.memory(self._core(x, y))

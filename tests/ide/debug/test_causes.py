@@ -1,5 +1,7 @@
 """From a failure to its cause, in a few keys."""
 
+from meshwright.engine.csl.library import LIBRARY
+from meshwright.engine.diagnostics import Span
 from meshwright.engine.geometry import Point
 from support.debugging import HANG, NAN, OFF_BY_ONE, moves, ring, shown_line, watched
 from support.ide import SMALL, opened
@@ -75,3 +77,37 @@ async def test_the_inspector_is_filtered_by_name_and_shows_a_matrix_by_rows(tmp_
         variables = next(each for each in user.ide.update.inspection.entries if each.label == "Variables")
         matrix = next(each for each in variables.children if each.label == "M")
         assert [len(row.children) for row in matrix.children] == [16] * 4
+
+
+@story
+async def test_a_module_s_variables_share_a_row_and_a_library_is_read_only(tmp_path):
+    design = ring(
+        tmp_path, ("var lap", 'const log = @import_module("log.csl");\nvar lap'), ("lap += 1;", "lap += log.add();")
+    )
+    design.with_name("log.csl").write_text("var calls: u16 = 0;\nfn add() u16 { calls += 1; return 1; }\n")
+    async with opened(design) as user:
+        await user.attached()
+        variables = next(each for each in user.ide.update.inspection.entries if each.label == "Variables")
+        assert (variables.children[-1].label, [each.label for each in variables.children[-1].children]) == (
+            "log.",
+            ["calls"],
+        )
+        user.ide.source.open(Span(str(LIBRARY / "math.csl"), 1))
+        await user.sees("library <math>")
+        before = user.ide.bench.source.text
+        await user.type("typed")
+        assert user.ide.bench.source.text == before
+
+
+@story
+async def test_the_run_stops_at_a_step_of_the_host(meter):
+    meter.write_text(meter.read_text() + 'more = { send = "in", data = "totals[:1]" }\n')
+    line = len(meter.read_text().splitlines())
+    async with opened(meter) as user:
+        await user.attached()
+        await user.type(f"B{meter.name}:{line - 1}\n")
+        await user.sees("this step is issued at cycle 0")
+        await user.type(f"B{meter.name}:{line}\n")
+        await user.press("space")
+        await user.sees(f"Stopped at the host's call on {meter.name}:{line}")
+        assert user.ide.runner.status is None and shown_line(user).startswith("more")
