@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import linecache
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -62,6 +63,13 @@ class Miss(NamedTuple):
     """When the host had it."""
 
 
+class Fix(NamedTuple):
+    """At a diagnostic's place, the tokens `old` become the text `new`. In both, `$a` stands for an expression."""
+
+    old: str
+    new: str
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     severity: Severity
@@ -75,6 +83,8 @@ class Diagnostic:
     waits: tuple[tuple[Point, Point], ...] = ()
     """Of a hang: each PE that waits, with the PE it waits for, from the cause outward."""
     misses: tuple[Miss, ...] = ()
+    fixes: tuple[Fix, ...] = ()
+    """The first that fits the source is the one."""
 
     @property
     def is_error(self) -> bool:
@@ -145,6 +155,12 @@ def suggest(name: str, known: Iterable[str]) -> str:
     spellings = {each.lower(): each for each in known}
     near = difflib.get_close_matches(name.lower(), spellings, n=1)
     return f"; did you mean {spellings[near[0]]!r}?" if near else ""
+
+
+def suggested(message: str) -> str | None:
+    """The name that `suggest` has put in a message."""
+    found = re.search(r"; did you mean '([^']+)'\?", message)
+    return found[1] if found else None
 
 
 def plural(count: int, noun: str) -> str:

@@ -15,7 +15,8 @@ from meshwright.engine.compile.nets import Net
 from meshwright.engine.compile.params import MAX_PROGRAMS, ParamPlane, ParamValues, Plane, Unnumbered
 from meshwright.engine.compile.problems import Problems, all_of, marked
 from meshwright.engine.compile.regions import LaidRegion
-from meshwright.engine.csl.compiler import Compiler, Param, Placement
+from meshwright.engine.csl.compiler import Compiler, Param, Placement, host_value
+from meshwright.engine.csl.observer import OBSERVER
 from meshwright.engine.design.fields import Keys
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Note, error, suggest
 from meshwright.engine.geometry import Point, Rect
@@ -162,6 +163,12 @@ def _programs(
             faults = list(problem.diagnostics)
             slow = any(each.code == "comptime-limit" for each in faults)
             failures += _MAX_FAILURES if slow else 1
+        if observer := OBSERVER.get():
+            rows, columns = np.nonzero(variant_at == index)
+            arguments = {name: host_value(value) for name, value in params.items()}
+            observer.placed(
+                path, arguments, setting.placement_of(region), (rows + region.rect.y, columns + region.rect.x)
+            )
         pes = marked(variant_at == index, region.rect) if faults else ()
         parsed = not any(each.code.startswith("syntax") for each in faults)
         warnings = [each for each in compiler.warnings if parsed]

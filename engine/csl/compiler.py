@@ -194,4 +194,7 @@ def compile_tile(cx: Context, file: str, arguments: Mapping[str, Value]) -> Prog
             try_unused_constants(cx, root)
 
     run_compilation(cx, file, work)
-    return programs[0] if programs else None
+    program = programs[0] if programs else None
+    if cx.observer:
+        cx.observer.compiled(cx, file, arguments, program)
+    return program

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from enum import Enum, IntEnum
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -10,6 +11,7 @@ from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.emitter import Emitter, Label
 from meshwright.engine.csl.limits import ELEMENTS_PER_STEP, MAX_ERRORS, MAX_STEPS
+from meshwright.engine.csl.observer import OBSERVER
 from meshwright.engine.csl.problems import AlreadyReported, CslError, GaveUp, type_error
 from meshwright.engine.csl.values import Operand, Place, Value
 from meshwright.engine.diagnostics import Diagnostic, Note, Span, error, warning
@@ -89,6 +91,7 @@ class Context:
     def __init__(self, sources: Sources, tile: Tile, placement: Placement | None, plan: Plan | None = None) -> None:
         self.sources, self.tile, self.plan = sources, tile, plan
         self.spec = sources.target.wafer
+        self.observer = OBSERVER.get()
         self.placement = placement
         self.reads_placement = False
         self.params_from_host = True
@@ -121,6 +124,14 @@ class Context:
     @property
     def diagnostics(self) -> list[Diagnostic]:
         return list(self._diagnostics.values())
+
+    def trial(self, tile: Tile) -> Context:
+        """For trying code that is no part of the program: what it finds stays with it."""
+        trial = Context(copy(self.sources), tile, self.placement, self.plan)
+        trial.sources.breaches, trial.frame = {}, self.frame
+        trial.outer_files, trial.params_from_host = self.outer_files, self.params_from_host
+        trial.export_names = self.export_names
+        return trial
 
     def value(self, node: s.Node, wanted: t.Type | None = None) -> Operand:
         """`wanted` settles the type of literals under run-time control flow; the result may have another type."""
@@ -159,6 +170,8 @@ class Context:
     def spend(self, steps: int) -> None:
         """Whatever can repeat, or takes time out of proportion to its text, comes through here."""
         self.steps += steps
+        if self.observer:
+            self.observer.working()
         if self.steps > MAX_STEPS:
             message = f"comptime code has not finished after {MAX_STEPS:,} steps; is it endless?"
             raise CslError("comptime-limit", message)

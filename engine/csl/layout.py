@@ -25,9 +25,9 @@ from meshwright.engine.csl.compiler import (
 from meshwright.engine.csl.context import Context, Phase
 from meshwright.engine.csl.limits import MAX_ERRORS, MAX_STEPS
 from meshwright.engine.csl.modules import Module, evaluate_globals, global_named, open_module, try_unused_constants
+from meshwright.engine.csl.observer import Cells
 from meshwright.engine.csl.plan import LayoutOptions, Plan, TileCode
 from meshwright.engine.csl.problems import CslError, GaveUp
-from meshwright.engine.csl.sources import Sources
 from meshwright.engine.csl.tile import Tile
 from meshwright.engine.csl.values import Slot, Value
 from meshwright.engine.diagnostics import Diagnostic, Note, Span, error, fold, plural, suggest, warning
@@ -38,11 +38,9 @@ from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.sdks.verdict import judge
 from meshwright.engine.targets.spec import COLORS, MEMCPY_COLORS
 
-__all__ = ["Declared", "LayoutOptions", "compile_layout", "declare_layout", "rectangles"]
+__all__ = ["Declared", "LayoutOptions", "arguments_of", "compile_layout", "declare_layout", "rectangles"]
 
 _Mask = NDArray[np.bool_]
-_Cells = tuple[NDArray[np.intp], NDArray[np.intp]]
-"""The rows and columns of some PEs."""
 _MOST_REGIONS = 256
 
 
@@ -73,24 +71,32 @@ class Declared(NamedTuple):
 def declare_layout(file: str, options: LayoutOptions) -> Declared:
     builder = _Builder(file, Plan(options))
     cx, plan = builder.cx, builder.plan
-    run_compilation(cx, file, builder.run_layout)
+    builder.declare()
     is_whole = not cx.errors and cx.placement is not None and (plan.code_at[cx.placement.rect.slices] >= 0).all()
     return Declared(cx, plan, (cx.tile.modules or [cx.frame.module])[0], bool(is_whole))
 
 
+def arguments_of(options: LayoutOptions) -> dict[str, Value]:
+    given = {**options.params, **{name: ColorValue(number) for name, number in options.colors.items()}}
+    return {name: host_value(value) for name, value in given.items()}
+
+
 class _Builder:
     def __init__(self, file: str, plan: Plan) -> None:
-        self.file, self.plan, self.options = file, plan, (options := plan.options)
-        sources = Sources(options.target, options.import_paths, options.half, options.files, options.sdk)
-        sources.most_inlined = options.most_inlined
-        self.cx = Context(sources, Tile(), None, self.plan)
+        self.file, self.plan, self.options = file, plan, plan.options
+        self.cx = Context(plan.options.sources(), Tile(), None, self.plan)
         self.diagnostics: list[Diagnostic] = []
         self.programs: list[Program] = []
         self.colors: dict[str, int] = {}
 
+    def declare(self) -> None:
+        run_compilation(self.cx, self.file, self._run_layout)
+        if self.cx.observer:
+            self.cx.observer.laid_out(self.cx)
+
     def build(self) -> WaferImage:
         cx, plan = self.cx, self.plan
-        run_compilation(cx, self.file, self.run_layout)
+        self.declare()
         self.diagnostics += cx.diagnostics
         program_at = np.full_like(plan.code_at, -1)
         rect = cx.placement.rect if cx.placement else Rect(0, 0, 0, 0)
@@ -118,10 +124,9 @@ class _Builder:
             taken_by=verdict.taken_by,
         )
 
-    def run_layout(self) -> None:
-        cx, options = self.cx, self.options
-        given = {**options.params, **{name: ColorValue(number) for name, number in options.colors.items()}}
-        module = open_module(cx, self.file, {name: host_value(value) for name, value in given.items()})
+    def _run_layout(self) -> None:
+        cx = self.cx
+        module = open_module(cx, self.file, arguments_of(self.options))
         if len(module.source.layouts) != 1:
             blocks = module.source.layouts
             message = "a program has only one layout block" if blocks else "this file has no layout block"
@@ -138,7 +143,7 @@ class _Builder:
             if isinstance(place, Slot) and place.type is t.COLOR and place.variable.value.data < COLORS:
                 self.colors[name] = place.variable.value.data
 
-    def _error(self, code: str, message: str, span: Span | None, cells: _Cells, *notes: Note) -> None:
+    def _error(self, code: str, message: str, span: Span | None, cells: Cells, *notes: Note) -> None:
         self.diagnostics.append(error(code, message, span, _points(cells), notes))
 
     def _check_coverage(self, rect: Rect) -> None:
@@ -157,6 +162,8 @@ class _Builder:
             cx.export_names = tuple(self.plan.export_names)
             cx.span = code.span
             program = compile_tile(cx, code.path, code.arguments)
+            if cx.observer:
+                cx.observer.placed(code.path, code.arguments, cx.placement, cells)
             for each in cx.diagnostics:
                 notes = (*each.notes, Note("in the code set here", code.span)) if each.is_error else each.notes
                 self.diagnostics.append(replace(each, pes=_points(cells), notes=notes))
@@ -168,7 +175,7 @@ class _Builder:
             elif (failures := failures + 1) >= MAX_ERRORS or cx.steps > MAX_STEPS:
                 return
 
-    def _check_tile(self, code: TileCode, tile: Tile, cells: _Cells) -> None:
+    def _check_tile(self, code: TileCode, tile: Tile, cells: Cells) -> None:
         if tile.memcpy and not self.options.memcpy:
             self._error("no-memcpy", "this kernel imports <memcpy/memcpy>, so cslc needs --memcpy", tile.memcpy, cells)
         if self.options.memcpy and not tile.memcpy:
@@ -189,7 +196,7 @@ class _Builder:
                 message = f"{name!r} is a {keyword}, so the last argument of its @export_name must be {wanted}"
                 self._error("type-error", message, span, cells, Note("exported here", declared.span))
 
-    def _check_memcpy_columns(self, code: TileCode, tile: Tile, cells: _Cells) -> None:
+    def _check_memcpy_columns(self, code: TileCode, tile: Tile, cells: Cells) -> None:
         """The columns between the first and the last are all alike to memcpy."""
         assert self.cx.placement is not None
         rect, (rows, columns), (is_first, is_last) = self.cx.placement.rect, cells, tile.memcpy_edges
@@ -199,7 +206,7 @@ class _Builder:
             pes = _points((rows[wrong], columns[wrong]))
             self.diagnostics.append(warning("memcpy-column", message, code.span, pes))
 
-    def _add_routes(self, tile: Tile, cells: _Cells) -> None:
+    def _add_routes(self, tile: Tile, cells: Cells) -> None:
         table = self.plan.routes
         for color, route in (*tile.routes.items(), *tile.stream_routes().items()):
             plane = table.plane(color)
@@ -253,16 +260,16 @@ class _Builder:
             yield PlacedRegion(name, area._replace(x=area.x + rect.x, y=area.y + rect.y), path, paths[path])
 
 
-def _where(mask: _Mask) -> _Cells:
+def _where(mask: _Mask) -> Cells:
     rows, columns = np.nonzero(mask)
     return rows, columns
 
 
-def _points(cells: _Cells) -> tuple[Point, ...]:
+def _points(cells: Cells) -> tuple[Point, ...]:
     return tuple(map(Point, cells[1].tolist(), cells[0].tolist()))
 
 
-def _groups(indexes: NDArray[np.int32], count: int) -> Iterator[_Cells]:
+def _groups(indexes: NDArray[np.int32], count: int) -> Iterator[Cells]:
     """The PEs that hold each index from 0 up."""
     order = np.argsort(indexes, axis=None, kind="stable")
     starts = np.searchsorted(indexes.ravel()[order], np.arange(count + 1))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ RESERVED = _words(
 )
 """Never names. The other keywords are special only in their place."""
 
-_KEYWORDS = RESERVED | _words("align anytype asm layout linkname linksection noinline packed union volatile")
+KEYWORDS = RESERVED | _words("align anytype asm layout linkname linksection noinline packed union volatile")
 _TYPES = _words(
     "anyopaque bf16 bool cb16 color comptime_float comptime_int comptime_string comptime_struct control_task_id"
     " data_task_id direction dsr_dest dsr_fifo_dest dsr_fifo_src1 dsr_src0 dsr_src1 f16 f32 fabin_dsd fabout_dsd"
@@ -48,7 +49,7 @@ _TYPES = _words(
     " u32 u64 ut_id void xdsr"
 )
 _WORD_KINDS = {
-    **dict.fromkeys(_KEYWORDS, TokenKind.KEYWORD),
+    **dict.fromkeys(KEYWORDS, TokenKind.KEYWORD),
     **dict.fromkeys(_TYPES, TokenKind.TYPE),
     **dict.fromkeys(_words("true false NORTH SOUTH EAST WEST RAMP"), TokenKind.CONSTANT),
 }
@@ -87,3 +88,12 @@ def tokenize(source: str) -> list[Token]:
     ]
     line, column = (tokens[-1].line, tokens[-1].column + len(tokens[-1].text)) if tokens else (1, 1)
     return [*tokens, Token(TokenKind.END, "", line, column)]
+
+
+def on_one_line(tokens: Iterable[Token]) -> str:
+    """With a space wherever there was any."""
+    pieces, end = [], None
+    for token in tokens:
+        pieces.append(token.text if end in (None, (token.line, token.column)) else f" {token.text}")
+        end = (token.line, token.column + len(token.text))
+    return "".join(pieces)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -27,14 +28,21 @@ INSTANCE_STEPS = 1000
 ELEMENTS_PER_STEP = 4
 
 _PYTHON_FRAMES = 20_000
+_deep_callers: list[int] = []
+"""The limit that each found. Python has one for all threads, so only the last to leave may put it back."""
+_turns = threading.Lock()
 
 
 @contextmanager
 def deep_recursion() -> Iterator[None]:
     """Gives Python's stack room for the limits above."""
-    before = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(before, _PYTHON_FRAMES))
+    with _turns:
+        _deep_callers.append(sys.getrecursionlimit())
+        sys.setrecursionlimit(max(_deep_callers[0], _PYTHON_FRAMES))
     try:
         yield
     finally:
-        sys.setrecursionlimit(before)
+        with _turns:
+            before = _deep_callers.pop()
+            if not _deep_callers:
+                sys.setrecursionlimit(before)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from copy import copy
 
 from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl import types as t
@@ -26,6 +25,7 @@ PREDEFINED = {
     "true": TRUE,
     "false": FALSE,
 }
+INTEGER_TYPE = re.compile(r"[iu][0-9]{1,8}")
 
 
 class Module:
@@ -72,7 +72,8 @@ def open_module(cx: Context, path: str, arguments: Mapping[str, Value], importer
     if source.errors:
         for each in source.errors:
             cx.report(CslError(each.code, each.message, each.span, *each.notes, *module.chain))
-        raise AlreadyReported
+        if not cx.observer:
+            raise AlreadyReported
     params = [name for name, each in source.declarations.items() if getattr(each, "keyword", "") == "param"]
     for name in arguments:
         if name not in params:
@@ -116,8 +117,7 @@ def evaluate_globals(cx: Context, module: Module) -> None:
 
 def try_unused_constants(cx: Context, module: Module) -> None:
     """The vendor's compiler never looks at them, so an error in one is a warning, and then only if nothing names it."""
-    trial = Context(copy(cx.sources), Tile(), cx.placement, cx.plan)
-    trial.sources.breaches, trial.outer_files, trial.params_from_host = {}, cx.outer_files, cx.params_from_host
+    trial = cx.trial(Tile())
     trial.frame = Frame(module)
     for name, declaration in module.source.declarations.items():
         if getattr(declaration, "keyword", "") == "const" and name not in module.globals:
@@ -169,7 +169,7 @@ def lookup(cx: Context, name: str) -> Place:
         return global_named(cx, frame.module, name)
     if name in PREDEFINED:
         return PREDEFINED[name]
-    if re.fullmatch(r"[iu][0-9]{1,8}", name):
+    if INTEGER_TYPE.fullmatch(name):
         if not 1 <= int(name[1:]) <= t.U64.bits:
             raise unsupported(f"{name}, an integer of other than 1 to 64 bits,")
         return Value(t.TYPE, t.integer_of(name[0] == "i", int(name[1:])))
@@ -249,6 +249,8 @@ def _initial_value(cx: Context, module: Module, declaration: s.VariableDeclarati
         assert isinstance(value, Value)
         return value
     if declaration.keyword == "param":
+        if cx.observer and (guess := cx.observer.stand_in(cx, declaration, declared)):
+            return guess
         raise MissingParam("missing-param", f"the param {name!r} is given no value", declaration.span, *module.chain)
     if declared is None or (declaration.keyword == "const" and not declaration.storage):
         raise type_error(f"{name!r} needs {'a value' if declared else 'a type or a value'}")

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import lru_cache
+
 from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl.lexer import TokenKind
 from meshwright.engine.csl.limits import MAX_ERRORS, MAX_NESTING, deep_recursion
@@ -16,14 +19,17 @@ _CONTROL = {"{", "if", "for", "while", "switch", "comptime", "inline", "break", 
 _CONTAINERS = {("union", "{"), ("packed", "struct"), ("packed", "union"), ("extern", "struct"), ("extern", "union")}
 _ATTRIBUTES = {"align", "linksection", "linkname"}
 _DECLARATIONS = {"const", "var", "param", "fn", "task", "comptime", "layout", "export", "extern", "inline"}
+_TREES_KEPT = 32
+"""After an edit, all the files of a program but one are as they were."""
 
 
+@lru_cache(maxsize=_TREES_KEPT)
 def parse(path: str, source: str) -> s.SourceFile:
     with deep_recursion():
-        return _Parser(path, source).file()
+        return Parser(path, source).file()
 
 
-class _Parser(TokenStream):
+class Parser(TokenStream):
     def __init__(self, path: str, source: str) -> None:
         super().__init__(path, source)
         self.errors: list[Diagnostic] = []
@@ -49,7 +55,8 @@ class _Parser(TokenStream):
 
     def report(self, problem: CslError) -> None:
         if len(self.errors) < MAX_ERRORS and all(each.span != problem.span for each in self.errors):
-            self.errors.append(error(problem.code, problem.message, problem.span, notes=problem.notes))
+            found = error(problem.code, problem.message, problem.span, notes=problem.notes)
+            self.errors.append(replace(found, fixes=problem.fixes))
 
     def top_level(self, source: s.SourceFile) -> None:
         self.nesting, self.in_type, self.locals = 0, False, {}
@@ -124,7 +131,7 @@ class _Parser(TokenStream):
         self.expect("{")
         outer, nesting = dict(self.locals), self.nesting
         while not self.skip_if("}"):
-            if self.at_end or (self.token.text in ("fn", "task") and self.token.column == 1):
+            if self.at_end or self.at_function:
                 problem = self.unexpected("'}'")
                 problem.notes.append(Note("this block is still open", block.span))
                 raise problem

@@ -10,7 +10,7 @@ import numpy as np
 
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.problems import CslError
-from meshwright.engine.csl.sources import Files
+from meshwright.engine.csl.sources import Files, Sources
 from meshwright.engine.csl.tile import Placement
 from meshwright.engine.csl.values import Value
 from meshwright.engine.diagnostics import Span
@@ -46,6 +46,11 @@ class LayoutOptions:
     breaches: tuple[Breach, ...] = ()
     """Those of the command line itself."""
     files: Files = field(default_factory=Files, compare=False)
+
+    def sources(self) -> Sources:
+        sources = Sources(self.target, self.import_paths, self.half, self.files, self.sdk)
+        sources.most_inlined = self.most_inlined
+        return sources
 
 
 class TileCode(NamedTuple):

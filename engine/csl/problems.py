@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from meshwright.engine.diagnostics import Note, Span
+from meshwright.engine.diagnostics import Fix, Note, Span
 
 
 class CslError(Exception):
@@ -11,6 +11,7 @@ class CslError(Exception):
     def __init__(self, code: str, message: str, span: Span | None = None, *notes: Note) -> None:
         super().__init__(message)
         self.code, self.message, self.span, self.notes = code, message, span, list(notes)
+        self.fixes: tuple[Fix, ...] = ()
 
 
 class AlreadyReported(CslError):

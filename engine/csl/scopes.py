@@ -20,6 +20,8 @@ def declare(cx: Context, name: str, span: Span, place: Place | None, frame_offse
         cx.warn("shadowed", f"{name!r} hides an earlier {name!r} of this function", span)
     frame.declared.append((name, frame.names.get(name)))
     frame.names[name] = place
+    if cx.observer and place:
+        cx.observer.declared(name, span, place)
     if frame.scope_end and frame.visible and not cx.comptime:
         where = place.register.number if isinstance(place, Runtime) else frame_offset
         if place is not None and where is not None:

@@ -63,6 +63,12 @@ class Sources:
         self._texts: dict[str, str] = {}
         self._looked_for: dict[Path, str | None] = {}
 
+    def anew(self) -> Sources:
+        """With the same settings, and nothing read yet."""
+        fresh = Sources(self.target, self.search_paths, self.half.kind or Kind.F16, self.files, self.sdk)
+        fresh.most_inlined = self.most_inlined
+        return fresh
+
     def inherit(self, earlier: Sources) -> bool:
         """Takes over what it has parsed, if it has the same settings and none of its files has changed."""
         settings = [

@@ -85,6 +85,8 @@ def check_label(cx: Context, label: str | None) -> None:
 
 def _statements(cx: Context, node: s.Block) -> Operand:
     frame = cx.frame
+    if cx.observer:
+        cx.observer.entered(node)
     outer_start, frame.scope_start = frame.scope_start, len(frame.declared)
     try:
         if cx.comptime:

@@ -6,23 +6,24 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
-from meshwright.engine.csl.lexer import RESERVED, Token, TokenKind, tokenize
+from meshwright.engine.csl.lexer import RESERVED, Token, TokenKind, on_one_line, tokenize
 from meshwright.engine.csl.limits import MAX_INTEGER_BITS
 from meshwright.engine.csl.problems import CslError
-from meshwright.engine.diagnostics import Span
+from meshwright.engine.diagnostics import Fix, Span
 
 _T = TypeVar("_T")
-_WORDS = (TokenKind.NAME, TokenKind.TYPE, TokenKind.CONSTANT, TokenKind.KEYWORD)
+WORDS = (TokenKind.NAME, TokenKind.TYPE, TokenKind.CONSTANT, TokenKind.KEYWORD)
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b"r": b"\r", b"0": b"\0", b"\\": b"\\", b'"': b'"', b"'": b"'"}
 _ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{2}|.)", re.DOTALL)
 _LONGEST_QUOTE = 40
 _HABITS = {
-    "&&": "write 'and'",
-    "||": "write 'or'",
-    "++": "write '+= 1'",
-    "/*": "comments begin with '//'",
-    ";else": "no ';' comes before 'else'",
+    "&&": ("write 'and'", Fix("&&", "and")),
+    "||": ("write 'or'", Fix("||", "or")),
+    "++": ("write '+= 1'", Fix("++", " += 1")),
+    "/*": ("comments begin with '//'", None),
+    ";else": ("no ';' comes before 'else'", Fix("; else", " else")),
 }
+"""What people bring from C."""
 _STRAYS = {
     '"': "this string does not end on its line",
     "'": "this character does not end on its line",
@@ -70,8 +71,13 @@ class TokenStream:
         return self.token.kind is TokenKind.END
 
     @property
+    def at_function(self) -> bool:
+        """One that begins a line is taken to be at the top level, whatever braces are open."""
+        return self.token.column == 1 and self.token.text in ("fn", "task")
+
+    @property
     def at_name(self) -> bool:
-        return self.token.kind in _WORDS and self.token.text not in RESERVED
+        return self.token.kind in WORDS and self.token.text not in RESERVED
 
     def name(self) -> str:
         if not self.at_name:
@@ -79,7 +85,7 @@ class TokenStream:
         return self.advance().text
 
     def field_name(self) -> str:
-        if self.token.kind not in _WORDS:
+        if self.token.kind not in WORDS:
             raise self.unexpected("a field's name")
         return self.advance().text
 
@@ -103,7 +109,7 @@ class TokenStream:
         """Past the faulty one that begins at token number `start`."""
         failed_at, depth = self.position, 0
         self.seek(start)
-        while not self.at_end and (depth or self.token.text != "}"):
+        while not (self.at_end or self.at_function) and (depth or self.token.text != "}"):
             text = self.advance().text
             depth += (text == "{") - (text == "}")
             ends = text == ";" or (text == "}" and self.token.text not in ("else", ")", ";", ","))
@@ -112,22 +118,20 @@ class TokenStream:
 
     def text_since(self, start: int) -> str:
         """The source from token number `start` up to here, on one line."""
-        pieces, end = [], None
-        for token in self.tokens[start : self.position]:
-            pieces.append(token.text if end in (None, (token.line, token.column)) else f" {token.text}")
-            end = (token.line, token.column + len(token.text))
-        return "".join(pieces)
+        return on_one_line(self.tokens[start : self.position])
 
     def unexpected(self, wanted: str) -> CslError:
         token, before = self.token, self.tokens[max(self.position - 1, 0)]
         if token.kind is TokenKind.INVALID and token.text[0] in _STRAYS:
             return CslError("syntax-error", _STRAYS[token.text[0]], self.span())
         found = "the end of the file" if self.at_end else repr(token.text[:_LONGEST_QUOTE])
-        habit = _HABITS.get(before.text + token.text) or _HABITS.get(token.text + self.peek())
+        habit, fix = _HABITS.get(before.text + token.text) or _HABITS.get(token.text + self.peek(), ("", None))
         span = self.span()
-        if wanted == "';'" and before.line < token.line:
-            span = Span(self.path, before.line, before.column + len(before.text), 1)
-        return CslError("syntax-error", f"expected {wanted}, found {found}{f'; {habit}' if habit else ''}", span)
+        if wanted == "';'" and (before.line < token.line or self.at_end):
+            span, fix = Span(self.path, before.line, before.column + len(before.text), 1), Fix("", ";")
+        problem = CslError("syntax-error", f"expected {wanted}, found {found}{f'; {habit}' if habit else ''}", span)
+        problem.fixes = (fix,) if fix else ()
+        return problem
 
     def literal(self) -> int | float | bytes:
         span, text = self.span(), self.advance().text

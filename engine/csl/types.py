@@ -20,6 +20,8 @@ class Type:
     elements = 1
     """How many values make up one of this type, at any depth."""
     depth = 0
+    origin: Span | None = None
+    """Where a struct, a union or an enum is written."""
 
     def __init__(self, name: str, kind: Kind | None = None, size: int | None = None) -> None:
         self.name = name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}..."
@@ -74,9 +76,9 @@ class IdType(Type):
 
 
 class EnumType(Type):
-    def __init__(self, base: IntType, members: dict[str, int]) -> None:
+    def __init__(self, base: IntType, members: dict[str, int], origin: Span) -> None:
         super().__init__(f"enum({base}) {{{', '.join(members)}}}", base.kind)
-        self.base, self.members = base, members
+        self.base, self.members, self.origin = base, members, origin
 
 
 class PointerType(Type):
@@ -131,7 +133,8 @@ class StructType(RecordType):
 class PackedType(RecordType):
     """Its fields lie side by side in one integer, from the lowest bit; a union's all start there."""
 
-    def __init__(self, names: tuple[str, ...], types: tuple[Type, ...], is_union: bool) -> None:
+    def __init__(self, names: tuple[str, ...], types: tuple[Type, ...], is_union: bool, origin: Span) -> None:
+        self.origin = origin
         widths = [packed_bits_of(each) for each in types]
         self.starts = [0 if is_union else sum(widths[:position]) for position in range(len(widths))]
         bits = max(widths, default=0) if is_union else sum(widths)
@@ -182,12 +185,12 @@ def union_of(names: tuple[str, ...], types: tuple[Type, ...], origin: Span, /) -
 
 @cache
 def packed_of(names: tuple[str, ...], types: tuple[Type, ...], is_union: bool, origin: Span, /) -> PackedType:
-    return PackedType(names, types, is_union)
+    return PackedType(names, types, is_union, origin)
 
 
 @cache
 def enum_of(base: IntType, members: tuple[tuple[str, int], ...], origin: Span, /) -> EnumType:
-    return EnumType(base, dict(members))
+    return EnumType(base, dict(members), origin)
 
 
 @cache

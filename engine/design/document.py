@@ -98,6 +98,9 @@ class Document:
         """An entry as plain data, or None."""
         return copy.deepcopy(self._toml.get(keys))
 
+    def comments(self, keys: Keys) -> list[str]:
+        return self._toml.comments(keys)
+
     def rows_under(self, keys: Keys) -> list[str] | None:
         return self._toml.rows_under(keys)
 

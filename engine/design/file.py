@@ -6,9 +6,10 @@ import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from meshwright.engine.design.fields import Keys
@@ -20,6 +21,7 @@ from meshwright.engine.files.toml_text import TomlText, spell_keys
 
 MAX_PROBLEMS = 50
 
+_T = TypeVar("_T")
 _EXPECTED = {
     "dict_type": "expected a table",
     "model_type": "expected a table",
@@ -96,7 +98,7 @@ def _prune(data: Any, keys: Keys) -> None:
 
 def _describe(details: ErrorDetails, keys: Keys, data: dict[str, Any]) -> tuple[str, str, Keys]:
     if details["type"] == "extra_forbidden":
-        known = _known_keys(keys[:-1], data)
+        known = fields_of(table_at(keys[:-1], data))
         hint = suggest(keys[-1], known) or f"; it takes {', '.join(known)}"
         return "unknown-key", f"{spell_keys(keys[:-1]) or 'a design'} has no key {keys[-1]!r}{hint}", keys
     if details["type"] == "missing":
@@ -105,20 +107,30 @@ def _describe(details: ErrorDetails, keys: Keys, data: dict[str, Any]) -> tuple[
     return "bad-value", f"{spell_keys(keys)}: {message[:1].lower()}{message[1:]}", keys
 
 
-def _known_keys(keys: Keys, data: dict[str, Any]) -> list[str]:
+def table_at(keys: Keys, data: Mapping[str, Any]) -> type[BaseModel] | None:
+    """The model of the table at a place. None where the keys are names of the user's own."""
     model: type[BaseModel] | None = Design
-    if keys[:1] == ("steps",):
-        model, keys = step_model(data["steps"][keys[1]]), keys[2:]
     rest = list(keys)
-    while rest and model and rest[0] in model.model_fields:
-        annotation = model.model_fields[rest[0]].annotation
-        del rest[: 2 if getattr(annotation, "__origin__", None) is dict else 1]
-        model = next(_models_in(annotation), None)
-    return [field.alias or name for name, field in model.model_fields.items()] if model else []
+    if keys[:1] == ("steps",) and len(keys) > 1:
+        step = data["steps"].get(keys[1]) if isinstance(data.get("steps"), dict) else None
+        model, rest = step_model(step if isinstance(step, dict) else {}), rest[2:]
+    while rest and model:
+        field = model.model_fields.get(rest.pop(0))
+        if field and get_origin(field.annotation) is dict:
+            if not rest:
+                return None
+            del rest[0]
+        model = next(classes_in(field.annotation, BaseModel), None) if field else None
+    return model
 
 
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+def fields_of(model: type[BaseModel] | None) -> dict[str, FieldInfo]:
+    """By their keys in the file."""
+    return {field.alias or name: field for name, field in model.model_fields.items()} if model else {}
+
+
+def classes_in(annotation: Any, kind: type[_T]) -> Iterator[type[_T]]:
+    if isinstance(annotation, type) and issubclass(annotation, kind):
         yield annotation
     for argument in get_args(annotation):
-        yield from _models_in(argument)
+        yield from classes_in(argument, kind)

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from meshwright.engine.csl.lexer import TokenKind, tokenize_line
+from meshwright.engine.csl.sources import Files
 
 
-def kernel_files(kernels: Iterable[Path], libraries: Sequence[Path] = ()) -> list[Path]:
+def kernel_files(kernels: Iterable[Path], libraries: Sequence[Path] = (), files: Files | None = None) -> list[Path]:
     """The kernels and the user's modules that they import, directly or not.
 
     Any string that names a file counts, since a module's name can reach `@import_module` through a constant.
@@ -20,7 +21,7 @@ def kernel_files(kernels: Iterable[Path], libraries: Sequence[Path] = ()) -> lis
         while waiting:
             if (file := waiting.pop(0)) not in found:
                 found[file] = None
-                for text in _strings(file):
+                for text in _strings((files or Files()).read(str(file))):
                     names = [f"{text[1:-1]}.csl", text[1:-1]] if text.startswith("<") else [text]
                     folders = libraries if text.startswith("<") else (file.parent, kernel.parent, *libraries)
                     places = (_normal(folder / name) for folder in folders for name in names if name.endswith(".csl"))
@@ -32,7 +33,6 @@ def _normal(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 
 
-def _strings(file: Path) -> list[str]:
-    lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    tokens = (token for line in lines if '"' in line for token in tokenize_line(line))
+def _strings(source: str) -> list[str]:
+    tokens = (token for line in source.split("\n") if '"' in line for token in tokenize_line(line))
     return [token.text.strip('"') for token in tokens if token.kind is TokenKind.STRING]

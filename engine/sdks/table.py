@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from meshwright.engine.diagnostics import Fix
 from meshwright.engine.sdks.names import Sdk, parse_sdk
 
 
@@ -30,6 +31,7 @@ class Rule(NamedTuple):
     source: str
     code: str
     """Of its diagnostics. A row gives one only where a released code already said the same."""
+    fixes: tuple[Fix, ...]
 
 
 @cache
@@ -42,7 +44,8 @@ def rules() -> dict[str, Rule]:
 def _rule(row: dict[str, Any]) -> Rule:
     (effect,) = (each for each in Effect if each in row)
     releases = tuple(map(parse_sdk, row[effect]))
-    return Rule(effect, releases, row["rule"], row["source"], row.get("code", _CODES[effect]))
+    fixes = tuple(Fix(old, new) for old, new in row.get("fixes", ()))
+    return Rule(effect, releases, row["rule"], row["source"], row.get("code", _CODES[effect]), fixes)
 
 
 def holds(rule: str, sdk: Sdk | None) -> bool:

@@ -7,6 +7,7 @@ whoever finds a `Breach` only records it and goes on, and `judge` weighs them al
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from meshwright.engine.diagnostics import Diagnostic, Note, Span, error, plural, warning
@@ -63,7 +64,8 @@ def _as_release(breaches: list[Breach], sdk: Sdk, fatal: tuple[Effect, ...]) -> 
         if rule.effect is not Effect.DIFFERS:
             verb = "refuses" if rule.effect is Effect.REFUSED else "deprecates"
             make = error if rule.effect in fatal else warning
-            diagnostics.append(make(rule.code, f"SDK {sdk} {verb} this: {each.message}", each.span, notes=each.notes))
+            found = make(rule.code, f"SDK {sdk} {verb} this: {each.message}", each.span, notes=each.notes)
+            diagnostics.append(replace(found, fixes=rule.fixes))
     return diagnostics
 
 
@@ -111,4 +113,5 @@ def _folded(places: list[Breach], lead: str, *closing: Note) -> Diagnostic:
     notes = [Note("also here" if each.message == first.message else each.message, each.span) for each in others]
     if len(notes) > _PLACES_SHOWN:
         notes[_PLACES_SHOWN:] = [Note(f"and in {plural(len(notes) - _PLACES_SHOWN, 'more place')}")]
-    return warning(_rule(first).code, f"{lead}: {first.message}", first.span, notes=(*first.notes, *notes, *closing))
+    found = warning(_rule(first).code, f"{lead}: {first.message}", first.span, notes=(*first.notes, *notes, *closing))
+    return replace(found, fixes=_rule(first).fixes)

@@ -15,7 +15,7 @@ import typer
 from typer.core import TyperArgument, TyperCommand
 
 from meshwright.engine.diagnostics import DiagnosticError, error, suggest
-from meshwright.ide.cli import designs, layouts, optimizing, reports, running, starting, sweep, targets, tensor
+from meshwright.ide.cli import designs, layouts, optimizing, reports, running, serving, starting, sweep, targets, tensor
 from meshwright.ide.cli.reports import UsageError, unusable
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -32,6 +32,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "tensor": tensor.tensor,
     "sweep": sweep.sweep,
     "optimize": optimizing.optimize,
+    "lsp": serving.lsp,
 }
 _OWN_OPTIONS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
 

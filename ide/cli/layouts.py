@@ -14,6 +14,7 @@ from meshwright.engine.geometry import Point
 from meshwright.engine.hosts.command_lines import script_command
 from meshwright.ide.cli import options, reports
 from meshwright.ide.cli.files import FileKind, check_options, check_writable, locate, open_design
+from meshwright.ide.cli.kernels import check_kernel, is_kernel
 from meshwright.ide.cli.reports import blaming_usage, unusable
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _PE_HELP = "Also list this PE's colors, queues, task IDs and memory, with owners
 
 
 def check(
-    file: _File,
+    file: Annotated[Path, options.file_argument("A design, a script, a CSL file or a cslc output folder.")],
     arguments: _Arguments = None,
     target: options.Target = None,
     settings: options.Settings = None,
@@ -37,11 +38,17 @@ def check(
 ) -> None:
     """Compile, and report every problem.
 
-    A script is run as far as its first layout.
+    A script is run as far as its first layout. A kernel is checked as the design or layout nearby uses it, or else
+    alone, as far as it can be.
 
     Example: meshwright check gemv.mesh.toml --target wse2
     """
     point = None if pe is None else _parse_pe(pe)
+    if is_kernel(file):
+        check_options(FileKind.KERNEL, arguments, target, settings)
+        if point:
+            raise unusable("--pe needs a layout, and this is a kernel; name the design or the script that uses it")
+        check_kernel(file, arguments, deny, as_json)
     with reports.keeping_json_alone(as_json):
         image = _compile(file, arguments, target, settings)
     image = replace(image, diagnostics=(*image.diagnostics, *reports.denials(image.diagnostics, deny)))

@@ -19,6 +19,7 @@ from meshwright.engine.csl.builtins.registry import (
     number,
     require_arch,
 )
+from meshwright.engine.csl.builtins.tables import settings_of
 from meshwright.engine.csl.builtins.tasks import queue_of
 from meshwright.engine.csl.context import Access, Context, evaluates
 from meshwright.engine.csl.emitter import Word
@@ -32,21 +33,12 @@ from meshwright.engine.image import descriptors as d
 from meshwright.engine.image.bytecode import Op
 from meshwright.engine.sdks.table import holds
 
-_WALK = ("base_address", "offset", "stride", "extent")
-_FABRIC = ("fabric_color", "extent", "simd_mode", "control_transform", "priority")
-_FIELDS = {
-    t.MEM1D: (*_WALK, "tensor_access", "wavelet_index_offset"),
-    t.MEM4D: (*_WALK, "tensor_access", "wavelet_index_offset"),
-    t.FABIN: (*_FABRIC, "input_queue"),
-    t.FABOUT: (*_FABRIC, "output_queue", "control", "wavelet_index_offset", "advance_switch", "zero"),
-}
 _FLAGS = {
     "control": d.CONTROL,
     "control_transform": d.CONTROL_TRANSFORM,
     "advance_switch": d.ADVANCE_SWITCH,
     "wavelet_index_offset": d.INDEX_OFFSET,
 }
-_SIMD_MODES = ("simd_off", "simd_32", "simd_64", "simd_32_or_64", "simd_max")
 _NOT_COMPTIME = "the {} of a tensor access is not known at compile time; give the DSD .base_address with"
 _DIMENSIONS = 4
 _SHAPE_OFFSET = 8
@@ -144,10 +136,12 @@ def base_address(cx: Context, node: s.Node) -> Operand:
 def _get_dsd(cx: Context, type: t.Type, properties: Operand) -> Operand:
     if type is t.CIRCULAR_BUFFER:
         return _circular_buffer(cx, properties)
-    if type not in _FIELDS:
+    if type not in t.DSDS:
         raise type_error(f"expected mem1d_dsd, mem4d_dsd, circbuf_dsd, fabin_dsd or fabout_dsd, found {type}")
-    fields = fields_of(cx, properties, f"a {type}", _FIELDS[type])
-    for name, item in fields_of(cx, fields.pop("tensor_access", None), ".tensor_access", _WALK).items():
+    fields = fields_of(cx, properties, f"a {type}", settings_of(type.name))
+    for name, item in fields_of(
+        cx, fields.pop("tensor_access", None), ".tensor_access", settings_of(".tensor_access")
+    ).items():
         if fields.setdefault(name, item) is not item:
             raise CslError("redeclared", f".{name} is given both by .tensor_access and by itself")
     for name in ("extent", "base_address") if type in (t.MEM1D, t.MEM4D) else ("extent",):
@@ -161,7 +155,7 @@ def _get_dsd(cx: Context, type: t.Type, properties: Operand) -> Operand:
 
 def _circular_buffer(cx: Context, properties: Operand) -> Operand:
     cx.too_new("circbuf_dsd")
-    fields = fields_of(cx, properties, "a circbuf_dsd", ("base_address", "extent", "wraparound"))
+    fields = fields_of(cx, properties, "a circbuf_dsd", settings_of("circbuf_dsd"))
     base = fields.get("base_address")
     if not (isinstance(base, Value) and isinstance(base.type, t.PointerType) and "extent" in fields):
         raise type_error("a circbuf_dsd needs .extent, and as .base_address a pointer known at compile time")
@@ -258,7 +252,7 @@ def _fabric_dsd(cx: Context, type: t.Type, fields: dict[str, Operand], flags: in
         flags |= 1 << d.PACKS_BY_DEFAULT
     color = _deciding_color(cx, type, color and expect(color, ".fabric_color", t.COLOR), queue is not None)
     if "zero" in fields:
-        first = choice(cx, fields["zero"], ".zero", ("first_source", "second_source")) == "first_source"
+        first = choice(cx, fields["zero"], ".zero", settings_of(".zero")) == "first_source"
         flags |= 1 << (d.ZERO_FIRST if first else d.ZERO_SECOND)
     packed = pack(
         cx,
@@ -272,7 +266,7 @@ def _fabric_dsd(cx: Context, type: t.Type, fields: dict[str, Operand], flags: in
 
 
 def simd_mode(cx: Context, setting: Operand) -> str:
-    mode = choice(cx, setting, ".simd_mode", _SIMD_MODES)
+    mode = choice(cx, setting, ".simd_mode", settings_of(".simd_mode"))
     cx.tile.names_simd_mode = True
     if mode == "simd_max":
         cx.too_new(".simd_max")

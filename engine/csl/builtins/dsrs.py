@@ -9,7 +9,6 @@ from meshwright.engine.csl import types as t
 from meshwright.engine.csl.builtins.descriptors import base_address, operand_word, simd_mode
 from meshwright.engine.csl.builtins.operand_forms import dsr_name, packs_by_default
 from meshwright.engine.csl.builtins.operations import (
-    ASYNC_SETTINGS,
     descriptor,
     fifo_number,
     note_fabric_uses,
@@ -29,6 +28,7 @@ from meshwright.engine.csl.builtins.registry import (
     number,
     require_arch,
 )
+from meshwright.engine.csl.builtins.tables import settings_of
 from meshwright.engine.csl.coercion import known
 from meshwright.engine.csl.context import Context, Phase
 from meshwright.engine.csl.emitter import Word
@@ -73,8 +73,8 @@ def _load(cx: Context, dsr: Value, dsd: Operand, settings: Operand | None) -> No
     """A simulated DSR has room for any DSD, so XDSRs and stride registers hold nothing."""
     expect(dsr, "the DSR", *_PLAIN_DSRS)
     is_fabric = dsd.type in (t.FABIN, t.FABOUT)
-    fields = fields_of(cx, settings, "a DSR", (*ASYNC_SETTINGS, "save_address", "single_step"))
-    for name in ("save_address",) if is_fabric else ASYNC_SETTINGS:
+    fields = fields_of(cx, settings, "a DSR", settings_of("dsr"))
+    for name in ("save_address",) if is_fabric else settings_of("asynchronous"):
         if fields.get(name, FALSE) != FALSE:
             raise type_error(f"a DSR that holds a {dsd.type} cannot have .{name}")
     note_fabric_uses(cx, [dsd], fields)
@@ -148,8 +148,7 @@ def _allocate_fifo(cx: Context, node: s.Node, settings: Value | None = None) -> 
     if buffer is None or not isinstance(type, t.ArrayType) or type.element.size not in (2, 4) or not type.count:
         raise type_error("a FIFO's buffer must be a global var array of 16- or 32-bit elements", node.span)
     registers = {"dest": t.DSR_DEST, "src": t.DSR_SRC1, "xdsr": t.XDSR}
-    allowed = ("activate_push", "activate_pop", "priority", "simd_mode", *_ACTION_FIELDS, *registers)
-    fields = fields_of(cx, settings, "a FIFO", allowed)
+    fields = fields_of(cx, settings, "a FIFO", settings_of("fifo"))
     check_priority(cx, fields)
     if "simd_mode" in fields:
         require_arch(cx, "wse2", "a FIFO's .simd_mode")
@@ -177,7 +176,7 @@ def _actions(cx: Context, fields: dict[str, Operand]) -> int:
     actions = 0
     for name in (name for name in _ACTION_FIELDS if name in fields):
         cx.too_new(f".{name}")
-        action = choice(cx, fields[name], f".{name}", _ACTIONS)
+        action = choice(cx, fields[name], f".{name}", settings_of(f".{name}"))
         if name == "full_action" or action in ("suspend", "fault"):
             require_arch(cx, "wse3", f".{action} as a FIFO's .{name}")
         actions |= _ACTIONS[action] << _ACTION_FIELDS[name]

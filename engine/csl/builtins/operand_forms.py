@@ -28,6 +28,7 @@ _FORMS = {
 """A letter for each operand: a vector (a DSD, a DSR or a FIFO), a number or a pointer."""
 _FORMS_OF = {VectorOp[name.upper()]: forms.split() for names, forms in _FORMS.items() for name in names.split()}
 _SORTS = {"v": "DSD", "n": "number", "p": "pointer"}
+_SCALARS = {"i": "i16", "I": "i32", "h": "f16", "s": "f32"}
 _FABRIC = (t.FABIN, t.FABOUT)
 PACKS = "these 16-bit elements go two to a wavelet there, and one to a wavelet here; give the DSDs a .simd_mode"
 
@@ -53,6 +54,19 @@ def _sort(type: t.Type) -> str:
 
 def _spelled(form: str) -> str:
     return f"({', '.join(_SORTS[letter] for letter in form)})"
+
+
+def spelled_forms(op: VectorOp, signature: str) -> str:
+    """As usage.toml writes what a builtin takes. The signature has a letter for each operand's type."""
+
+    def spelled(form: str) -> str:
+        operands = [
+            f"{name}: {'DSD' if sort == 'v' else '*' * (sort == 'p') + _SCALARS[letter]}"
+            for name, sort, letter in zip(("dest", "a", "b", "c"), form, signature, strict=False)
+        ]
+        return ", ".join([*operands, "[settings]"])
+
+    return " | ".join(map(spelled, _FORMS_OF[op]))
 
 
 def packs_by_default(cx: Context, dsd: Operand) -> bool:

@@ -8,7 +8,7 @@ from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.builtins.descriptors import operand_word
 from meshwright.engine.csl.builtins.extents import check_extents, check_float_widths, check_index, check_writable
-from meshwright.engine.csl.builtins.operand_forms import check_form, check_packing, dsr_name
+from meshwright.engine.csl.builtins.operand_forms import check_form, check_packing, dsr_name, spelled_forms
 from meshwright.engine.csl.builtins.registry import (
     Where,
     builtin,
@@ -21,6 +21,7 @@ from meshwright.engine.csl.builtins.registry import (
     require_arch,
     routable,
 )
+from meshwright.engine.csl.builtins.tables import settings_of, usage_of
 from meshwright.engine.csl.builtins.tasks import activated_id, blocked_id
 from meshwright.engine.csl.coercion import coerce, known
 from meshwright.engine.csl.context import Context
@@ -56,7 +57,6 @@ _SIGNATURES = {
     "si": "xp162fs",
 }
 """The destination, then the sources: `i` and `I` are integers of 16 and 32 bits, `h` and `s` floats."""
-ASYNC_SETTINGS = ("async", "activate", "unblock", "on_control", "ut_id", "priority")
 _DESTINATIONS = (t.MEM1D, t.MEM4D, t.FABOUT, t.FIFO, t.DSR_DEST, t.DSR_SRC0, t.DSR_FIFO_DEST)
 _SOURCES = (t.MEM1D, t.MEM4D, t.FABIN, t.FIFO, t.DSR_SRC0, t.DSR_SRC1, t.DSR_FIFO_SRC1)
 _ANY_FLOAT_WIDTH = (VectorOp.FMOVH, VectorOp.FMOVS)
@@ -127,7 +127,7 @@ def options_word(cx: Context, fields: dict[str, Operand]) -> Word:
         packed.append(task(blocked_id(cx, fields["unblock"]), d.ON_DONE_UNBLOCK))
     if "ut_id" in fields:
         packed.append(task(Value(t.U16, constant(fields["ut_id"], ".ut_id", t.UT_ID)), d.MICROTHREAD))
-    control = fields_of(cx, fields.get("on_control"), ".on_control", ("terminate", "activate", "unblock"))
+    control = fields_of(cx, fields.get("on_control"), ".on_control", settings_of(".on_control"))
     if len(control) > 1:
         raise type_error(".on_control takes one of .terminate, .activate and .unblock")
     if "activate" in control:
@@ -185,7 +185,7 @@ def _operation(op: VectorOp, signature: str, cx: Context, *nodes: s.Node) -> Ope
     operands = [cx.value(node, type) for node, type in zip(nodes, types, strict=False)]
     settings = cx.value(nodes[count]) if len(nodes) > count else None
     cx.span = span
-    fields = fields_of(cx, settings, "a DSD operation", (*ASYNC_SETTINGS, "index"))
+    fields = fields_of(cx, settings, "a DSD operation", settings_of("operation"))
     _check_operands(cx, operands, fields)
     words = [_destination(cx, operands[0], signature[0]), 0, 0, 0]
     for position in range(1, count):
@@ -209,13 +209,14 @@ def _operation(op: VectorOp, signature: str, cx: Context, *nodes: s.Node) -> Ope
 
 for _signature, _names in _SIGNATURES.items():
     for _name in _names.split():
-        _function = partial(_operation, VectorOp[_name.upper()], _signature)
-        builtin(_name, f"{'n' * len(_signature)}?n", Where.RUN_TIME)(_function)
+        _op = VectorOp[_name.upper()]
+        _usage = usage_of(_name)._replace(takes=spelled_forms(_op, _signature), settings="operation")
+        builtin(_name, f"{'n' * len(_signature)}?n", Where.RUN_TIME, usage=_usage)(partial(_operation, _op, _signature))
 
 
 @builtin("dfilt", "vv", Where.RUN_TIME)
 def _dfilt(cx: Context, source: Operand, settings: Operand) -> None:
-    fields = fields_of(cx, settings, "@dfilt", [name for name in ASYNC_SETTINGS if name != "on_control"])
+    fields = fields_of(cx, settings, "@dfilt", settings_of("dfilt"))
     if not flag(fields, "async"):
         raise type_error("@dfilt needs .async = true")
     operand = descriptor(cx, expect(source, "the source", t.FABIN, t.DSR_SRC1))

@@ -135,7 +135,8 @@ def _comptime_print(cx: Context, *values: Value) -> None:
     cx.spend(sum(each.type.elements for each in values))
     line = " ".join(map(show, values))
     cx.spend(len(line))
-    print(line)
+    if not cx.observer:
+        print(line)
 
 
 @builtin("import_module", "c?c")

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl import types as t
+from meshwright.engine.csl.builtins.tables import Usage, settings_of, usage_of
 from meshwright.engine.csl.coercion import coerce, known, warn_of_conversion
 from meshwright.engine.csl.context import Context, Phase, evaluates
 from meshwright.engine.csl.problems import CslError, type_error
@@ -33,6 +34,7 @@ class Builtin(NamedTuple):
     fewest: int
     where: Where
     arch: str | None
+    usage: Usage
 
 
 BUILTINS: dict[str, Builtin] = {}
@@ -44,21 +46,21 @@ _READERS: dict[str, Callable[[Context, s.Node], object]] = {
     "n": lambda cx, node: node,
 }
 
-_ADDED_IN_2_10 = ("bind_rotating_tasks", "get_sr", "load_to_dsr_xdsr", "load_to_dsr_xdsr_sr")
+ADDED_IN_2_10 = ("bind_rotating_tasks", "get_sr", "load_to_dsr_xdsr", "load_to_dsr_xdsr_sr")
 
 
 def builtin(
-    name: str, modes: str = "", where: Where = Where.ANYWHERE, arch: str | None = None
+    name: str, modes: str = "", where: Where = Where.ANYWHERE, arch: str | None = None, usage: Usage | None = None
 ) -> Callable[[_Function], _Function]:
     """`modes` has a letter for each parameter, saying what the function is given for it:
 
     `v` an Operand; `c` a Value, evaluated at compile time; `t` a Type; `n` the Node. Those after `?` are optional,
-    and `*` repeats the letter before it.
+    and `*` repeats the letter before it. Its usage is its row of usage.toml, unless one is given.
     """
 
     def register(function: _Function) -> _Function:
         fewest = len(modes.partition("?")[0].removesuffix("*"))
-        BUILTINS[name] = Builtin(function, modes.replace("?", ""), fewest, where, arch)
+        BUILTINS[name] = Builtin(function, modes.replace("?", ""), fewest, where, arch, usage or usage_of(name))
         return function
 
     return register
@@ -79,7 +81,7 @@ def _call(cx: Context, node: s.BuiltinCall, wanted: t.Type | None) -> Operand:
         cx.effects += 1
     arguments = [_READERS[mode](cx, each) for mode, each in zip(modes, node.arguments, strict=False)]
     cx.span = node.span
-    if node.name in _ADDED_IN_2_10:
+    if node.name in ADDED_IN_2_10:
         cx.too_new(f"@{node.name}")
     return entry.function(cx, *arguments) or NOTHING
 
@@ -196,4 +198,4 @@ def choice(cx: Context, operand: Operand, what: str, options: Collection[str]) -
 def check_priority(cx: Context, fields: dict[str, Operand]) -> None:
     """Simulated microthreads do not compete, so that is all there is to do with it."""
     if "priority" in fields:
-        choice(cx, fields["priority"], ".priority", ("high", "medium", "low"))
+        choice(cx, fields["priority"], ".priority", settings_of(".priority"))

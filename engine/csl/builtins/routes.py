@@ -14,6 +14,7 @@ from meshwright.engine.csl.builtins.registry import (
     require_arch,
     routable,
 )
+from meshwright.engine.csl.builtins.tables import settings_of
 from meshwright.engine.csl.context import Context
 from meshwright.engine.csl.problems import CslError, type_error, unsupported
 from meshwright.engine.csl.storage import parts
@@ -22,29 +23,21 @@ from meshwright.engine.diagnostics import Note
 from meshwright.engine.geometry import Direction
 from meshwright.engine.image.routes import Filter, FilterKind, PopMode, Position, Route
 
-_SWITCH_FIELDS = ("pos1", "pos2", "pos3", "current_switch_pos", "ring_mode", "pop_mode")
-_ROUTE_FIELDS = ("rx", "tx", "color_swap_x", "color_swap_y", "ce_inject", *_SWITCH_FIELDS)
-_COUNTING = ("kind", "count_data", "count_control", "init_counter", "limit1", "max_counter")
-_FILTER_FIELDS = {
-    "counter": (*_COUNTING, "filter_control", "fast_mode"),
-    "sparse_counter": (*_COUNTING, "limit2"),
-    "range": ("kind", "min_idx", "max_idx"),
-}
 _SIDE_BITS = 5
 _FIRST_FILTER_ID = 8
 
 
 def read_route(cx: Context, color: int, configuration: Value) -> Route:
-    fields = fields_of(cx, configuration, "a color's configuration", ("routes", "switches", "filter", "teardown"))
+    fields = fields_of(cx, configuration, "a color's configuration", settings_of("color"))
     if "routes" not in fields:
         raise type_error("a color's configuration needs .routes")
     is_mask = isinstance(fields["routes"].type, t.IntType)
-    settings = {} if is_mask else fields_of(cx, fields["routes"], ".routes", _ROUTE_FIELDS)
-    settings |= fields_of(cx, fields.get("switches"), ".switches", _SWITCH_FIELDS)
+    settings = {} if is_mask else fields_of(cx, fields["routes"], ".routes", settings_of(".routes"))
+    settings |= fields_of(cx, fields.get("switches"), ".switches", settings_of(".switches"))
     if "ce_inject" in settings:
         raise unsupported("CE inject mode")
     positions = [_masked(fields["routes"]) if is_mask else _sides(cx, settings)]
-    positions += [_position(cx, name, settings.get(name)) for name in _SWITCH_FIELDS[:3]]
+    positions += [_position(cx, name, settings.get(name)) for name in ("pos1", "pos2", "pos3")]
     while len(positions) > 1 and positions[-1] == Position():
         positions.pop()
     if len(positions) > 1 and color not in cx.spec.switch_colors:
@@ -53,7 +46,7 @@ def read_route(cx: Context, color: int, configuration: Value) -> Route:
     swap_x, swap_y = flag(settings, "color_swap_x"), flag(settings, "color_swap_y")
     if swap_x or swap_y:
         require_arch(cx, "wse2", "color swap")
-    modes = [mode.name.lower() for mode in PopMode]
+    modes = settings_of(".pop_mode")
     pop = choice(cx, settings["pop_mode"], ".pop_mode", modes) if "pop_mode" in settings else "no_pop"
     return Route(
         positions=tuple(positions),
@@ -98,7 +91,7 @@ def _position(cx: Context, name: str, operand: Operand | None) -> Position:
     if isinstance(operand.type, t.IntType):
         position = _masked(operand)
     else:
-        fields = fields_of(cx, operand, f".{name}", ("rx", "tx", "invalid"))
+        fields = fields_of(cx, operand, f".{name}", settings_of(f".{name}"))
         position = Position() if flag(fields, "invalid") else _sides(cx, fields)
         if "invalid" in fields and not flag(fields, "invalid"):
             cx.breach("invalid-is-true", f"the .invalid of .{name} can only be true; leave it out")
@@ -115,8 +108,8 @@ def _filter(cx: Context, operand: Operand) -> Filter:
         return Filter()
     if "kind" not in fields:
         raise type_error("a filter needs a .kind")
-    kind = choice(cx, fields["kind"], "a filter's .kind", _FILTER_FIELDS)
-    fields = fields_of(cx, operand, f"a {kind} filter", _FILTER_FIELDS[kind])
+    kind = choice(cx, fields["kind"], "a filter's .kind", settings_of(".kind"))
+    fields = fields_of(cx, operand, f"a {kind} filter", settings_of(kind))
     flag(fields, "fast_mode")  # it changes only the machine's timing
     return Filter(
         kind=FilterKind[kind.upper()],

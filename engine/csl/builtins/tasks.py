@@ -15,6 +15,7 @@ from meshwright.engine.csl.builtins.registry import (
     require_arch,
     routable,
 )
+from meshwright.engine.csl.builtins.tables import settings_of
 from meshwright.engine.csl.coercion import known
 from meshwright.engine.csl.context import Context
 from meshwright.engine.csl.modules import Function
@@ -157,7 +158,7 @@ def _bind_task(cx: Context, task: Value, color: Value) -> None:
 
 @builtin("bind_rotating_tasks", "cccc", Where.TOP_LEVEL, arch="wse3")
 def _bind_rotating_tasks(cx: Context, main: Value, alternate: Value, id: Value, configuration: Value) -> None:
-    fields = fields_of(cx, configuration, "a rotation's configuration", ("init", "limit"))
+    fields = fields_of(cx, configuration, "a rotation's configuration", settings_of("rotation"))
     if "limit" not in fields:
         raise type_error("a rotation's configuration needs .limit")
     if len(cx.tile.rotations) == _ROTATIONS:
@@ -239,7 +240,7 @@ def _initialize_queue(cx: Context, queue: Value, configuration: Value | None = N
         queue = known(queue_of(cx, queue, t.INPUT_QUEUE), "the queue")
     id, is_input = constant(queue, "the queue", t.INPUT_QUEUE, t.OUTPUT_QUEUE), queue.type is t.INPUT_QUEUE
     name = f"{'input' if is_input else 'output'} queue {id}"
-    fields = fields_of(cx, configuration, "a queue's configuration", ("color", "priority", "ctrl_table_id"))
+    fields = fields_of(cx, configuration, "a queue's configuration", settings_of("queue"))
     check_priority(cx, fields)
     if "color" not in fields and (is_input or cx.spec.queues_own_colors):
         raise type_error(f"on {cx.spec.arch}, {name} needs a .color")
@@ -259,7 +260,7 @@ def _initialize_queue(cx: Context, queue: Value, configuration: Value | None = N
 
 @builtin("set_control_task_table", "?c", Where.TOP_LEVEL, arch="wse3")
 def _set_control_task_table(cx: Context, configuration: Value | None = None) -> None:
-    fields = fields_of(cx, configuration, "the table's configuration", ("instructions", "stride"))
+    fields = fields_of(cx, configuration, "the table's configuration", settings_of("control_table"))
     if cx.tile.control_stride is not None:
         raise CslError("redeclared", "@set_control_task_table may be called only once")
     if "instructions" in fields and integer(fields["instructions"], ".instructions") not in (2, 4, 8):

@@ -185,13 +185,15 @@ def layout_options(flags: argparse.Namespace, folder: Path, files: Files | None 
     )
 
 
-def compile_flags(flags: argparse.Namespace, folder: Path, files: Files | None = None) -> WaferImage:
+def compile_flags(
+    flags: argparse.Namespace, folder: Path, files: Files | None = None, progress: bool = True
+) -> WaferImage:
     """Paths are relative to the folder. It writes nothing."""
-    options, progress = layout_options(flags, folder, files), ProgressLine()
+    options, line = layout_options(flags, folder, files), ProgressLine()
     try:
-        image = compile_layout(folder / flags.source, options, progress.show)
+        image = compile_layout(folder / flags.source, options, line.show if progress else None)
     finally:
-        progress.clear()
+        line.clear()
     diagnostics = list(image.diagnostics)
     if flags.warnings_as_errors:
         diagnostics = [replace(d, severity=Severity.ERROR) if d.code in _VENDORS_WARNINGS else d for d in diagnostics]

@@ -1,0 +1,1 @@
+"""Help with CSL and designs as they are typed. `workspace.py` is the way in."""

@@ -1,0 +1,99 @@
+"""The user's files as an editor has them, and changes to them."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import NamedTuple
+
+from meshwright.engine.csl.sources import Files
+from meshwright.engine.diagnostics import Span
+from meshwright.engine.language.index import Index, index_of
+
+Point = tuple[int, int]
+"""A line and a column, both from 1. Columns count characters."""
+
+
+class Change(NamedTuple):
+    file: str
+    start: Point
+    end: Point
+    text: str
+
+
+def real(path: str | Path) -> str:
+    """The one name by which the service knows a file."""
+    return os.path.realpath(path)
+
+
+def is_design(path: str) -> bool:
+    return path.lower().endswith(".toml")
+
+
+class Texts(Files):
+    """The disk, under what has been typed."""
+
+    def __init__(self, typed: dict[str, str] | None = None) -> None:
+        self.typed = typed or {}
+        """By real name, the latest to be edited last. It is replaced and never changed, since two threads read it."""
+
+    def put(self, file: str, text: str | None) -> None:
+        """None gives the file back to the disk."""
+        typed = {name: each for name, each in self.typed.items() if name != file}
+        if text is not None:  # A space for a byte order mark keeps the columns.
+            typed[file] = io.StringIO(text.replace("\ufeff", " ", text.startswith("\ufeff")), newline=None).read()
+        self.typed = typed
+
+    def find(self, path: Path) -> str | None:
+        return super().find(path) or (
+            real(path) if self.typed and "\0" not in str(path) and real(path) in self.typed else None
+        )
+
+    def read(self, path: str) -> str:
+        text = self.typed.get(real(path))
+        return super().read(path) if text is None else text
+
+    def text(self, file: str) -> str:
+        """Empty if it cannot be read."""
+        try:
+            return self.read(file)
+        except (OSError, ValueError):
+            return ""
+
+    def index(self, file: str) -> Index:
+        return index_of(file, self.text(file))
+
+    def changed(self, changes: Iterable[Change]) -> Texts:
+        changes = list(changes)
+        files = {each.file for each in changes}
+        edited = {file: applied(self.text(file), [each for each in changes if each.file == file]) for file in files}
+        return Texts(self.typed | edited)
+
+
+def replacing(span: Span, text: str) -> Change:
+    return Change(span.file, (span.line, span.column), (span.line, span.column + span.length), text)
+
+
+def applied(text: str, changes: Iterable[Change]) -> str:
+    """The changes do not overlap, and all count from the text as it is given."""
+    starts = [0, *(at + 1 for at, each in enumerate(text) if each == "\n")]
+    for _, start, end, new in sorted(changes, reverse=True):
+        first, last = (starts[line - 1] + column - 1 for line, column in (start, end))
+        text = text[:first] + new + text[last:]
+    return text
+
+
+def changes_between(file: str, old: str, new: str) -> Iterator[Change]:
+    """By whole lines."""
+    before, after = old.split("\n"), new.split("\n")
+    for tag, first, last, start, end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        if tag == "replace":
+            yield Change(file, (first + 1, 1), (last, len(before[last - 1]) + 1), "\n".join(after[start:end]))
+        elif tag != "equal" and last < len(before):
+            yield Change(file, (first + 1, 1), (last + 1, 1), "".join(f"{line}\n" for line in after[start:end]))
+        elif tag != "equal":  # at the end, where a line has a newline before it and none after
+            ends = [(line, len(before[line - 1]) + 1) for line in (first, last)]
+            yield Change(file, ends[0], ends[1], "".join(f"\n{line}" for line in after[start:end]))

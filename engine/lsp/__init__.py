@@ -1,0 +1,1 @@
+"""The language service, for any editor that speaks the Language Server Protocol."""
