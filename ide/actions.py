@@ -29,6 +29,8 @@ class Scope(Enum):
     FABRIC = auto()
     PANES = auto()
     """Wherever the user is not typing."""
+    SOURCE = auto()
+    """In the source pane, where it comes before any other."""
     EVERYWHERE = auto()
 
 
@@ -66,8 +68,9 @@ def marked_actions(feature: object, group: str) -> Iterator[Action]:
 
 def key_name(key: str) -> str:
     """Textual's name for a key, as actions spell it: `?` for `question_mark`."""
-    character = key_to_character(REPLACED_KEYS.get(key, key))
-    return character if character and character.isprintable() and character != " " else key
+    modifiers, plus, last = key.rpartition("+") if len(key) > 1 else ("", "", key)
+    character = key_to_character(REPLACED_KEYS.get(last, last))
+    return modifiers + plus + character if character and character.isprintable() and character != " " else key
 
 
 def key_label(key: str) -> str:

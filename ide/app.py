@@ -30,6 +30,7 @@ from meshwright.ide.recovery import Unsaved
 from meshwright.ide.services.compiler import Compiler
 from meshwright.ide.services.entries import Entries
 from meshwright.ide.services.files import Files
+from meshwright.ide.services.language import Language
 from meshwright.ide.services.problems import Problems
 from meshwright.ide.services.runner import Runner
 from meshwright.ide.services.selection import Selection
@@ -72,10 +73,15 @@ class Ide(App[None], inherit_bindings=False):
         """What to print once the screen is gone. None until the IDE has begun to end."""
         self.compiler, self.selection, self.runner = Compiler(self), Selection(self), Runner(self)
         self.files, self.source, self.entries = Files(self), Source(self), Entries(self)
-        self.problems, self.status = Problems(self), Status(self)
+        self.language, self.problems, self.status = Language(self), Problems(self), Status(self)
         files = self.files.buffers, self.files.draft, self.files, self.files.safekeeping
         services = self.compiler, self.selection, self.runner, self.source, *files, self.entries, self.problems
-        self.all_features = [*services, *sorted((each(self) for each in features), key=_place), self.status]
+        self.all_features = [
+            *services,
+            self.language,
+            *sorted((each(self) for each in features), key=_place),
+            self.status,
+        ]
         self.bench = Workbench([pane for each in self.all_features for pane in each.panes()], self._relay)
         self.table = ActionTable(action for each in sorted(self.all_features, key=_place) for action in each.actions())
         self._first = project
@@ -210,6 +216,8 @@ class Ide(App[None], inherit_bindings=False):
             return taken
         if self.screen is not self.bench:
             return False
+        if self.focused is self.bench.source and self.bench.source.menu_key(key):
+            return True
         if self.mode and key in ("enter", "escape"):
             self.leave_mode(keep=key == "enter")
         elif action := self.action_for(key):
@@ -234,12 +242,14 @@ class Ide(App[None], inherit_bindings=False):
 
     def action_for(self, key: str) -> Action | None:
         focused = self.focused
+        if focused is self.bench.source and len(key) > 1 and (own := self.table.for_key(key, [Scope.SOURCE])):
+            return own
         if isinstance(focused, TextArea) and not focused.read_only:
             typed = key in _EDITOR_KEYS or key == "space" or len(key) == 1
             return None if typed else self.table.for_key(key, [Scope.EVERYWHERE])
         if key in getattr(focused, "OWN_KEYS", ()):
             return None
-        scopes = [each for each in Scope if each is not Scope.FABRIC or focused in (self.bench.fabric, None)]
+        scopes = [Scope.PANES, Scope.EVERYWHERE, *([Scope.FABRIC] if focused in (self.bench.fabric, None) else [])]
         return self.table.for_key(key, scopes)
 
     async def on_dialog_closed(self) -> None:

@@ -258,8 +258,15 @@ class Page(Dialog):
             self.close()
 
 
-def choose_file(ide: Ide, title: str, folder: Path, suffixes: tuple[str, ...], then: Callable[[Path], object]) -> None:
-    """Choosing a folder enters it. A path may be typed."""
+def choose_file(
+    ide: Ide,
+    title: str,
+    folder: Path,
+    suffixes: tuple[str, ...],
+    then: Callable[[Path], object],
+    others: Sequence[Choice] = (),
+) -> None:
+    """Choosing a folder enters it. A path may be typed. `others` are listed too, each with a function to call."""
 
     def wanted(path: Path) -> bool:
         with suppress(OSError):
@@ -270,16 +277,20 @@ def choose_file(ide: Ide, title: str, folder: Path, suffixes: tuple[str, ...], t
         path = Path.home() / text[2:] if text.partition("/")[0] == "~" else folder / text
         return Choice(text, path) if ("/" in text or text == "~") and wanted(path) else None
 
-    def chosen(path: Path) -> None:
-        if path.is_dir():
+    def chosen(path: Path | Callable[[], object]) -> None:
+        if not isinstance(path, Path):
+            path()
+        elif path.is_dir():
             choose_file(ide, title, path.resolve(), suffixes, then)
         else:
             then(path)
 
     paths = [path for path in folder.iterdir() if not path.name.startswith(".") and wanted(path)]
-    paths.sort(key=lambda path: (path.is_dir(), path.name.lower()))
+    paths.sort(key=lambda path: path.name.lower())
     choices = [
-        *(Choice(f"{path.name}/" if path.is_dir() else path.name, path) for path in paths),
+        *(Choice(path.name, path) for path in paths if not path.is_dir()),
+        *others,
+        *(Choice(f"{path.name}/", path) for path in paths if path.is_dir()),
         Choice("../", folder.parent),
     ]
     ide.ask(Picker(f"{title}: {folder}", choices, chosen, typed, placeholder="type to search, or a path"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pygments.lexers import get_lexer_by_name
@@ -16,10 +16,12 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 from textual.widgets import TextArea
+from textual.widgets.text_area import EditHistory, Selection
 
 from meshwright.engine.csl.lexer import TokenKind, tokenize_line
 from meshwright.engine.diagnostics import Diagnostic, Severity
 from meshwright.widgets import inks
+from meshwright.widgets.editor import Editor
 from meshwright.widgets.problems import SEVERITY_INKS
 from meshwright.widgets.rows import styled
 
@@ -33,6 +35,8 @@ _TOKEN_INKS = {
     TokenKind.COMMENT: inks.MUTED,
     TokenKind.INVALID: inks.ERROR,
 }
+_SHARE_WIDTH = len("100% ")
+_LARGE_SHARE = 0.1
 _LANGUAGES = {".py": "python", ".toml": "toml", ".sh": "bash"}
 _PYGMENTS_KINDS = {
     Token.Keyword.Constant: TokenKind.CONSTANT,
@@ -57,7 +61,7 @@ def _tokens(file: str, line: str) -> Iterator[tuple[TokenKind, int, str]]:
                 yield kind, start, text
 
 
-class SourceView(TextArea):
+class SourceView(Editor):
     DEFAULT_CSS = """
     SourceView, SourceView:focus { border: none; padding: 0; background: $background; scrollbar-size: 1 1; }
     """
@@ -73,6 +77,11 @@ class SourceView(TextArea):
         self._taken = ""
         self._problems: dict[int, Diagnostic] = {}
         self._marks: Mapping[tuple[str, int], str] = {}
+        self._shares: Mapping[tuple[str, int], float] = {}
+        self._profiled: set[str] = set()
+        """The files whose shares still go with their lines."""
+        self._histories: dict[str, tuple[str, EditHistory]] = {}
+        """Of the other files, each with the text that it led to."""
         super().__init__(soft_wrap=False, show_line_numbers=True, tab_behavior="indent", read_only=True, id=id)
         self.indent_width = 2
         self.cursor_blink = self.highlight_cursor_line = False
@@ -80,10 +89,15 @@ class SourceView(TextArea):
     def show(self, file: str, text: str, editable: bool = True) -> None:
         """The same file keeps its cursor and scroll position."""
         same, cursor, offset = file == self.file, self.cursor_location, self.scroll_offset
+        self._histories[self.file] = self.text, self.history
         self.file, self.read_only = file, not editable
+        self.comment = "//" if file.lower().endswith(".csl") else "#"
         if not same or text != self.text:
+            self.menu, self.history = None, replace(self.history)
             with self.prevent(TextArea.Changed):
                 self.load_text(text)
+            left, history = self._histories.get(file, ("", self.history))
+            self.history = history if left == self.text else self.history
         self._taken = self.text
         if same:
             self.move_cursor(self.clamp_visitable(cursor))
@@ -92,10 +106,17 @@ class SourceView(TextArea):
     def take_typing(self) -> str | None:
         """The text, if the user has changed it since it was shown or last taken."""
         before, self._taken = self._taken, self.text
+        if self._taken.count("\n") != before.count("\n") and self.file in self._profiled:
+            self._profiled.remove(self.file)
+            self._gutter_changed()
         return None if self._taken == before else self._taken
 
     def go_to(self, line: int, column: int = 1) -> None:
         self.move_cursor(self.clamp_visitable((max(line - 1, 0), max(column - 1, 0))))
+        self.call_after_refresh(self._center)
+
+    def select_and_center(self, selection: Selection) -> None:
+        self.selection = selection
         self.call_after_refresh(self._center)
 
     def on_resize(self) -> None:
@@ -120,6 +141,21 @@ class SourceView(TextArea):
             self._marks = marks
             self.refresh()
 
+    def show_shares(self, shares: Mapping[tuple[str, int], float]) -> None:
+        """Of a run's work, by file and line."""
+        if shares != self._shares:
+            self._shares, self._profiled = shares, {file for file, _ in shares}
+            self._gutter_changed()
+
+    def _gutter_changed(self) -> None:
+        self.notify_style_update()
+        self._rewrap_and_refresh_virtual_size()
+        self.refresh()
+
+    @property
+    def gutter_width(self) -> int:
+        return super().gutter_width + _SHARE_WIDTH * (self.file in self._profiled)
+
     def focus_on_click(self) -> bool:
         """After a click in the gutter, keys are still commands and not typing."""
         return self.app.mouse_position.x - self.content_region.x >= self.gutter_width
@@ -143,11 +179,22 @@ class SourceView(TextArea):
 
     def render_line(self, y: int) -> Strip:
         strip, index = super().render_line(y), y + self.scroll_offset.y
-        if index >= self.document.line_count:
-            return strip
-        if mark := self._marks.get((self.file, index + 1)):
-            style, x = self.rich_style + inks.palette(self.app.theme).style(inks.ERROR), self.gutter_width - 2
-            strip = Strip.join([strip.crop(0, x), Strip([Segment(mark, style)]), strip.crop(x + 1)])
+        if index < self.document.line_count:
+            strip = self._with_note(self._with_gutter(strip, index + 1), index)
+        return self.with_menu(strip, y)
+
+    def _with_gutter(self, strip: Strip, line: int) -> Strip:
+        marks = [(self._marks.get((self.file, line), ""), self.gutter_width - 2, inks.ERROR)]
+        if self.file in self._profiled and (share := self._shares.get((self.file, line))):
+            marks.append((f"{share:4.0%}", 0, inks.ACCENT if share >= _LARGE_SHARE else inks.MUTED))
+        for text, x, ink in (each for each in marks if each[0]):
+            style = self.rich_style + inks.palette(self.app.theme).style(ink)
+            strip = Strip.join([strip.crop(0, x), Strip([Segment(text, style)]), strip.crop(x + len(text))])
+        return strip
+
+    def _with_note(self, strip: Strip, index: int) -> Strip:
+        if self.menu and self.menu.items and self.menu.row == index:
+            return strip  # A line is bound to be wrong in the middle of a word.
         if problem := self._problems.get(index + 1):
             note = f"◀ {problem.severity}: {problem.message}", SEVERITY_INKS[problem.severity]
         elif index + 1 == self.current_line:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -53,6 +54,7 @@ _WORD_KINDS = {
     **dict.fromkeys(_TYPES, TokenKind.TYPE),
     **dict.fromkeys(_words("true false NORTH SOUTH EAST WEST RAMP"), TokenKind.CONSTANT),
 }
+_LINES_KEPT = 4096
 _GROUP_KINDS = {kind.value: kind for kind in TokenKind}
 
 _TOKEN = re.compile(
@@ -78,14 +80,15 @@ def tokenize_line(text: str, line: int = 1) -> list[Token]:
     return tokens
 
 
+@lru_cache(maxsize=_LINES_KEPT)
+def _code_of_line(text: str, line: int) -> tuple[Token, ...]:
+    """Remembered, since a key changes one line of a file."""
+    return tuple(token for token in tokenize_line(text, line) if token.kind is not TokenKind.COMMENT)
+
+
 def tokenize(source: str) -> list[Token]:
     """The tokens that the parser reads: no comments, and END at the end."""
-    tokens = [
-        token
-        for number, text in enumerate(source.split("\n"), 1)
-        for token in tokenize_line(text, number)
-        if token.kind is not TokenKind.COMMENT
-    ]
+    tokens = [token for number, text in enumerate(source.split("\n"), 1) for token in _code_of_line(text, number)]
     line, column = (tokens[-1].line, tokens[-1].column + len(tokens[-1].text)) if tokens else (1, 1)
     return [*tokens, Token(TokenKind.END, "", line, column)]
 

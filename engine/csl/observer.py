@@ -26,6 +26,9 @@ Cells = tuple[NDArray[np.intp], NDArray[np.intp]]
 class Observer(Protocol):
     """Under one, a file with syntax errors is compiled as far as it parses, and `@comptime_print` is silent."""
 
+    is_guessing: bool
+    """Its params are made up, so a top-level comptime block goes on after a statement that fails."""
+
     def working(self) -> None:
         """Called often. It may raise, to end the compile."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import lru_cache
 
 from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl.lexer import TokenKind
@@ -19,11 +18,8 @@ _CONTROL = {"{", "if", "for", "while", "switch", "comptime", "inline", "break", 
 _CONTAINERS = {("union", "{"), ("packed", "struct"), ("packed", "union"), ("extern", "struct"), ("extern", "union")}
 _ATTRIBUTES = {"align", "linksection", "linkname"}
 _DECLARATIONS = {"const", "var", "param", "fn", "task", "comptime", "layout", "export", "extern", "inline"}
-_TREES_KEPT = 32
-"""After an edit, all the files of a program but one are as they were."""
 
 
-@lru_cache(maxsize=_TREES_KEPT)
 def parse(path: str, source: str) -> s.SourceFile:
     with deep_recursion():
         return Parser(path, source).file()

@@ -43,6 +43,9 @@ class Files:
             raise OSError(errno.EINVAL, "it is not a regular file")  # A pipe or a device may never end.
         return file.read_text(encoding="utf-8-sig", errors="replace")
 
+    def parse(self, path: str, text: str) -> SourceFile:
+        return parse(path, text)
+
 
 class Sources:
     """What all the kernels of one program share."""
@@ -92,7 +95,8 @@ class Sources:
 
     def load(self, path: str) -> SourceFile:
         if path not in self._parsed:
-            self._parsed[path] = _parse_library(path) if self.is_library(path) else parse(path, self.read(path))
+            is_ours = self.is_library(path)
+            self._parsed[path] = _parse_library(path) if is_ours else self.files.parse(path, self.read(path))
         return self._parsed[path]
 
     def read(self, path: str) -> str:

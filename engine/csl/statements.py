@@ -92,7 +92,12 @@ def _statements(cx: Context, node: s.Block) -> Operand:
         if cx.comptime:
             for statement in node.statements:
                 cx.statement = statement.span
-                cx.value(statement, t.VOID)
+                try:
+                    cx.value(statement, t.VOID)
+                except CslError as problem:
+                    if not (cx.observer and cx.observer.is_guessing and node in frame.module.source.comptime_blocks):
+                        raise
+                    cx.report(problem)
         else:
             _run_time_statements(cx, node)
     finally:

@@ -42,6 +42,8 @@ _WHATEVER_THE_VALUES = frozenset(
 
 
 class _Guesser(Recorder):
+    is_guessing = True
+
     def __init__(self, analysis: Analysis, file: str, working: Callable[[], None], turn: int, truth: bool) -> None:
         super().__init__(analysis, [file], working, lambda unit: None)
         self.turn, self.truth = turn, truth

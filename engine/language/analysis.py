@@ -61,6 +61,7 @@ class Analysis:
     guessed: tuple[str, ...] = ()
     """What had no value, and was given made-up ones."""
     seconds: float = 0.0
+    _places: dict[str, dict[tuple[object, ...], Span]] = field(default_factory=dict)
 
     @property
     def faults(self) -> tuple[int, int]:
@@ -74,14 +75,20 @@ class Analysis:
     def meanings(self, index: Index, binding: Binding) -> Iterator[tuple[Unit, Place]]:
         """Of a name in a later version of its file."""
         file = index.path
-        then = index_of(file, self.texts[file]).by_key.get(binding.key) if file in self.texts else None
+        then = self.places_in(file).get(binding.key) if binding.parent and file in self.texts else None
         for unit in self.units:
             if binding.parent is None:
                 owners = (each for each in unit.modules.get(file, ()) if binding.name in each.globals)
                 yield from ((unit, each.globals[binding.name]) for each in owners)
             elif then:
-                found = unit.locals.get((then.compiled_at.line, then.compiled_at.column, then.name), ())
+                found = unit.locals.get((then.line, then.column, binding.name), ())
                 yield from ((unit, place) for path, place in found if real(path) == file)
+
+    def places_in(self, file: str) -> dict[tuple[object, ...], Span]:
+        """Where the compiler found each binding, by its key."""
+        if file not in self._places:
+            self._places[file] = {each.key: each.compiled_at for each in index_of(file, self.texts[file]).bindings}
+        return self._places[file]
 
     def setting(self) -> Context | None:
         return next((unit.setting for unit in self.units if unit.setting), None)
@@ -101,9 +108,14 @@ class Reading(Files):
         self._kept.setdefault(real(path), text)
         return text
 
+    def parse(self, path: str, text: str) -> s.SourceFile:
+        return index_of(path, text).source
+
 
 class Recorder:
     """The compiler's observer. It fills an analysis, and tries the code of `files` that the program does not reach."""
+
+    is_guessing = False
 
     def __init__(
         self, analysis: Analysis, files: Sequence[str], working: Callable[[], None], each_unit: Callable[[Unit], None]

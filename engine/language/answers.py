@@ -25,11 +25,25 @@ class Completions(NamedTuple):
     """Where the text that they replace begins."""
     items: list[Completion]
 
+    def matching(self, typed: str) -> list[Completion]:
+        """Those that begin with it, and then those that have it inside. Letter case plays no part."""
+        wanted = typed.lower().lstrip("@<")
+        found = [each for each in self.items if wanted in each.text.lower()]
+        return sorted(
+            found, key=lambda each: (each.text != typed, not each.text.lower().lstrip("@<").startswith(wanted))
+        )
+
 
 class Hover(NamedTuple):
     span: Span
     code: list[str]
     facts: list[str]
+
+    @property
+    def summary(self) -> str:
+        """For one line."""
+        is_function = "(" in self.code[0].partition("=")[0] or not self.facts
+        return self.code[0] if is_function else "; ".join(self.facts)
 
 
 class Signature(NamedTuple):
@@ -38,6 +52,11 @@ class Signature(NamedTuple):
     name: str
     argument: int
     about: str
+
+    @property
+    def fitting(self) -> int:
+        """The first form that has room for the argument."""
+        return next((number for number, form in enumerate(self.forms) if self.argument < len(form)), 0)
 
     def spelled(self, form: list[str]) -> str:
         return f"{self.name}({', '.join(form)})"

@@ -10,7 +10,6 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,7 +22,7 @@ from meshwright.engine.diagnostics import Diagnostic, Severity, Span, has_errors
 from meshwright.engine.hosts.sdk.cslc import layout_options, parse_flags, with_environment
 from meshwright.engine.language.alone import check_alone
 from meshwright.engine.language.analysis import Analysis, Reading, Recorder, Unit, drop_replaced_units
-from meshwright.engine.language.texts import Texts, is_design, real
+from meshwright.engine.language.texts import Texts, is_csl, is_design, real
 from meshwright.engine.language.unreached import UNUSED_FAULT, unknown_names
 from meshwright.engine.language.users import ARCHES, User, users_in, users_near
 
@@ -72,7 +71,7 @@ class Checker:
         found: list[Diagnostic] = []
         for file in list(self.texts.typed):
             analysis = self.latest.get(file)
-            files = [each for each in dict.fromkeys([file, *(analysis.texts if analysis else ())]) if _is_csl(each)]
+            files = [each for each in dict.fromkeys([file, *(analysis.texts if analysis else ())]) if is_csl(each)]
             broken = [error for each in files if each in self.texts.typed for error in self._syntax_errors(each)]
             found += broken or (analysis.diagnostics if analysis else [])
         return list(dict.fromkeys(found))
@@ -92,7 +91,7 @@ class Checker:
         """Raises Overtaken."""
         files = [each for each in reversed(self.texts.typed) if not is_library(each)]
         self._current = {each for each in self._current if not has_errors(self._whole[each].diagnostics)}
-        if any(self._syntax_errors(each) for each in files if _is_csl(each)):
+        if any(self._syntax_errors(each) for each in files if is_csl(each)):
             self._tell()
         for file in files:
             self._show([file], self._analysis_of(file))
@@ -216,19 +215,20 @@ class Checker:
 
         unit = max(kernels, key=fitness)
         assert unit.setting
-        cx = unit.setting.trial(Tile())
-        cx.sources = unit.setting.sources.anew()
-        with suppress(OSError):
-            if all(cx.sources.files.read(file) == self.texts.text(file) for file in changed):  # or it is generated
-                texts = {file: self.texts.text(file) for file in before.texts}
-                recorder = Recorder(
-                    Analysis(before.user, texts, is_partial=True), list(self.texts.typed), self._working, lambda _: None
-                )
-                with observed_by(recorder):
-                    compile_tile(cx, unit.file, unit.arguments)
-                recorder.analysis.units[0].cells = unit.cells
-                return self._finished(recorder.analysis, [*recorder.found_so_far(), *recorder.warnings])
-        return None
+        sources = unit.setting.sources.anew()
+        try:
+            if any(sources.files.read(file) != self.texts.text(file) for file in changed):
+                return None  # The design adds code of its own to this kernel.
+        except OSError:
+            return None
+        analysis = Analysis(before.user, {file: self.texts.text(file) for file in before.texts}, is_partial=True)
+        recorder = Recorder(analysis, list(self.texts.typed), self._working, lambda _: None)
+        with observed_by(recorder):
+            cx = unit.setting.trial(Tile())
+            cx.sources = sources
+            compile_tile(cx, unit.file, unit.arguments)
+        analysis.units[0].cells = unit.cells
+        return self._finished(analysis, [*recorder.found_so_far(), *recorder.warnings])
 
     def _edited_blocks(self, file: str, before: str) -> list[Span]:
         same = os.path.commonprefix([before, self.texts.text(file)])  # noqa: RUF071 (of texts, not of paths)
@@ -267,23 +267,21 @@ class Checker:
         modules = [module for unit in analysis.units for each in unit.modules.values() for module in each]
         broken = [each for module in modules for each in module.source.errors]
         found = [_placed(each, analysis.user) for each in broken or [*analysis.diagnostics, *found]]
+        files = [each for each in self.texts.typed if each in analysis.texts and analysis.loads(each)]
+        for file in files:
+            analysis.places_in(file)  # while its index is at hand
         if not broken:
-            files = [each for each in self.texts.typed if _is_csl(each) and analysis.loads(each)]
             found += [each for file in files for each in unknown_names(self.texts.index(file))]
         certain = {each.span for each in found if each.is_error}
         doubts = {each.span: each for each in reversed(found) if each.code == UNUSED_FAULT and each.span not in certain}
         kept = (each for each in found if each.code != UNUSED_FAULT or doubts.get(each.span) is each)
-        analysis.diagnostics = list(dict.fromkeys(kept))
+        analysis.diagnostics = sorted(dict.fromkeys(kept), key=lambda each: each.severity is Severity.HINT)
         return analysis
 
 
 def options_for_a_kernel(file: str, arguments: Sequence[str]) -> LayoutOptions:
     """From the flags of `cslc`. Raises DiagnosticError."""
     return layout_options(parse_flags(with_environment([*arguments, "--", file])), Path.cwd())
-
-
-def _is_csl(file: str) -> bool:
-    return file.lower().endswith(".csl")
 
 
 def _has_changed(user: User, texts: Texts) -> bool:

@@ -103,7 +103,7 @@ class DesignNames:
     def hover(self, word: Word) -> Hover | None:
         if keys := self.entry(word):
             facts = self.document.comments(keys)
-            with suppress(DiagnosticError):
+            with suppress(DiagnosticError, KeyError):  # It may be at fault, or one that it uses may be.
                 facts[:0] = [f"{keys[1]} = {Scope(self.design).names[keys[1]]}"] if keys[0] == "parameters" else []
             return Hover(word.span, [shortened(self.lines[self.place_of(keys).line - 1].strip())], facts)
         if symbol := self.in_a_kernel(word):

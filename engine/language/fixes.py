@@ -12,7 +12,7 @@ from meshwright.engine.csl.library import is_library
 from meshwright.engine.diagnostics import Diagnostic, Fix, Span, suggested
 from meshwright.engine.language.answers import Remedy
 from meshwright.engine.language.index import CLOSERS, OPENERS, Index
-from meshwright.engine.language.texts import Change, Point, Texts, is_design, replacing
+from meshwright.engine.language.texts import Change, Point, Texts, is_design, real, replacing
 
 _LOOK_BACK = 2
 """A fix may begin this many tokens before its diagnostic's place."""
@@ -24,6 +24,7 @@ def remedy_for(diagnostic: Diagnostic, texts: Texts) -> Remedy | None:
     span = diagnostic.span
     if span is None or not span.line or is_library(span.file):
         return None
+    span = span._replace(file=real(span.file))
     if name := suggested(diagnostic.message):
         return next(_respellings(diagnostic, span, name, texts), None)
     index = texts.index(span.file) if diagnostic.fixes else None

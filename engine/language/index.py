@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from meshwright.engine.csl import syntax as s
@@ -19,7 +19,7 @@ from meshwright.engine.csl.token_stream import WORDS
 from meshwright.engine.diagnostics import Span
 
 OPENERS, CLOSERS = frozenset("([{"), frozenset(")]}")
-_INDEXES_KEPT = 64
+_FILES_KEPT = 64
 _LONGEST_STATEMENT = 4000
 """In tokens. Looking back for an open bracket goes no further."""
 
@@ -65,16 +65,21 @@ class Bracket(NamedTuple):
     """The field whose value that token is in, if this begins a struct's value."""
 
 
-@lru_cache(maxsize=_INDEXES_KEPT)
 def index_of(path: str, text: str) -> Index:
-    with deep_recursion():
-        return Index(path, text)
+    return _indexer(path)(text)
+
+
+@lru_cache(maxsize=_FILES_KEPT)
+def _indexer(path: str) -> Callable[[str], Index]:
+    """It keeps the latest text's alone. After an edit, all the files but one are as they were."""
+    return lru_cache(maxsize=1)(partial(Index, path))
 
 
 class Index:
     def __init__(self, path: str, text: str) -> None:
         reader = _Reader(path, text)
-        self.source = reader.file()
+        with deep_recursion():
+            self.source = reader.file()
         self.path, self.lines, self.tokens = path, text.split("\n"), reader.tokens
         self.bindings, self._roles = reader.bindings, reader.roles
         self.declared = {each.at: each for each in self.bindings}
@@ -89,7 +94,6 @@ class Index:
                 self._locals.setdefault(each.name, []).append(each)
             elif each.parent is None and each.kind not in ("comptime", "layout"):
                 self.globals.setdefault(each.name, each)
-        self.by_key = {each.key: each for each in self.bindings}
 
     def text(self, at: int) -> str:
         return self.tokens[at].text if 0 <= at < len(self.tokens) else ""

@@ -14,7 +14,7 @@ from meshwright.engine.csl.modules import Module
 from meshwright.engine.csl.values import Place, Slot, Value
 from meshwright.engine.language.analysis import Analysis, Unit
 from meshwright.engine.language.index import Binding, Index, Role
-from meshwright.engine.language.texts import Texts, is_design, real
+from meshwright.engine.language.texts import Texts, is_csl, is_design, real
 
 FILE_ARGUMENT = {"@import_module": 0, "@set_tile_code": 2}
 """Which argument names a file. The one after it has that file's params."""
@@ -199,7 +199,7 @@ class Names:
         """Those that may name what it declares: the files beside it, beside its programs' files, or open."""
         known = {file, *self.texts.typed, *(each for analysis in self.analyses for each in analysis.texts)}
         beside = {real(each) for folder in {Path(each).parent for each in known} for each in folder.glob("*.csl")}
-        return sorted(each for each in known | beside if each.lower().endswith(".csl"))
+        return sorted(each for each in known | beside if is_csl(each))
 
     def spelled_alike(self, symbol: Symbol) -> Iterator[tuple[Index, int]]:
         """Every token that may stand for it."""

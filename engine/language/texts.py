@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Iterable, Iterator
-from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,6 +30,10 @@ def real(path: str | Path) -> str:
 
 def is_design(path: str) -> bool:
     return path.lower().endswith(".toml")
+
+
+def is_csl(path: str) -> bool:
+    return path.lower().endswith(".csl")
 
 
 class Texts(Files):
@@ -87,13 +90,11 @@ def applied(text: str, changes: Iterable[Change]) -> str:
 
 
 def changes_between(file: str, old: str, new: str) -> Iterator[Change]:
-    """By whole lines."""
+    """Line by line if they have as many lines, and else the whole text."""
     before, after = old.split("\n"), new.split("\n")
-    for tag, first, last, start, end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        if tag == "replace":
-            yield Change(file, (first + 1, 1), (last, len(before[last - 1]) + 1), "\n".join(after[start:end]))
-        elif tag != "equal" and last < len(before):
-            yield Change(file, (first + 1, 1), (last + 1, 1), "".join(f"{line}\n" for line in after[start:end]))
-        elif tag != "equal":  # at the end, where a line has a newline before it and none after
-            ends = [(line, len(before[line - 1]) + 1) for line in (first, last)]
-            yield Change(file, ends[0], ends[1], "".join(f"\n{line}" for line in after[start:end]))
+    if len(before) != len(after):
+        yield Change(file, (1, 1), (len(before), len(before[-1]) + 1), new)
+        return
+    for number, (line, text) in enumerate(zip(before, after, strict=True), 1):
+        if line != text:
+            yield Change(file, (number, 1), (number, len(line) + 1), text)

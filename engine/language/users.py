@@ -20,7 +20,7 @@ from meshwright.engine.design.lock import load_lock
 from meshwright.engine.design.model import SUFFIX
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError
 from meshwright.engine.hosts.sdk.cslc import compile_flags, parse_flags, with_environment
-from meshwright.engine.language.texts import Texts, is_design, real
+from meshwright.engine.language.texts import Texts, is_csl, is_design, real
 
 ARCHES = ("wse3", "wse2")
 """What is tried, in order, where nothing names one."""
@@ -45,7 +45,7 @@ class User(NamedTuple):
 
     @property
     def is_bare(self) -> bool:
-        return self.file.lower().endswith(".csl")
+        return is_csl(self.file)
 
     def compile(self, files: Files) -> Sequence[Diagnostic]:
         try:
@@ -94,7 +94,7 @@ def users_in(file: str, texts: Texts) -> Iterator[User]:
     folder, text = Path(file).parent, texts.text(file)
     if is_design(file):
         yield User(file)
-    elif file.lower().endswith(".csl") and _LAYOUT_BLOCK.search(text):
+    elif is_csl(file) and _LAYOUT_BLOCK.search(text):
         memcpy = ("--memcpy", "--channels=1", "--fabric-offsets=4,1") if "<memcpy/get_params>" in text else ()
         yield from (User(file, (file, f"--arch={arch}", *memcpy), str(folder)) for arch in ARCHES)
     elif file.endswith("out.json"):

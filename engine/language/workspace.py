@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from meshwright.engine.diagnostics import Diagnostic, Span, warning
@@ -20,7 +20,7 @@ from meshwright.engine.language.names import Names, Symbol
 from meshwright.engine.language.texts import Change, Texts, changes_between, is_design
 from meshwright.engine.language.users import User
 
-_PAUSE_SECONDS = 0.03
+_PAUSE_SECONDS = 0.05
 """The keys of one burst, and the questions that follow an edit, come within this."""
 
 
@@ -70,9 +70,11 @@ class Workspace:
             self._is_due = False
             self._checker.edited.set()
 
-    @property
-    def is_checking(self) -> bool:
-        return self._thread is not None
+    def wait(self, seconds: float) -> bool:
+        """Whether the checking has ended by then."""
+        if thread := self._thread:
+            thread.join(seconds)
+        return self._thread is None
 
     def _keep_checking(self) -> None:
         while True:
@@ -200,5 +202,8 @@ class Workspace:
     def remedies(self, file: str, lines: range) -> list[Remedy]:
         """For the diagnostics on those lines."""
         there = (each for each in self.diagnostics if each.span and each.span.file == file and each.span.line in lines)
-        found = filter(None, (remedy_for(each, self.texts) for each in there))
+        return self.remedies_for(there)
+
+    def remedies_for(self, diagnostics: Iterable[Diagnostic]) -> list[Remedy]:
+        found = filter(None, (remedy_for(each, self.texts) for each in diagnostics))
         return list({tuple(each.changes): each for each in found}.values())

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import gc
+import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
@@ -17,6 +19,11 @@ from meshwright.engine.diagnostics import Diagnostic, DiagnosticError
 from meshwright.engine.language.workspace import Workspace
 from meshwright.engine.lsp.translating import Translator
 
+_SECONDS_OF_REST = 10
+_NEVER = 2**30
+_SECONDS_A_TURN = 0.0005
+"""A message passes between threads several times, and each time it waits for the check to give up its turn."""
+
 
 class Server(LanguageServer):
     def __init__(self) -> None:
@@ -26,6 +33,7 @@ class Server(LanguageServer):
         self.translator = Translator(self.service.texts)
         self.loop: asyncio.AbstractEventLoop | None = None
         self._published: dict[str, list[lsp.Diagnostic]] = {}
+        self._collection: asyncio.TimerHandle | None = None
 
     def take(self, uri: str, text: str | None) -> None:
         if (file := self.translator.file(uri)) is None:
@@ -38,6 +46,12 @@ class Server(LanguageServer):
         self._published.setdefault(file, [])
         self.service.edit(file, text)
         self.service.check_soon()
+        self._collect_at_rest()
+
+    def _collect_at_rest(self) -> None:
+        if self._collection:
+            self._collection.cancel()
+        self._collection = asyncio.get_running_loop().call_later(_SECONDS_OF_REST, gc.collect)
 
     def _checked(self) -> None:
         typed = self.service.texts.typed
@@ -177,7 +191,10 @@ def _fixes(ls: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
 
 def serve() -> None:
     """Until the editor says to exit, or goes."""
-    output = sys.stdout.buffer
-    gc.freeze()  # A full collection over all that is imported would take longer than an answer.
+    output = os.fdopen(os.dup(sys.stdout.fileno()), "wb")  # pygls closes it
+    logging.getLogger("pygls").setLevel(logging.ERROR)  # It warns of each request that is cancelled once answered.
+    gc.freeze()  # A full collection takes longer than an answer may, so one is made only when the typing rests.
+    gc.set_threshold(*gc.get_threshold()[:2], _NEVER)
+    sys.setswitchinterval(_SECONDS_A_TURN)
     with redirect_stdout(sys.stderr):
         server.start_io(sys.stdin.buffer, output)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import textwrap
 from collections.abc import Iterable
 from typing import Protocol
 
@@ -31,7 +31,7 @@ _KINDS = {
     "keyword": "Keyword",
 }
 """Their names in both `CompletionItemKind` and `SymbolKind`."""
-_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&]")
+_HOVER_WIDTH = 78
 
 
 class _Placed(Protocol):
@@ -112,6 +112,7 @@ class Translator:
 
     def completions(self, at: Span, found: Completions) -> lsp.CompletionList:
         replaced = self.range(at.file, (at.line, found.column), (at.line, at.column))
+        typed = self._lines(at.file)[at.line - 1][found.column - 1 : at.column - 1]
         items = [
             lsp.CompletionItem(
                 each.text,
@@ -121,14 +122,15 @@ class Translator:
                 sort_text=f"{number:04}",
                 text_edit=lsp.TextEdit(replaced, each.text + each.tail),
             )
-            for number, each in enumerate(found.items)
+            for number, each in enumerate(found.matching(typed))
         ]
-        return lsp.CompletionList(False, items)
+        return lsp.CompletionList(bool(typed), items)
 
     def hover(self, found: Hover, markdown: bool) -> lsp.Hover:
-        if markdown:
-            code = "\n".join([f"````{'toml' if is_design(found.span.file) else 'csl'}", *found.code, "````"])
-            text = "\n".join([code, "  \n".join(_MARKUP.sub(r"\\\g<0>", each) for each in found.facts)])
+        if markdown:  # Fences keep the user's text as it is. Not every editor hides a backslash.
+            facts = [line for each in found.facts for line in textwrap.wrap(each, _HOVER_WIDTH)]
+            parts = {"toml" if is_design(found.span.file) else "csl": found.code, "text": facts}
+            text = "\n".join("\n".join([f"````{kind}", *lines, "````"]) for kind, lines in parts.items() if lines)
         else:
             text = "\n".join([*found.code, *found.facts])
         kind = lsp.MarkupKind.Markdown if markdown else lsp.MarkupKind.PlainText
@@ -142,8 +144,7 @@ class Translator:
                 lsp.ParameterInformation((start, start + len(text))) for start, text in zip(starts, form, strict=True)
             ]
             forms.append(lsp.SignatureInformation(found.spelled(form), found.about or None, arguments))
-        fitting = next((number for number, form in enumerate(found.forms) if found.argument < len(form)), 0)
-        return lsp.SignatureHelp(forms, fitting, found.argument)
+        return lsp.SignatureHelp(forms, found.fitting, found.argument)
 
     def symbol(self, heading: Heading) -> lsp.DocumentSymbol:
         file = heading.span.file

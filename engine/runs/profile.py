@@ -104,6 +104,8 @@ class Profile(NamedTuple):
     path: tuple[Leg, ...] = ()
     """Empty if the run was not traced."""
     load: Load = Load()
+    work_by_line: tuple[tuple[Span, float], ...] = ()
+    """The share of every line that has a noticeable one."""
 
     @property
     def shares(self) -> Counter[Bound]:

@@ -23,6 +23,7 @@ from meshwright.ide.features.selecting import Selecting
 from meshwright.ide.features.sweeping import Sweeping
 from meshwright.ide.features.welcome import Welcome
 from meshwright.ide.features.wiring import Wiring
+from meshwright.ide.features.writing import Writing
 
 FEATURES: list[type[Feature]] = [
     Breaking,
@@ -49,4 +50,5 @@ FEATURES: list[type[Feature]] = [
     Tracing,
     Welcome,
     Wiring,
+    Writing,
 ]

@@ -34,7 +34,11 @@ _MOUSE = (
     ("wheel", "Pan; with shift sideways, with ctrl zoom"),
     ("right drag", "Pan"),
 )
-_TYPING = (("^z ^y", "Undo and redo typing"), ("^x ^c ^v", "Cut, copy and paste"), ("tab", "Indent"))
+_TYPING = (
+    ("^z ^y", "Undo and redo typing"),
+    ("^x ^c ^v", "Cut, copy and paste"),
+    ("tab", "Indent, or take the completion"),
+)
 _MARKS = (
     Meaning("!", inks.ERROR, "a problem names this PE"),
     Meaning("━━━▶", inks.ERROR, "in a hang: waits for that PE; the numbers follow the explanation"),

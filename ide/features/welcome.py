@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from rich.text import Text
 
+from meshwright.engine.csl.library import is_library
 from meshwright.engine.design.document import Document
 from meshwright.engine.design.model import SUFFIX
+from meshwright.engine.diagnostics import Span
+from meshwright.engine.language.texts import is_csl
 from meshwright.engine.targets import find_target
-from meshwright.ide.actions import action
+from meshwright.ide.actions import Scope, action
 from meshwright.ide.dialogs import Choice, Picker, choose_file
 from meshwright.ide.feature import Feature
 from meshwright.ide.forms import Field, Form, Values
@@ -42,10 +46,17 @@ class Welcome(Feature):
             *self._earlier_work(),
             *(Choice(each.name, partial(self._open_sample, each), each.description, "sample") for each in samples),
             Choice("New design…", self._new),
-            Choice("Open a file…", self._browse),
+            Choice("Open a file…", self.open_file),
         ]
         logo = Text("\n").join(styled(line, inks.palette(self.ide.theme)) for line in _LOGO)
-        self.ide.ask(Picker("Welcome", choices, self.ide.files.once_safe, intro=logo))
+        self.ide.ask(Picker("Welcome", choices, self._take, intro=logo))
+
+    def _take(self, way: Callable[[], object]) -> None:
+        """The list of files asks about unsaved work itself, once one is chosen."""
+        if way == self.open_file:
+            way()
+        else:
+            self.ide.files.once_safe(way)
 
     def _earlier_work(self) -> Iterator[Choice]:
         """A design that was never saved has no file, so this is the only way back to its copy."""
@@ -91,12 +102,25 @@ class Welcome(Feature):
         ]
         self.ide.ask(Form("New design", fields, project, lambda values: self.ide.files.open(project(values))))
 
-    @action("open", "Open a design or a script", "ctrl+o")
+    @action("open", "Open a file of this project, or another project", "ctrl+o", scope=Scope.EVERYWHERE)
     def open_file(self) -> None:
-        self.ide.files.once_safe(self._browse)
-
-    def _browse(self) -> None:
         def chosen(path: Path) -> None:
-            self.ide.files.open(Project(path, folder=path.parent))
+            if is_csl(path.name):
+                self.ide.source.open(Span(str(path)))
+            else:
+                self.ide.files.once_safe(partial(self.ide.files.open, Project(path, folder=path.parent)))
 
-        choose_file(self.ide, "Open", Path.cwd(), (SUFFIX, *SCRIPT_SUFFIXES), chosen)
+        suffixes = SUFFIX, *SCRIPT_SUFFIXES, *([".csl"] if self.ide.project else [])
+        choose_file(self.ide, "Open", Path.cwd(), suffixes, chosen, list(self._own_files()))
+
+    def _own_files(self) -> Iterator[Choice]:
+        """A design or a script is listed here to be edited, and in its folder to be opened as a project."""
+        if (project := self.ide.project) is None:
+            return
+        folder = project.path.parent
+        beside = (each for suffix in (*SCRIPT_SUFFIXES, ".csl") for each in folder.glob(f"*{suffix}"))
+        paths = {project.path, *beside, *self.ide.files.buffers.sources}
+        for path in sorted(paths, key=lambda path: (not is_csl(path.name), path)):
+            is_listed = is_csl(path.name) and path.parent == Path.cwd()
+            if path.is_file() and path.suffix != ".npy" and not (is_listed or is_library(str(path))):
+                yield Choice(os.path.relpath(path, folder), partial(self.ide.source.open, Span(str(path))), key="edit")

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from meshwright.engine.csl.library import is_library
+from meshwright.engine.design.kernel_files import kernel_files
 from meshwright.engine.files.saving import write_atomically
 from meshwright.ide.dialogs import Answer, Page
 from meshwright.ide.feature import Refusal, Service
@@ -53,8 +54,10 @@ class Buffer:
 class Buffers(Service):
     def set_up(self) -> None:
         self._buffers: dict[Path, Buffer] = {}
-        self._sources: set[Path] = set()
+        self.sources: set[Path] = set()
         """What the layout is built from."""
+        self.imported: set[Path] = set()
+        """The CSL among them that is known to be compiled."""
         self._watch = Watch()
 
     def get(self, path: Path) -> Buffer:
@@ -74,7 +77,7 @@ class Buffers(Service):
 
     def clear(self) -> None:
         """Not on `closed`: a signal can bring that in the middle of a tick, which would take the work for saved."""
-        self._buffers, self._sources = {}, set()
+        self._buffers, self.sources, self.imported = {}, set(), set()
 
     def opened(self) -> None:
         if self.project.is_script:
@@ -83,9 +86,9 @@ class Buffers(Service):
             self._buffers.pop(self.project.path, None)
 
     def layout_changed(self) -> None:
-        found = self._find_sources() - self._sources
+        found = self._find_sources() - self.sources
         self._watch.changed(found - set(self._buffers))
-        self._sources |= found
+        self.sources |= found
         for path in sorted(found):
             self._look_for_copy(path)
 
@@ -105,6 +108,11 @@ class Buffers(Service):
             paths |= {design.kernel_path(name) for name in design.regions}
             paths |= {each for pattern in _READ_BY_A_DESIGN for each in design.folder.glob(pattern)}
         # A module of constants alone leaves no trace in the image.
+        with suppress(OSError):
+            self.imported = set(
+                kernel_files(each for each in sorted(paths) if each.suffix == ".csl" and each.is_file())
+            )
+        paths |= self.imported
         paths |= {each for folder in {path.parent for path in paths} for each in folder.glob("*.csl")}
         return paths - {ide.project.path} if ide.project else paths
 
@@ -113,8 +121,8 @@ class Buffers(Service):
             return
         if self.ide.image is None and self.ide.problems.found:
             self.layout_changed()
-        changed = self._watch.changed(self._sources | set(self._buffers))
-        if self._sources.intersection(changed):
+        changed = self._watch.changed(self.sources | set(self._buffers))
+        if self.sources.intersection(changed):
             self.ide.tell(lambda each: each.edited())
         for path in changed:
             if path in self._buffers and path.is_file():

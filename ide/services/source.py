@@ -14,6 +14,8 @@ from meshwright.engine.csl.library import is_library, library_name
 from meshwright.engine.diagnostics import Span
 from meshwright.engine.geometry import Point
 from meshwright.ide.feature import Refusal, Service
+from meshwright.widgets import inks
+from meshwright.widgets.rows import Phrase, styled
 from meshwright.widgets.source import SourceView
 
 
@@ -23,13 +25,43 @@ class Source(Service):
     """While the cursor and the cycle are these, the pane stays on the line that it was told to reveal."""
     _catching_up = False
 
+    def set_up(self) -> None:
+        self._jumps: list[Span] = []
+        """Where the cursor was before each."""
+        self._remark: Phrase = ()
+
     @property
     def view(self) -> SourceView:
         return self.ide.bench.source
 
     def open(self, span: Span) -> None:
+        (row, column), file = self.view.cursor_location, self.view.file
         self._show(span)
+        self._jumps += [Span(file, row + 1, column + 1)] if file else []
         self.ide.bench.show(self.view, focus=True)
+
+    def back(self) -> None:
+        if not self._jumps:
+            raise Refusal("There has been no jump to go back from.")
+        self._show(self._jumps.pop())
+        self.ide.bench.show(self.view, focus=True)
+
+    def is_editable(self, path: Path) -> bool:
+        return self._is_design(path) or self.ide.files.buffers.get(path).editable
+
+    def rewrite(self, path: Path, text: str) -> None:
+        """As if it had been typed. Its lines end in newlines, and the file keeps its own line ends."""
+        if str(path) == self.view.file:
+            self.view.rewrite(text)
+            return self.keep_typing()
+        old = self.ide.files.draft.text if self._is_design(path) else self.ide.files.buffers.get(path).text
+        self._take(path, text.replace("\n", "\r\n") if "\r\n" in old else text)
+
+    def remark(self, phrase: Phrase) -> None:
+        """Stands in the pane's title, after the file's name."""
+        if phrase != self._remark:
+            self._remark = phrase
+            self.problems_changed()
 
     def reveal(self, span: Span, cycle: int) -> None:
         """Shows a line and leaves the focus where it is."""
@@ -69,6 +101,7 @@ class Source(Service):
     def _show(self, span: Span) -> None:
         self.keep_typing()
         self._load(Path(span.file))
+        self._remark = ()
         if span.line:
             self.view.go_to(span.line, span.column)
         self.problems_changed()
@@ -82,9 +115,11 @@ class Source(Service):
 
     def keep_typing(self) -> None:
         """The pane's own message may still be on its way when an action needs the text."""
-        if (text := self.view.take_typing()) is None:
-            return
-        if self._is_design(path := Path(self.view.file)):
+        if (text := self.view.take_typing()) is not None:
+            self._take(Path(self.view.file), text)
+
+    def _take(self, path: Path, text: str) -> None:
+        if self._is_design(path):
             self.ide.files.draft.typed(text)
         else:
             self.ide.files.buffers.get(path).text = text
@@ -94,12 +129,15 @@ class Source(Service):
         span = inspection.span if inspection else None
         self.view.annotate(self.ide.problems.found, span.line if span and span.file == self.view.file else 0)
         name = f"library <{library_name(file)}>" if is_library(file := self.view.file) else Path(file).name
-        self.view.border_title = Text(f"{name} (read only)" if name and self.view.read_only else name)
+        title = Text(f"{name} (read only)" if name and self.view.read_only else name)
+        self.view.border_title = (
+            title + styled([("  ", inks.TEXT), *self._remark], inks.palette(self.ide.theme)) if self._remark else title
+        )
 
     def updated(self) -> None:
         """The pane follows the PE under the cursor, unless the user is in it."""
         ide, update, cursor = self.ide, self.ide.update, self.ide.bench.fabric.cursor
-        free = ide.bench.is_shown(self.view) and (self._catching_up or not self.view.has_focus)
+        free = ide.bench.is_shown(self.view) and (self._catching_up or ide.bench.focused is not self.view)
         if free and ide.project and not self.view.file:
             with suppress(Refusal, OSError):
                 self._show(self.place_of_pe())
@@ -124,6 +162,7 @@ class Source(Service):
     def clear(self) -> None:
         self.view.show("", "", editable=False)
         self._followed = self._pinned = None
+        self._jumps = []
 
     def edited(self) -> None:
         if self._is_design(Path(self.view.file)):

@@ -34,7 +34,17 @@ _FOR_DESIGNS = {
     "undo": "undo",
 }
 _FOR_SCRIPTS = {"open-kernel": "source", "add-breakpoint": "break", "zoom-in": "zoom"}
-_TYPING = {"save": "save", "back-to-fabric": "back to the fabric", "maximize": "maximize"}
+_TYPING = {
+    "save": "save",
+    "back-to-fabric": "leave",
+    "find": "find",
+    "explain": "explain",
+    "go-to-definition": "definition",
+    "go-back": "back",
+    "go-to-line": "go to",
+    "rename-name": "rename",
+    "maximize": "maximize",
+}
 
 
 class Status(Service):

@@ -166,6 +166,7 @@ async def test_the_file_picker_enters_folders_and_takes_a_typed_path(hello):
 async def test_no_two_actions_share_a_key(folder):
     async with opened(size=SMALL) as user:
         keys = [key for each in user.ide.table.actions.values() for key in each.keys]
+        keys.remove("f2")  # It renames a name in the source pane, and the selection elsewhere.
         assert sorted(keys) == sorted(set(keys))
 
 

@@ -17,6 +17,7 @@ from meshwright.engine.compile.regions import LaidRegion
 from meshwright.engine.csl.compiler import Placement
 from meshwright.engine.csl.plan import MEMCPY_EAST, MEMCPY_WEST
 from meshwright.engine.csl.sources import Files
+from meshwright.engine.csl.syntax import SourceFile
 from meshwright.engine.design.card import CardStep, CommandStep, ReshardStep
 from meshwright.engine.design.fields import Keys
 from meshwright.engine.design.memcpy import Memcpy, MemcpyStep
@@ -46,6 +47,9 @@ class Generated(Files):
 
     def read(self, path: str) -> str:
         return self.texts[path] if path in self.texts else self._files.read(path)
+
+    def parse(self, path: str, text: str) -> SourceFile:
+        return super().parse(path, text) if path in self.texts else self._files.parse(path, text)
 
 
 def uses_memcpy(design: Design, files: Files) -> bool:

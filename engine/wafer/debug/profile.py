@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _BUSIEST = 4
 _RANKED = 12
+_NOTICEABLE = 0.005
 _FLOPS = {
     op: 1 + (VectorOp.FMACH <= op <= VectorOp.FMACHS) for op in VectorOp if VectorOp.FADDH <= op <= VectorOp.FMAXS
 }
@@ -51,7 +52,15 @@ def profile(arena: Arena, events: NDArray[np.int64] | None) -> Profile:
         tuple(Cost(name, cycles, span=span) for (name, span), cycles in functions.most_common(_RANKED)),
         () if events is None else critical_path(arena, events),
         _load(arena, functions.total()),
+        _work_by_line(lines, functions.total()),
     )
+
+
+def _work_by_line(lines: Counter[tuple[Span, str]], work: int) -> tuple[tuple[Span, float], ...]:
+    by_line = Counter[Span]()
+    for (span, _), cycles in lines.items():
+        by_line[span] += cycles
+    return tuple((span, cycles / work) for span, cycles in by_line.items() if cycles > work * _NOTICEABLE)
 
 
 def _load(arena: Arena, work: int) -> Load:

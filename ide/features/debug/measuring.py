@@ -160,14 +160,18 @@ class Profiling(Feature):
 
     def opened(self) -> None:
         self.figures = self._earlier = None
+        self.ide.bench.source.show_shares({})
 
     def attached(self) -> None:
         self._earlier, self.figures = self.figures or self._earlier, None
+        self.ide.bench.source.show_shares({})
 
     def updated(self) -> None:
         ide, found = self.ide, self.ide.update.profile if self.ide.update else None
         if found and self._at_end and (found.path or self.figures is None):
             self.figures = found.figures()
+        if found and not ide.files.buffers.unsaved():
+            ide.bench.source.show_shares({(span.file, span.line): share for span, share in found.work_by_line})
         ide.runner.look_again()
         self._draw(found.path if found and ide.bench.is_shown(self.pane) else ())
         if not ide.bench.is_shown(self.pane):
