@@ -64,7 +64,9 @@ class Editor(TextArea):
             lines[row] = (
                 bare if is_commented else f"{lines[row][: len(margin)]}{self.comment} {lines[row][len(margin) :]}"
             )
+        moved = [(y, x and max(x + len(lines[y]) - len(self.document[y]), 0)) for y, x in self.selection]
         self.rewrite("\n".join(lines))
+        self.selection = Selection(*map(self.clamp_visitable, moved))
 
     async def _on_key(self, event: events.Key) -> None:
         if self.read_only or not (event.is_printable or event.key == "enter"):

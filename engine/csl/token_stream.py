@@ -126,12 +126,20 @@ class TokenStream:
             return CslError("syntax-error", _STRAYS[token.text[0]], self.span())
         found = "the end of the file" if self.at_end else repr(token.text[:_LONGEST_QUOTE])
         habit, fix = _HABITS.get(before.text + token.text) or _HABITS.get(token.text + self.peek(), ("", None))
+        if fix and fix.old == "++" and not self._at_lone_increment():
+            fix = None
         span = self.span()
         if wanted == "';'" and (before.line < token.line or self.at_end):
             span, fix = Span(self.path, before.line, before.column + len(before.text), 1), Fix("", ";")
         problem = CslError("syntax-error", f"expected {wanted}, found {found}{f'; {habit}' if habit else ''}", span)
         problem.fixes = (fix,) if fix else ()
         return problem
+
+    def _at_lone_increment(self) -> bool:
+        """Inside an expression, `+= 1` would mean something else."""
+        first = self.position - (self.peek() != "+")
+        near = " ".join(each.text for each in self.tokens[max(first - 3, 0) : first + 3])
+        return bool(re.search(r"[;{}] \w+ \+ \+ ;$|: \( \w+ \+ \+ \)$", near))
 
     def literal(self) -> int | float | bytes:
         span, text = self.span(), self.advance().text

@@ -17,6 +17,7 @@ from meshwright.engine.design.arranging import (
     stack,
     unpin,
 )
+from meshwright.engine.design.csl_text import PE_NAMES
 from meshwright.engine.design.document import Document, refuse
 from meshwright.engine.design.fields import AUTO, Keys
 from meshwright.engine.design.model import step_model
@@ -87,6 +88,8 @@ def rename(document: Document, keys: Keys, new: str) -> str:
         sections = references.IN_EXPRESSIONS
         for table in [(each,) for each in sections] if keys[0] in sections else [keys[:-1]]:
             _require_free(document, (*table, new))
+        if keys[0] in sections and new in PE_NAMES:
+            raise refuse(f"the name {new!r} is taken: it says where a PE is")
         if keys[-2:-1] == ("colors",):
             _require_unshadowed(document, keys, new)
         if keys[0] == "steps" and new != identifier(new):

@@ -1,15 +1,16 @@
 """Checks a CSL file that nothing is known to use, and whose params therefore have no values.
 
 It is compiled with made-up values, and again with others. A fault counts if it is the same both times, and is of a
-kind that no value causes. What needs a param that cannot be made up, such as a struct of unknown fields, is skipped.
+kind whose message would show the values. What needs a param that cannot be made up, such as a struct of unknown
+fields, is skipped.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import cycle, product
 
 from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl import types as t
@@ -25,18 +26,20 @@ from meshwright.engine.diagnostics import Diagnostic, Severity, Span, fold
 from meshwright.engine.geometry import Direction, Rect
 from meshwright.engine.language.analysis import Analysis, Reading, Recorder
 from meshwright.engine.language.texts import Texts
+from meshwright.engine.language.unreached import UNUSED_FAULT
 from meshwright.engine.sdks.verdict import judge
 
 NO_PARAMS = "no-params"
-_NUMBERS = (8, 12)
+_NUMBERS = ((8, 12, 16, 20), (48, 40, 32, 24))
+"""Those of each turn. One rises and one falls, so that no difference or quotient of two is the same in both."""
 _FIRST_IDS = {t.LOCAL_TASK_ID: 8, t.CONTROL_TASK_ID: 40}
 _LOWEST_FREE_QUEUE = 2
 _LONGEST_ARRAY = 64
 _WHATEVER_THE_VALUES = frozenset(
     """
     const-written dependency-loop deprecated float-width misplaced missing-file missing-index missing-library
-    missing-param no-such-member not-comptime shadowed type-error undeclared-name unknown-builtin unknown-param
-    unsupported unused-fault vendor-refuses wrong-target
+    missing-param no-such-member not-comptime out-of-bounds redeclared shadowed task-conflict type-error
+    undeclared-name unknown-builtin unknown-param unsupported unused-fault vendor-refuses wrong-target
     """.split()  # noqa: SIM905
 )
 
@@ -48,9 +51,10 @@ class _Guesser(Recorder):
         super().__init__(analysis, [file], working, lambda unit: None)
         self.turn, self.truth = turn, truth
         self.guessed: dict[str, None] = {}
-        self.chose = False
-        """Whether `truth` has mattered."""
+        self.choices = 0
+        """The values that `truth` has decided."""
         self._ids = Counter[t.Type]()
+        self._numbers = cycle(_NUMBERS[turn])
 
     def stand_in(self, cx: Context, param: s.VariableDeclaration, type: t.Type | None) -> Value | None:
         if cx.frame.module.importer:
@@ -59,13 +63,12 @@ class _Guesser(Recorder):
         return self._made_up(type)
 
     def _made_up(self, type: t.Type | None) -> Value:
-        number = _NUMBERS[self.turn]
         if isinstance(type, t.IntType):
-            return Value(type, int(min(number, type.highest)))
+            return Value(type, int(min(next(self._numbers), type.highest)))
         if isinstance(type, t.FloatType) and type is not t.CB16:
-            return from_float(type, number + 0.5)
+            return from_float(type, next(self._numbers) + 0.5)
         if type is t.BOOL or isinstance(type, t.EnumType):
-            self.chose = True
+            self.choices += 1
             choices = list(type.members.values()) if isinstance(type, t.EnumType) else [False, True]
             return Value(type, choices[-self.truth] if choices else 0)
         if type is t.DIRECTION:
@@ -100,23 +103,37 @@ def _check(file: str, texts: Texts, options: LayoutOptions, working: Callable[[]
     for truth, turn in product((False, True), (0, 1)):
         guesser = _Guesser(analysis, file, working, turn, truth)
         with observed_by(guesser):
-            cx = declare_layout(file, options).cx if is_layout else _compile(file, options, _NUMBERS[turn])
+            cx = declare_layout(file, options).cx if is_layout else _compile(file, options, _NUMBERS[turn][0])
         verdict = judge(cx.sources.breaches.values(), cx.sources.sdk)
         found[truth, turn] = [*cx.diagnostics, *verdict.diagnostics, *guesser.warnings]
         place = ["the rectangle"] if cx.reads_placement and not is_layout else []
         analysis.guessed = tuple(dict.fromkeys([*analysis.guessed, *guesser.guessed, *place]))
-        if not analysis.guessed or (turn and not guesser.chose):
+        if not analysis.guessed or (turn and not guesser.choices):
             break
     if not analysis.guessed:
         analysis.diagnostics = fold(found[False, 0])
         return analysis
-    for (truth, turn), diagnostics in found.items():
-        again = {(each.message, each.span) for each in found[truth, 1 - turn]}
-        certain = [each for each in diagnostics if (each.message, each.span) in again]
-        analysis.diagnostics += [each for each in certain if each.code in _WHATEVER_THE_VALUES]
-    message = f"nothing was found that uses this file, so what depends on {', '.join(analysis.guessed)} is not checked"
-    analysis.diagnostics = [*fold(analysis.diagnostics), Diagnostic(Severity.HINT, NO_PARAMS, message, Span(file))]
+    message = (
+        "nothing was found that uses this file, so it is checked for names, types and indexes alone, "
+        f"and what depends on {', '.join(analysis.guessed)} is not checked"
+    )
+    hint = Diagnostic(Severity.HINT, NO_PARAMS, message, Span(file))
+    analysis.diagnostics = [*fold(_lasting(found, guesser.choices)), hint]
     return analysis
+
+
+def _lasting(found: dict[tuple[bool, int], list[Diagnostic]], choices: int) -> Iterator[Diagnostic]:
+    """The faults of both turns. Of several bools, no PE may have all true, or all false."""
+    seen = {run: {(each.message, each.span) for each in faults} for run, faults in found.items()}
+    for (truth, turn), faults in found.items():
+        for each in faults:
+            fault = each.message, each.span
+            if each.code not in _WHATEVER_THE_VALUES or fault not in seen[truth, 1 - turn]:
+                continue
+            if each.is_error and choices > 1 and not all(fault in faults for faults in seen.values()):
+                message = f"for some values of the params, {each.message}"
+                each = replace(each, severity=Severity.WARNING, code=UNUSED_FAULT, message=message)
+            yield each
 
 
 def _compile(file: str, options: LayoutOptions, size: int) -> Context:

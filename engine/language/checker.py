@@ -141,7 +141,7 @@ class Checker:
     def _best_guess(self, user: User, file: str) -> tuple[Analysis, User]:
         """No call of `cslc` says which generation a bare layout is for."""
         others = (each for each in users_in(user.file, self.texts) if each != user)
-        tried = [(self._whole[user], user), *((self._checked(each, None), each) for each in others)]
+        tried = [(self._whole[user], user), *((self.under(each), each) for each in others)]
         return min(tried, key=lambda pair: pair[0].faults)
 
     def _users_of(self, file: str) -> Iterator[User]:
@@ -163,13 +163,17 @@ class Checker:
     def _changed(self, analysis: Analysis) -> list[str]:
         return [file for file, text in analysis.texts.items() if self.texts.text(file) != text]
 
-    def alone(self, file: str, choices: Sequence[LayoutOptions]) -> Analysis:
+    def under(self, user: User) -> Analysis:
+        return self._checked(user, None)
+
+    def alone(self, file: str, arguments: Sequence[str] = ()) -> Analysis:
+        """`arguments` are flags of `cslc`. Raises DiagnosticError."""
+        choices = [_options_for_a_kernel(file, [f"--arch={arch}", *arguments]) for arch in ARCHES]
         return self._finished(check_alone(file, self.texts, choices, self._working), [])
 
     def _with_no_user(self, file: str) -> Analysis:
         if not self._is_current(file):
-            choices = [options_for_a_kernel(file, [f"--arch={arch}"]) for arch in ARCHES]
-            self._whole[file] = self.alone(file, choices)
+            self._whole[file] = self.alone(file)
             self._current.add(file)
         return self._whole[file]
 
@@ -279,8 +283,7 @@ class Checker:
         return analysis
 
 
-def options_for_a_kernel(file: str, arguments: Sequence[str]) -> LayoutOptions:
-    """From the flags of `cslc`. Raises DiagnosticError."""
+def _options_for_a_kernel(file: str, arguments: Sequence[str]) -> LayoutOptions:
     return layout_options(parse_flags(with_environment([*arguments, "--", file])), Path.cwd())
 
 

@@ -15,7 +15,7 @@ from meshwright.engine.csl.library import is_library, library_name
 from meshwright.engine.csl.observer import Cells
 from meshwright.engine.csl.showing import show
 from meshwright.engine.csl.values import Address, Mem4d, Place, Slot, Value
-from meshwright.engine.diagnostics import Span, describe_pes, plural
+from meshwright.engine.diagnostics import Span, describe_pes, has_errors, plural
 from meshwright.engine.geometry import Point
 from meshwright.engine.image import descriptors as d
 from meshwright.engine.language.analysis import Analysis, Unit
@@ -151,13 +151,15 @@ def _facts(names: Names, symbol: Symbol) -> Iterator[str]:
         yield f"and {plural(len(groups) - _VALUES_SHOWN, 'more value')}"
     if analysis.is_partial:
         yield "The other PEs have not been looked at."
+    elif has_errors(analysis.diagnostics):
+        yield "An error may hide other values."
 
 
 def _in_brief(place: Place, unit: Unit, analysis: Analysis) -> str:
     meaning = meaning_of(place)
     type, data = meaning
     text = "struct" if isinstance(type, t.StructType) and data and not analysis.guessed else shortened(str(type))
-    if data is not None and not analysis.guessed:
+    if data is not None and not analysis.guessed and not (isinstance(place, Slot) and place.mutable):
         text += f" = {shortened(_value(meaning))}"
     if isinstance(place, Slot) and place.variable.is_global and not type.comptime_only and unit.setting:
         is_kept = unit.in_memory is None or place.variable.span in unit.in_memory

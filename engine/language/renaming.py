@@ -13,10 +13,12 @@ from meshwright.engine.csl.library import is_library
 from meshwright.engine.csl.modules import INTEGER_TYPE, PREDEFINED
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Severity, Span, error
 from meshwright.engine.language.checker import MOST_UNITS, Checker
+from meshwright.engine.language.describing import settings_at
 from meshwright.engine.language.design_names import param_renamed
 from meshwright.engine.language.index import Index, Role
 from meshwright.engine.language.names import Names, Symbol, is_same
-from meshwright.engine.language.texts import Change, Texts, replacing
+from meshwright.engine.language.texts import Change, Texts, is_design, replacing
+from meshwright.engine.language.users import User, users_near
 
 _BY_STRING = ("@field", "@has_field")
 
@@ -49,13 +51,36 @@ def rename(names: Names, symbol: Symbol, new: str, checker: Checker) -> list[Cha
         raise refusal(f"{new!r} cannot be a name")
     if new == binding.name:
         return []
+    _check_free(names, symbol, new)
     changes = list(_changes(names, symbol, new))
     if binding.parent is None:
-        for design in names.designs() if binding.kind == "param" else ():
+        users = _users_of(index.path, names.texts, checker)
+        designs = [*names.designs(), *(each.file for each in users if is_design(each.file))]
+        for design in dict.fromkeys(designs) if binding.kind == "param" else ():
             changes += param_renamed(design, names.texts, index.path, binding.name, new)
-        _check_scripts(names, symbol)
-        _check_compile(index.path, names.texts, changes, checker)
+        _check_strings(names, symbol)
+        _check_scripts(names, symbol, users)
+        check_compile(index.path, names.texts, changes, users)
     return changes
+
+
+def _users_of(file: str, texts: Texts, checker: Checker) -> list[User]:
+    found = dict.fromkeys([*checker.preferred, *checker.users(), *users_near(file, texts)])
+    return [each for each in found if file in each.sources(texts)]
+
+
+def _check_free(names: Names, symbol: Symbol, new: str) -> None:
+    """No name may hide another; and a key that no param had must not begin to set one."""
+    index, binding = symbol
+    for other in index.bindings:
+        if other.name == new and other.reach and (other.at in binding.reach or binding.parent is None):
+            raise refusal(f"{new!r} is taken", other.span)
+    for file in names.files_around(index.path) if binding.kind == "param" else ():
+        if new in names.texts.text(file):
+            giver = names.texts.index(file)
+            for at in giver.named(new):
+                if giver.role(at) is Role.KEY and index.path in names.receivers(giver, at):
+                    raise refusal(f"{new!r} is taken", giver.span(at))
 
 
 def _changes(names: Names, symbol: Symbol, new: str) -> Iterator[Change]:
@@ -63,7 +88,7 @@ def _changes(names: Names, symbol: Symbol, new: str) -> Iterator[Change]:
     for index, at in names.spelled_alike(symbol):
         found, role = names.symbols_at(index, at), index.role(at)
         if not any(is_same(each, symbol) for each in found):
-            if role is Role.MEMBER and symbol.binding.parent is None and _may_be_a_module(names, index, at):
+            if not found and symbol.binding.parent is None and _may_be_the_one(names, symbol, index, at):
                 raise refusal(f"there is no telling whether this {old!r} is the one", index.span(at))
             continue
         if index.source.errors:
@@ -77,43 +102,65 @@ def _changes(names: Names, symbol: Symbol, new: str) -> Iterator[Change]:
             raise refusal(f"{new!r} is taken", other.span)
         is_bare_export = index.text(at - 2) == "@export_symbol" and index.text(at + 1) == ")"
         yield replacing(index.span(at), f'{new}, "{old}"' if is_bare_export else new)  # The host keeps its name.
-    for file in names.files_around(symbol.home.path) if symbol.binding.parent is None else ():
-        if f'"{old}"' in names.texts.text(file):
-            index = names.texts.index(file)
-            for at in index.named(f'"{old}"'):
-                if any(index.text(each.at - 1) in _BY_STRING for each in index.brackets(at)):
-                    raise refusal(f"this string may name {old!r}", index.span(at))
 
 
-def _may_be_a_module(names: Names, index: Index, at: int) -> bool:
+def _may_be_the_one(names: Names, symbol: Symbol, index: Index, at: int) -> bool:
+    """A member of what may be a module, or of a struct whose key is renamed; or the key of one that may get there."""
+    is_param = symbol.binding.kind == "param"
+    if index.role(at) is Role.KEY:
+        opener = next(index.brackets(at), None)
+        is_untyped = opener is not None and index.text(opener.at - 1) == "."
+        return is_param and is_untyped and not (settings_at(index, at) or names.receivers(index, at))
+    if index.role(at) is not Role.MEMBER:
+        return False
     owners = names.value_before(index, at - 1)
-    return not owners or any(each.type is t.MODULE and not each.file for each in owners)
+    if not owners or any(each.type is t.MODULE and not each.file for each in owners):
+        return True
+    is_given_here = any(each is index for each, _ in names.mentions(symbol, [Role.KEY]))
+    return is_given_here and any(isinstance(each.type, t.StructType) for each in owners)
 
 
-def _check_scripts(names: Names, symbol: Symbol) -> None:
-    """A host script can set a param, or read a variable, by its name. No script is run, so none can be checked."""
+def _check_strings(names: Names, symbol: Symbol) -> None:
+    texts = {file: names.texts.text(file) for file in names.files_around(symbol.home.path)}
+    quoted = f'"{symbol.binding.name}"'
+    for file in texts if any(builtin in text for text in texts.values() for builtin in _BY_STRING) else ():
+        if quoted in texts[file]:
+            index = names.texts.index(file)
+            for at in index.named(quoted):
+                if not any(index.text(each.at - 1).startswith("@export") for each in index.brackets(at)):
+                    raise refusal(f"this string may name {symbol.binding.name!r}", index.span(at))
+
+
+def _check_scripts(names: Names, symbol: Symbol, users: list[User]) -> None:
+    """A host script can set a param, or read memory, by a name. No script is run, so none can be checked."""
     index, binding = symbol
-    is_exported = any(index.text(at - 2) == "@export_symbol" for at in index.named(binding.name))
-    has_user = any(each.user and each.loads(index.path) for each in names.analyses)
-    if (binding.kind == "var" and not is_exported) or (binding.kind == "param" and not has_user):
-        folders = {Path(index.path).parent, *(Path(each.user).parent for each in names.analyses if each.user)}
-        for script in sorted(each for folder in folders for each in folder.glob("*.py")):
-            text = names.texts.text(str(script))
-            if found := re.search(rf"""["']{binding.name}["']""", text):
-                place = Span(str(script), text.count("\n", 0, found.start()) + 1)
-                raise refusal(f"a host script may use the name {binding.name!r}; change it there first", place)
+    name = binding.name
+    folders = {Path(each).parent for each in (index.path, *(user.file for user in users))}
+    for script in sorted(each for folder in folders for each in folder.glob("*.py")):
+        text = names.texts.text(str(script))
+        if binding.kind in ("var", "const"):
+            found = re.search(rf"""(?<!get_id\()["']{name}["']""", text)  # `get_id` takes the exported name.
+        elif binding.kind == "param" and (index.source.layouts or not users or "set_param" in text):
+            found = re.search(rf"""["']{name}["']|[=,"']{name}:""", text)
+        else:
+            continue
+        if found:
+            place = Span(str(script), text.count("\n", 0, found.start()) + 1)
+            raise refusal(f"a host script may use the name {name!r}; change it there first", place)
 
 
-def _check_compile(file: str, texts: Texts, changes: list[Change], like: Checker) -> None:
+def check_compile(file: str, texts: Texts, changes: list[Change], users: list[User]) -> None:
     """A name may also be given on a command line, in a design's steps, or in a struct that could not be followed."""
 
-    def faults(texts: Texts) -> list[Diagnostic]:
+    def faults(texts: Texts, user: User | None) -> list[Diagnostic]:
         checker = Checker(Texts({**texts.typed, file: texts.text(file)}), most_units=MOST_UNITS)
-        checker.preferred = [*like.preferred, *like.users()]
-        checker.check()
-        return [each for each in checker.diagnostics() if each.severity is not Severity.HINT]
+        analysis = checker.under(user) if user else checker.alone(file)
+        return [each for each in analysis.diagnostics if each.severity is not Severity.HINT]
 
-    after = faults(texts.changed(changes))
-    more = Counter(each.code for each in after) - Counter(each.code for each in (faults(texts) if after else ()))
-    if fault := next((each for each in after if each.code in more), None):
-        raise refusal(f"the new name would cause this: {fault.message}", fault.span)
+    called = [each for each in users if not each.is_bare]
+    for user in called or [*users, None]:
+        after = faults(texts.changed(changes), user)
+        before = faults(texts, user) if after else []
+        more = Counter(each.code for each in after) - Counter(each.code for each in before)
+        if fault := next((each for each in after if each.code in more), None):
+            raise refusal(f"the new name would cause this: {fault.message}", fault.span)

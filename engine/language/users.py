@@ -5,11 +5,9 @@ from __future__ import annotations
 import argparse
 import json
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from string import Template
 from typing import NamedTuple
 
 from meshwright.engine.compile.compiler import compile_design
@@ -20,6 +18,7 @@ from meshwright.engine.design.lock import load_lock
 from meshwright.engine.design.model import SUFFIX
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError
 from meshwright.engine.hosts.sdk.cslc import compile_flags, parse_flags, with_environment
+from meshwright.engine.language.scripts import calls_of_cslc
 from meshwright.engine.language.texts import Texts, is_csl, is_design, real
 
 ARCHES = ("wse3", "wse2")
@@ -27,9 +26,6 @@ ARCHES = ("wse3", "wse2")
 _FOLDERS_UP = 3
 _LAYOUT_BLOCK = re.compile(r"^\s*layout\s*\{", re.MULTILINE)
 _QUOTED_CSL = re.compile(r"""["']([^"'\n]+\.csl)\\?["']""")
-_ASSIGNMENT = re.compile(r"(\w+)=(.*)")
-_DEFAULT = re.compile(r"\$\{\w+:?-([^}]*)\}")
-_EXITING_FLAGS = ("-h", "--h", "--vers")
 
 
 class User(NamedTuple):
@@ -64,8 +60,10 @@ class User(NamedTuple):
                 folder, text = Path(self.file).parent, texts.read(self.file)
                 names, libraries = _QUOTED_CSL.findall(text), list(parse_design(text, Path(self.file)).libraries)
             else:
-                folder, flags = Path(self.folder), self._flags()
-                names, libraries = [flags.source], flags.import_path
+                folder, names, libraries = Path(self.folder), [each for each in self.arguments if is_csl(each)], []
+                with suppress(DiagnosticError):  # A bad flag is told when it compiles.
+                    flags = self._flags()
+                    names, libraries = [flags.source], flags.import_path
             roots = [folder / name for name in names if texts.find(folder / name)]
             return [real(each) for each in kernel_files(roots, [folder / each for each in libraries], texts)]
         return []
@@ -102,33 +100,10 @@ def users_in(file: str, texts: Texts) -> Iterator[User]:
             call = json.loads(text)["meshwright"]
             yield User(file, tuple(map(str, call["arguments"])), real(folder / call["folder"]))
     elif file.lower().endswith((".sh", ".bash")):
-        yield from (User(file, each, str(folder)) for each in _calls_of_cslc(text))
+        yield from (User(file, each, str(folder)) for each in calls_of_cslc(text))
 
 
 def _listed(folder: Path, pattern: str) -> list[str]:
     with suppress(OSError):
         return [real(each) for each in sorted(folder.glob(pattern))]
     return []
-
-
-def _calls_of_cslc(script: str) -> Iterator[tuple[str, ...]]:
-    """Variables count where the script gives them a plain value or a default. A call that needs more is left out."""
-    variables: dict[str, str] = {}
-    for line in script.replace("\\\n", " ").split("\n") if "cslc" in script else ():
-        lexer = shlex.shlex(
-            Template(_DEFAULT.sub(r"\1", line)).safe_substitute(variables), posix=True, punctuation_chars=True
-        )
-        lexer.whitespace_split = True
-        try:
-            words = list(lexer)
-        except ValueError:
-            continue
-        if words and len(words) == 1 + (words[0] == "export") and (found := _ASSIGNMENT.fullmatch(words[-1])):
-            variables[found[1]] = found[2]
-        names = [Path(word).name for word in words]
-        if "cslc" in names:
-            rest = words[names.index("cslc") + 1 :]
-            call = rest[: next((at for at, word in enumerate(rest) if set(word) <= set(lexer.punctuation_chars)), None)]
-            call = call[:-1] if call[-1:] == ["2"] and rest[len(call) :][:1] in ([">"], [">&"]) else call
-            if not any("$" in word or word.startswith(_EXITING_FLAGS) for word in call):
-                yield tuple(call)

@@ -189,7 +189,9 @@ class Workspace:
         if is_design(at.file) and (found := self._in_design(names, at)) and (keys := found[0].entry(found[1])):
             if found[0].document.text != (text := self.texts.text(at.file)):
                 raise renaming.refusal("mend the design's TOML first")
-            return list(changes_between(at.file, text, found[0].renamed(keys, new)))
+            changes = list(changes_between(at.file, text, found[0].renamed(keys, new)))
+            renaming.check_compile(at.file, names.texts, changes, [User(at.file)])
+            return changes
         return renaming.rename(names, self._symbols(names, at)[0], new, self._checker)
 
     def outline(self, file: str) -> list[Heading]:

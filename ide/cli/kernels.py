@@ -26,19 +26,24 @@ def is_kernel(path: Path) -> bool:
 
 def check_kernel(path: Path, arguments: list[str] | None, deny: list[str] | None, as_json: bool) -> NoReturn:
     """With flags of `cslc`, it is checked alone under those."""
-    from meshwright.engine.language.checker import Checker, options_for_a_kernel
+    from meshwright.engine.language.checker import Checker
     from meshwright.engine.language.texts import Texts, real
+    from meshwright.engine.language.users import users_in
 
     file, texts = real(path), Texts()
     texts.put(file, texts.read(file))
     checker = Checker(texts)
     if arguments:
         with reports.blaming_usage():
-            analysis = checker.alone(file, [options_for_a_kernel(file, arguments)])
+            analysis = checker.alone(file, arguments)
     else:
         checker.check()
         analysis = checker.latest[file]
-    diagnostics = [*analysis.diagnostics, *reports.denials(analysis.diagnostics, deny)]
+    # A script may call cslc several times.
+    calls = [each for each in users_in(analysis.user, texts) if not each.is_bare] if analysis.user else []
+    others = [checker.under(each) for each in calls if file in each.sources(texts)]
+    found = list(dict.fromkeys(fault for each in (analysis, *others) for fault in each.diagnostics))
+    diagnostics = [*found, *reports.denials(found, deny)]
     ok, problems = not has_errors(diagnostics), reports.count_problems(diagnostics)
     target = setting.sources.target.name if (setting := analysis.setting()) else None
     if as_json:

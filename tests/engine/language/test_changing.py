@@ -48,6 +48,9 @@ def test_the_host_keeps_its_name_for_an_exported_function(editor):
     [
         ((), "const d‸oubled", "count", "'count' is taken"),
         ((), "param c‸ount", "i", "'i' is taken"),
+        (("  sys.un", "  var late: i16 = 0;\n  sys.un"), "const d‸oubled", "late", "'late' is taken"),
+        (("const extra", "const lost = .{ .count = 1 };\nconst extra"), "param c‸ount", "size", "no telling"),
+        (("if (is_last) {", 'const n = "scale"; if (@has_field(vectors, n)) {'), "vectors.s‸cale", "o", "may name"),
         ((), "param c‸ount", "f32", "cannot be a name"),
         ((), "param c‸ount", "größe", "cannot be a name"),
         ((), "sys.un‸block", "other", "belongs to a library"),
@@ -70,6 +73,43 @@ def test_a_param_of_the_command_line_is_not_renamed(editor):
     editor.open("layout.csl")
     with pytest.raises(DiagnosticError, match="the new name would cause this"):
         editor.rename("param w‸idth", "columns")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("layout {", "const total = shared.count;\nlayout {", "no telling"),
+        (".count = 6", ".count = 6, .size = 1", "'size' is taken"),
+    ],
+)
+def test_a_param_is_not_renamed_if_the_layouts_struct_would_change_its_meaning(tmp_path, old, new, reason):
+    editor = Editor(tmp_path, {**PROGRAM, "layout.csl": LAYOUT.replace(old, new)}, "kernel.csl")
+    with pytest.raises(DiagnosticError, match=reason):
+        editor.rename("param c‸ount", "size")
+
+
+def test_a_param_is_renamed_in_every_design_beside_it(tmp_path):
+    editor = Editor(tmp_path, {**DESIGNED, "second.mesh.toml": DESIGN}, "fill.csl")
+    assert editor.rename("param c‸ount", "size") == []
+    assert editor.read("second.mesh.toml") == editor.read("pair.mesh.toml") == DESIGN.replace("count", "size")
+
+
+def test_a_parameter_does_not_take_the_name_of_a_coordinate(designer):
+    with pytest.raises(DiagnosticError, match="'pe_x' is taken"):
+        designer.rename("‸n = 4", "pe_x")
+
+
+def test_a_param_that_python_gives_to_cslc_is_not_renamed(tmp_path):
+    files = {**PROGRAM, "commands.sh": "", "run.py": 'flags = [f"--params=width:{n}"]'}
+    with pytest.raises(DiagnosticError, match="a host script may use"):
+        Editor(tmp_path, files, "layout.csl").rename("param w‸idth", "columns")
+
+
+@pytest.mark.parametrize("body", ["++i;", "cells[i++] = 0;", "i = i++;"])
+def test_an_increment_inside_an_expression_has_no_fix(tmp_path, body):
+    editor = Editor(tmp_path, DESIGNED, "fill.csl")
+    assert editor.change("cells[0] = if", f"var i: i16 = 0; {body} cells[0] = if")
+    assert editor.workspace.remedies(editor.file, range(1000)) == []
 
 
 def test_a_name_that_a_host_script_has_is_not_renamed(tmp_path):

@@ -105,6 +105,10 @@ def test_a_comptime_print_stays_off_the_editors_channel(editor, capsys):
         ("cslc a.csl -o out && cs_python run.py", [("a.csl", "-o", "out")]),
         ('export N=3\n/opt/sdk/cslc "a b.csl" \\\n --params=n:$N # why', [("a b.csl", "--params=n:3")]),
         ("ARCH=${1:-wse2}\ncslc a.csl --arch $ARCH > log\r\n", [("a.csl", "--arch", "wse2")]),
+        ("W=9; echo cslc b.csl; cslc a.csl --params=w:${W:-1} 2>&1", [("a.csl", "--params=w:9")]),
+        ('F="-o x"\nF+=" --memcpy"\ntime cslc $F a#b.csl', [("-o", "x", "--memcpy", "a#b.csl")]),
+        ("W=1\nif [ -n $1 ]; then W=$1; fi\ncslc $W\nW=$(nproc)\ncslc $W", [("1",)]),
+        ("W=1\nfor W in 2 3; do cslc $W; done", []),
         ("cslc a.csl --params=n:$UNKNOWN\n# cslc b.csl\ncslc --help\necho 'cslc", []),
     ],
 )
@@ -128,6 +132,12 @@ def test_a_layout_whose_params_have_defaults_needs_no_command(tmp_path):
     layout = LAYOUT.replace("param width: i16", "param width: i16 = 2")
     editor = Editor(tmp_path, {**PROGRAM, "commands.sh": "", "layout.csl": layout}, "kernel.csl")
     assert editor.hover("param c‸ount")[1] == "i16 = 6"
+
+
+def test_a_bad_flag_in_the_script_is_told(tmp_path):
+    editor = Editor(tmp_path, {**PROGRAM, "commands.sh": COMMANDS.replace("--memcpy", "--memcopy")}, "kernel.csl")
+    fault = editor.workspace.diagnostics[0]
+    assert (fault.span.brief, fault.is_error) == ("commands.sh", True) and "--memcopy" in fault.message
 
 
 def test_a_change_of_the_script_is_noticed(editor):
@@ -182,7 +192,7 @@ ALONE = """\
 param memcpy_params;
 param count: i16;
 param sends: bool;
-param way: color;
+param way: color; param less: i16;
 const sys = @import_module("<memcpy/memcpy>", memcpy_params);
 var cells = @zeros([count]f32);
 fn go() void {
@@ -203,6 +213,8 @@ comptime {
         ("var copy: [1000]f32 = cells;", None),
         ("cells[0] = true;", "type-error"),
         ("if (sends) { cells[0] = way; }", "type-error"),
+        ("var four = @zeros([4]f32); four[4] = 1.0;", "out-of-bounds"),
+        ("var rest = @zeros([count - less]f32); rest[0] = 1.0;", None),
         ("if (count > 500) { cels[0] = 1.0; }", "unused-fault"),
     ],
 )
@@ -211,6 +223,12 @@ def test_alone_a_fault_counts_only_if_no_value_could_mend_it(tmp_path, body, cod
     *found, hint = Editor(tmp_path, {"a.csl": text}, "a.csl").workspace.diagnostics
     assert brief(found) == ([("a.csl:8", code)] if code else [])
     assert hint.code == "no-params" and "memcpy_params, count, sends, way" in hint.message
+
+
+def test_alone_a_fault_of_a_pair_of_bools_that_no_pe_may_have_is_a_warning(tmp_path):
+    text = ALONE.replace("param way", "param takes: bool; param way").replace("BODY", "if (sends and takes) go(1);")
+    found = Editor(tmp_path, {"a.csl": text}, "a.csl").workspace.diagnostics
+    assert not has_errors(found) and found[0].message.startswith("for some values of the params")
 
 
 def test_alone_no_made_up_value_is_shown(tmp_path):

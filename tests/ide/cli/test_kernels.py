@@ -42,3 +42,18 @@ def test_a_pe_cannot_be_listed_for_a_kernel(tmp_path, capsys):
     write(tmp_path, {"fill.csl": FILL})
     status, _, err = check(capsys, "fill.csl", "--pe", "0,0")
     assert status == 2 and "--pe needs a layout" in err
+
+
+def test_every_call_of_cslc_in_the_script_is_checked(tmp_path, capsys):
+    code = '@set_tile_code(0, 0, "fill.csl", .{ .count = n, .first = true });'
+    layout = f"param n: i16;\nlayout {{ @set_rectangle(1, 1); {code} }}"
+    script = "cslc layout.csl --params=n:9\ncslc layout.csl --params=n:2\n"
+    write(tmp_path, {"fill.csl": FILL.replace("cells[0]", "cells[5]"), "layout.csl": layout, "a.sh": script})
+    status, _, err = check(capsys, "fill.csl")
+    assert status == 1 and "the index 5 is outside [2]i16" in err
+
+
+def test_params_with_no_arch_are_tried_for_wse3_first(tmp_path, capsys):
+    write(tmp_path, {"fill.csl": FILL})
+    out = check(capsys, "fill.csl", "--", "--params=count:4,first:1")[1]
+    assert out == "ok: checked alone, for wse3, no problems"
