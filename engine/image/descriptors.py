@@ -67,3 +67,4 @@ SAVE_ADDRESS = 51
 SINGLE_STEP = 52  # each operation moves one element and advances the DSR; @map is a loop of these
 LINGERS = 53  # set by the simulator: its last element is only a wait for a control wavelet
 TERMINATED = 54  # set by the simulator: it stopped short, and that counts as done
+PLAIN = 55  # set by the simulator: none of the rarer forms and flags applies

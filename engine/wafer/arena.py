@@ -15,10 +15,12 @@ from meshwright.engine.image.bytecode import Op
 from meshwright.engine.image.program import Function, Program
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.wafer.assembler import assemble
-from meshwright.engine.wafer.loader import PAGE_WORDS, load
+from meshwright.engine.wafer.loader import PAGE_WORDS, load, strips_of
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.state import State
 from meshwright.engine.wafer.records import reroutes
+
+MOST_WORKERS = 64
 
 
 class Wavelet(NamedTuple):
@@ -55,6 +57,9 @@ class Arena:
         self.watch = np.zeros(self.pes.size, np.uint8)
         self.probe = np.zeros(0, np.int64)
         self.io = np.zeros(1, np.uint32)
+        self.strips = strips_of(self.w, self.code)
+        self._crew = np.zeros(F.BANDS + MOST_WORKERS * F.BAND_SIZE, np.int64)
+        self._owns: list[NDArray[np.int64]] = []
         prints = [any(each.op is Op.PRINT for each in program.code) for program in image.programs]
         self._printers = int(np.count_nonzero(np.array([*prints, False])[image.program_at]))
         self._size_log()
@@ -64,10 +69,11 @@ class Arena:
         self._size_log()
 
     def _size_log(self) -> None:
-        """Makes room for a batch of events and all that one more cycle can add."""
+        """Makes room for a batch of events and all that one more block of cycles can add."""
         breaking, traced = (np.count_nonzero(self.watch & bit) for bit in (F.WATCH_BREAK, F.WATCH_TRACE))
         for_hits = F.LOG_BATCH + (breaking + traced) * F.EVENTS_PER_CYCLE + self._printers
-        size = F.LOG + (for_hits + traced * F.EVENTS_PER_CYCLE + self._printers) * F.EVENT_SIZE
+        of_a_block = (traced * F.EVENTS_PER_CYCLE + self._printers) * int(self.code.words[F.PERIOD])
+        size = F.LOG + (for_hits + of_a_block) * F.EVENT_SIZE
         if size > len(self.probe):
             settings, self.probe = self.probe[: F.LOG], np.zeros(size, np.int64)
             self.probe[: len(settings)] = settings
@@ -91,16 +97,31 @@ class Arena:
     def use_io(self, io: NDArray[np.uint32]) -> None:
         self.io = io
         views = (self.w.view(item) for item in (np.uint8, np.uint16, np.uint32, np.int64))
-        self.arrays: tuple[NDArray[Any], ...] = (
-            self.w,
-            *views,
-            self.code.words,
-            io,
-            self.dirty,
-            self.probe,
-            self.watch,
-        )
-        self.state = State(*(array.data for array in self.arrays))
+        self._shared: list[NDArray[Any]] = [self.w, *views, self.code.words, io, self.dirty, self.probe, self.watch]
+        self.state = State(*(array.data for array in (*self._shared, self._crew, self._own(0))))
+
+    def table_for(self, worker: int) -> NDArray[np.uintp]:
+        """`state` as the compiled loop takes it. It holds until `state` is replaced."""
+        return np.array([array.ctypes.data for array in (*self._shared, self._crew, self._own(worker))], np.uintp)
+
+    def _own(self, worker: int) -> NDArray[np.int64]:
+        if worker == len(self._owns):
+            self._owns.append(np.zeros((self.code.words[F.PES] >> F.TALLY_SHIFT) + F.LINE, np.int64))
+            self._owns[worker][F.WORKER] = worker
+        return self._owns[worker]
+
+    def tallies(self, index: int, count: int) -> NDArray[np.int64]:
+        """One of the profile's counts, for each instruction of a program."""
+        numbers = np.arange(len(self.code.programs[index].code))
+        return self.tallies_at(self.code.first_instruction(index) + numbers * F.INSTRUCTION_SIZE, count)
+
+    def tallies_at(self, records: NDArray[np.int64], count: int) -> NDArray[np.int64]:
+        parts = np.array([own[(records >> F.TALLY_SHIFT) + count] for own in self._owns])
+        return np.asarray(parts.max(axis=0) if count == F.BANK_PAIR else parts.sum(axis=0))
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.strips[:, : F.SUMMARY + F.ROUTER_SETS].any()
 
     @property
     def cycle(self) -> int:

@@ -8,13 +8,22 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from meshwright.engine.image.bytecode import Instruction, Op, Register
+from meshwright.engine.image.bytecode import Instruction, Kind, Op, Register
 from meshwright.engine.image.program import Program, TaskKind
+from meshwright.engine.image.registers import MESSAGING
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.sdks.table import holds
 from meshwright.engine.targets.spec import WaferSpec
 from meshwright.engine.wafer.costs import instruction_costs, vector_table
 from meshwright.engine.wafer.loop import fields as F
+
+LARGE_PES = 4096
+PERIOD = 8
+"""A large grid is stepped up to this many cycles at a time, and the host and far PEs get news only between those."""
+_WRAPPING = [
+    (-1, 0) if kind.size == 8 else (256**kind.size - 1, 256**kind.size // 2 * kind.name.startswith("I"))
+    for kind in Kind
+]
 
 
 @dataclass(frozen=True)
@@ -59,12 +68,15 @@ def assemble(image: WaferImage) -> Code:
 
 def _header(image: WaferImage, spec: WaferSpec) -> list[int]:
     header = [0] * F.VECTOR_OPS
-    words = -(-image.width * image.height // 32)
+    words = max(-(-image.width // 32), 1)
     header[F.GRID_WIDTH] = image.width
     header[F.ORIGIN_X], header[F.ORIGIN_Y] = image.origin
     header[F.CLOCK_FACTOR] = 1
-    header[F.SUMMARY_SIZE] = -(-words // 32)
-    header[F.SET_SIZE] = 1 + header[F.SUMMARY_SIZE] + words
+    header[F.STRIP_WORDS] = words
+    header[F.STRIP_COUNT] = -(-image.width * image.height // (32 * words))
+    header[F.STRIP_SIZE] = -(-(F.BITS + F.SETS * words) // F.LINE) * F.LINE
+    header[F.PERIOD] = _period(image)
+    header[F.HAS_MESSAGES] = any(map(_has_messages, image.programs))
     header[F.OWNS_COLORS] = spec.queues_own_colors
     header[F.PACKS] = holds("packs-by-default", image.sdk)
     header[F.DISCARDS] = spec.discards_unrouted
@@ -79,6 +91,16 @@ def _header(image: WaferImage, spec: WaferSpec) -> list[int]:
     header[F.BRANCH_COST] = max(spec.costs.branch, 1)
     header[F.INPUT_DEPTH : F.INPUT_DEPTH + F.QUEUES] = spec.input_queue_depths
     return header + vector_table(spec)
+
+
+def _period(image: WaferImage) -> int:
+    """A stream with a small buffer would run dry between two looks of the host."""
+    is_large = image.width * image.height >= LARGE_PES
+    return PERIOD if is_large and all(each.buffer >= 4 * PERIOD for each in image.streams) else 1
+
+
+def _has_messages(program: Program) -> bool:
+    return any(each.op is Op.SET_CONFIG and each.arguments[0] == MESSAGING for each in program.code)
 
 
 def _program(program: Program, start: int, spec: WaferSpec) -> list[int]:
@@ -101,7 +123,7 @@ def _program(program: Program, start: int, spec: WaferSpec) -> list[int]:
             words[F.CONTROL_FUNCTION + task.id] = task.function
     for function in program.functions:
         entry = first + function.start * F.INSTRUCTION_SIZE if function.end > function.start else 0
-        words += entry, function.registers, function.frame_bytes, 0, 0
+        words += [entry, function.registers, function.frame_bytes] + [0] * (F.FUNCTION_SIZE - 3)
     setup = None if program.setup is None else program.functions[program.setup]
     for number, (instruction, cost) in enumerate(
         zip(program.code, instruction_costs(program, spec.costs), strict=True)
@@ -117,8 +139,11 @@ def register_count(program: Program) -> int:
 
 def _instruction(instruction: Instruction, cost: int, first: int) -> list[int]:
     result = -1 if instruction.result is None else instruction.result.number
-    row = [Op.MOVE if instruction.op is Op.REBUILT else instruction.op, instruction.kind, result, 0, cost]
-    row += [0] * (F.INSTRUCTION_SIZE - len(row))
+    row = [0] * F.INSTRUCTION_SIZE
+    row[F.OP] = Op.MOVE if instruction.op is Op.REBUILT else instruction.op
+    row[F.QUICK], row[F.KIND], row[F.RESULT], row[F.COST] = _quick(instruction), instruction.kind, result, cost
+    if instruction.op is not Op.VECTOR:
+        row[F.MASK], row[F.SIGN] = _WRAPPING[instruction.kind]
     for number, argument in enumerate(instruction.arguments):
         if isinstance(argument, Register):
             row[F.IN_REGISTER] |= 1 << number
@@ -128,3 +153,23 @@ def _instruction(instruction: Instruction, cost: int, first: int) -> list[int]:
     if Op.JUMP <= instruction.op <= Op.JUMP_UNLESS:
         row[F.A] = first + row[F.A] * F.INSTRUCTION_SIZE
     return row
+
+
+def _quick(instruction: Instruction) -> int:
+    op, kind, (_, second, *_) = instruction.op, instruction.kind, (*instruction.arguments, 0, 0)
+    if op in (Op.JUMP, Op.JUMP_UNLESS):
+        return Op.JUMP_UNLESS if op is Op.JUMP_UNLESS or second == 0 else F.NOT_QUICK
+    if op in (Op.JUMP_IF, Op.BOUND, Op.STORE, Op.VECTOR, Op.REBUILT):
+        return op
+    if instruction.result is None:
+        return F.NOT_QUICK
+    if op in (Op.LOAD, Op.FRAME, Op.AND, Op.OR, Op.XOR):
+        return op
+    if op is Op.MOVE:
+        return Op.ADD if second == 0 else F.NOT_QUICK
+    if kind >= Kind.F16:
+        return F.ON_SINGLES if kind == Kind.F32 and op <= Op.DIVIDE else F.NOT_QUICK
+    if op in (Op.SHIFT_LEFT, Op.SHIFT_RIGHT):
+        return op if second in range(64) and (kind != Kind.U64 or op is Op.SHIFT_LEFT) else F.NOT_QUICK
+    is_signed_order = op in (Op.LESS, Op.LESS_EQUAL) and kind != Kind.U64
+    return op if is_signed_order or op in (Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.EQUAL, Op.NOT_EQUAL) else F.NOT_QUICK

@@ -27,7 +27,6 @@ from meshwright.engine.wafer.commands import (
 )
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.schedule import touch, wake_router
-from meshwright.engine.wafer.loop.step import is_idle
 
 Memcpy = Launch | CopyIn | CopyOut | StreamIn | StreamOut
 _SETTLING_CYCLES = 2000
@@ -151,7 +150,7 @@ class HostSide:
     def release(self) -> None:
         """Starts the next memcpy command if the wafer is idle, or has had its time to settle."""
         arena = self._arena
-        if self.release_at is None or not (self.release_at <= arena.cycle or is_idle(arena.state, arena.cycle)):
+        if self.release_at is None or not (self.release_at <= arena.cycle or arena.is_idle):
             return
         command, w = self.current, arena.state.w
         self.release_at, w[F.READ_NEXT] = None, 0

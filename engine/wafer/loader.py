@@ -25,7 +25,7 @@ def load(image: WaferImage, code: Code) -> NDArray[np.int32]:
     """Also fills in the table of PEs in `code`."""
     kinds, templates = _templates(image, code)
     sizes = np.array([template.size if template else 0 for template in templates], np.int64)[kinds]
-    header = F.SETS + (F.BUCKETS + 2) * int(code.words[F.SET_SIZE])
+    header = header_size(code)
     ends = header + -header % F.LINE + np.cumsum(sizes)
     size = (int(ends[-1]) if ends.size else header) // PAGE_WORDS * PAGE_WORDS + PAGE_WORDS
     _check_fits(4 * size, int(np.count_nonzero(sizes)))
@@ -36,7 +36,7 @@ def load(image: WaferImage, code: Code) -> NDArray[np.int32]:
     members = np.split(np.argsort(kinds, kind="stable"), np.cumsum(np.bincount(kinds))[:-1])
     for template, indexes in zip(templates, members, strict=False):
         if template:
-            _stamp(arena, template, starts[indexes], indexes)
+            _stamp(arena, code, template, starts[indexes], indexes)
     grid = (image.height, image.width)
     _link_neighbors(arena, templates, kinds.reshape(grid), starts.reshape(grid))
     if image.memcpy:
@@ -44,6 +44,15 @@ def load(image: WaferImage, code: Code) -> NDArray[np.int32]:
     _fill_symbols(arena, image, starts.reshape(grid))
     _wake(arena, code, np.array([bool(template and template.starts_awake) for template in templates], bool)[kinds])
     return arena
+
+
+def header_size(code: Code) -> int:
+    return F.STRIPS + int(code.words[F.STRIP_COUNT] * code.words[F.STRIP_SIZE])
+
+
+def strips_of(arena: NDArray[np.int32], code: Code) -> NDArray[np.uint32]:
+    """A view, with a row for each."""
+    return arena[F.STRIPS : header_size(code)].view(np.uint32).reshape(-1, code.words[F.STRIP_SIZE])
 
 
 def _templates(image: WaferImage, code: Code) -> tuple[NDArray[np.intp], list[Template | None]]:
@@ -82,7 +91,9 @@ def _check_fits(needed: int, pes: int) -> None:
         raise DiagnosticError(error("too-large", message))
 
 
-def _stamp(arena: NDArray[np.int32], template: Template, starts: NDArray[np.int64], indexes: NDArray[np.intp]) -> None:
+def _stamp(
+    arena: NDArray[np.int32], code: Code, template: Template, starts: NDArray[np.int64], indexes: NDArray[np.intp]
+) -> None:
     words = np.zeros(template.size, np.int32)
     words[: len(template.words)] = template.words
     if program := template.program:
@@ -96,6 +107,8 @@ def _stamp(arena: NDArray[np.int32], template: Template, starts: NDArray[np.int6
         stamped = relocated * some.astype(np.int32)[:, None]
         stamped += words
         stamped[:, F.INDEX] = indexes[begin : begin + batch]
+        strip, word = np.divmod(stamped[:, F.INDEX] >> 5, code.words[F.STRIP_WORDS])
+        stamped[:, F.BITS_AT] = F.STRIPS + strip * code.words[F.STRIP_SIZE] + F.BITS + word * F.SETS
         if template.program:
             stamped[:, F.WINDOW] = stamped[:, F.REGISTERS] >> 1
         records[some] = stamped
@@ -144,13 +157,9 @@ def _fill_symbols(arena: NDArray[np.int32], image: WaferImage, starts: NDArray[n
 
 def _wake(arena: NDArray[np.int32], code: Code, awake: NDArray[np.bool_]) -> None:
     """Puts the cores with something to do in the wheel's first bucket."""
-    if not awake.any():
-        return
-    bits = _pack(awake)
-    summary = _pack(bits != 0)
-    arena[F.WHEEL_USED] = 1
-    arena.view(np.uint32)[F.SETS : F.SETS + code.words[F.SET_SIZE]] = np.concatenate([[1], summary, bits])
-
-
-def _pack(flags: NDArray[np.bool_]) -> NDArray[np.uint32]:
-    return np.packbits(np.pad(flags, (0, -flags.size % 32)), bitorder="little").view(np.uint32)
+    strips, words = strips_of(arena, code), code.words[F.STRIP_WORDS]
+    flags = np.pad(awake, (0, 32 * words * len(strips) - awake.size))
+    bits = np.packbits(flags, bitorder="little").view(np.uint32).reshape(-1, words)
+    strips[:, F.BITS + F.ROUTER_SETS :: F.SETS][:, :words] = bits
+    strips[:, F.SUMMARY + F.ROUTER_SETS] = np.bitwise_or.reduce((bits != 0) << np.arange(words) % 32, axis=1)
+    strips[:, F.WHEEL] = bits.any(axis=1)

@@ -28,13 +28,16 @@ from meshwright.engine.wafer.debug.profile import busiest_lines
 from meshwright.engine.wafer.debug.stranded import still_launched, stranded_wavelets, waiting_operations
 from meshwright.engine.wafer.host import HostSide
 from meshwright.engine.wafer.loop import fields as F
-from meshwright.engine.wafer.loop.step import is_idle
 from meshwright.engine.wafer.pages import PAGE_BYTES, Pages, PageStore, differing
 from meshwright.engine.wafer.problems import problems
 from meshwright.engine.wafer.stepper import Mode, Stepper
 
-_LOOKAHEAD = 256
-"""Cycles that a core may run ahead of the clock while nothing else can see it."""
+_LEAST_LOOKAHEAD, _MOST_LOOKAHEAD = 256, 8192
+"""Cycles that a core may run ahead of the clock while nothing else can see it. Its memory stays in the cache."""
+_AHEAD_IN_ALL = 2**26
+"""Of all the cores together, since the loop cannot stop before each has had its turn."""
+_HEAVY_PACE = 1000
+"""Work a cycle, in units of a few nanoseconds, from which blocks of cycles and threads pay."""
 
 
 class WaferCheckpoint(NamedTuple):
@@ -61,9 +64,10 @@ class Wafer:
         self.host = HostSide(self.arena)
         self.events = EventLog(self.arena)
         self.debugger = WaferDebugger(self.arena, self.events)
-        self._stepper = Stepper(len(self.arena.cores), mode)
+        self._stepper = Stepper(self.arena, mode)
         self._pages = PageStore(self.arena)
-        self.arena.probe[F.LOOKAHEAD] = _LOOKAHEAD
+        self._lookahead = min(max(_AHEAD_IN_ALL // (len(self.arena.cores) + 1), _LEAST_LOOKAHEAD), _MOST_LOOKAHEAD)
+        self.arena.probe[F.HEAVY_PACE] = _HEAVY_PACE
         self.arena.code.words[F.JITTER] = _seed()
         self.inputs = hashlib.sha256() if os.environ.get(SEED_VARIABLE) else None
         """Of all that the host has asked for, where runs under several seeds are to be compared."""
@@ -114,7 +118,9 @@ class Wafer:
             raise DiagnosticError(error("max-cycles", f"a run cannot go past cycle {F.LAST_CYCLE:,}"))
         probe[F.UNTIL] = min(until, F.LAST_CYCLE, host.release_at or until)
         probe[F.HIT] = 0
-        self._stepper.step(arena.arrays, arena.state)
+        # A write is found to be late by what the other PEs have done so far.
+        probe[F.LOOKAHEAD] = min(self._lookahead, _LEAST_LOOKAHEAD) if w[F.READ_NEXT] else self._lookahead
+        self._stepper.step()
         probe[F.PROFILE_FROM] = max(probe[F.PROFILE_FROM], self.cycle)
         if probe[F.LOGGED]:
             self.events.collect()
@@ -125,7 +131,7 @@ class Wafer:
             host.serve()
         else:
             host.release()
-            if not probe[F.HIT] and not w[F.COMMAND_UNPOSTED] and is_idle(arena.state, self.cycle):
+            if not probe[F.HIT] and not w[F.COMMAND_UNPOSTED] and probe[F.IS_IDLE]:
                 return Halt.IDLE
         return Halt.BREAK if probe[F.HIT] else Halt.PAUSED
 
@@ -146,7 +152,7 @@ class Wafer:
 
     def checkpoint(self) -> WaferCheckpoint:
         # From now on any cycle may be looked at, so no core may be ahead of the clock.
-        self.arena.probe[F.LOOKAHEAD] = 1
+        self._lookahead = self.arena.probe[F.SAVES_PAGES] = 1
         return WaferCheckpoint(self._pages.save(), self.host.clone(), self.events.save())
 
     def restore(self, checkpoint: WaferCheckpoint) -> None:

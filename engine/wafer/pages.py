@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshwright.engine.wafer.arena import Arena
-from meshwright.engine.wafer.loader import PAGE_WORDS
-from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loader import PAGE_WORDS, header_size
 
 PAGE_BYTES = 4 * PAGE_WORDS
 Pages = NDArray[np.object_]
@@ -20,7 +19,7 @@ class PageStore:
         self._bytes = arena.w.view(np.uint8).data
         self._saved: Pages = np.full(len(arena.dirty), b"", object)
         # The loop does not mark the header and its sets of PEs, which change in every cycle.
-        self._header_pages = (F.SETS + (F.BUCKETS + 2) * int(arena.code.words[F.SET_SIZE])) // PAGE_WORDS + 1
+        self._header_pages = header_size(arena.code) // PAGE_WORDS + 1
 
     def save(self) -> Pages:
         self._saved = pages = self._saved.copy()

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Container, Mapping
-from functools import lru_cache
+from functools import lru_cache, reduce
+from itertools import chain, combinations
+from operator import or_
 
 import numpy as np
 
@@ -65,6 +67,7 @@ class Template:
             self._add_unwritten(program, filled)
         for color in range(COLORS) if self._reroutes else sorted({*routes, *swapping}):
             self._add_slot(color, routes.get(color, _NO_ROUTE), buffers.get(color), color in swapping)
+        self.words[F.LINK_SHARERS] = -1 if self._reroutes else _link_sharers(routes)
         for feed, following in zip(self._feeds, self._feeds[1:] + self._feeds[:1], strict=True):
             self._link(feed + F.NEXT_FEED, following)
         if self._feeds:
@@ -149,9 +152,12 @@ class Template:
     def _add_slot(self, color: int, route: Route, buffer: int | None, swapped: bool) -> None:
         words = self.words
         words += [0] * (-len(words) % F.LINE)
-        self.slots[color] = slot = self._ring(F.SLOT_SIZE, self._spec.router_depth, color, 0)
+        self.slots[color] = slot = self._ring(F.SLOT_ENTRIES, self._spec.router_depth, color, 0, F.DEEPEST_SLOT)
+        assert len(words) == slot + F.HOST_INPUT
+        words += [0] * (F.SLOT_SIZE - F.HOST_INPUT)
         self._link(F.SLOT + color, slot)
-        words[slot + F.POPPED_AT] = words[slot + F.PUSHED_AT] = -1
+        for field in (F.POPPED_AT, F.PUSHED_AT, F.REROUTED_AT, F.CLAIMED_AT):
+            words[slot + field] = -1
         words[slot + F.SWAPPED] = swapped
         words[slot + F.CURRENT] = route.start
         flags = {F.SWAP_X: route.swap_x, F.SWAP_Y: route.swap_y, F.FROZEN: route.teardown, F.RING_MODE: route.ring}
@@ -161,6 +167,8 @@ class Template:
         rx, tx = route.in_force(route.start)
         takes = not route.teardown and (tx or self._spec.discards_unrouted)
         words[slot + F.RX], words[slot + F.TX] = int(rx) if takes else 0, int(tx)
+        is_plain = len(rx) == 1 and route.filter.kind is FilterKind.NONE and not swapped
+        words[slot + F.OPEN] = words[slot + F.RX] if is_plain else 0
         if route.filter.kind is not FilterKind.NONE or self._reroutes:
             self._link(slot + F.FILTER, self._reserve(0))
             words += map(int, route.filter)
@@ -190,6 +198,12 @@ class Template:
         ring = self._ring(F.RING_SIZE, depth, color, queue, max(depths) if self._reroutes else 0)
         self.words[ring + F.TASK_ID] = max(queue, 0) if owns else color
         self._link(slot + F.NEXT + F.RAMP_PORT, ring)
+
+
+def _link_sharers(routes: Mapping[int, Route]) -> int:
+    outputs = {color: reduce(or_, (int(each.tx) for each in route.positions), 0) for color, route in routes.items()}
+    pairs = (pair for pair in combinations(outputs, 2) if outputs[pair[0]] & outputs[pair[1]])
+    return sum(1 << color for color in set(chain(*pairs)))
 
 
 @lru_cache(maxsize=1024)

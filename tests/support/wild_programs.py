@@ -2,6 +2,8 @@
 
 import random
 
+import numpy as np
+
 from meshwright.engine.geometry import Direction, Point, Rect
 from meshwright.engine.image import descriptors as D
 from meshwright.engine.image import registers as R
@@ -112,6 +114,17 @@ class Wild:
             sketch.programs.append(self.program())
             for color in range(COLORS):
                 sketch.routes.set(x, y, color, self.route())
+        return sketch.route(2, 1, 0, "WNR>H").stream("out", 2, 1, 0).image()
+
+    def large_image(self, width, height):
+        """A few programs and sets of routes, dealt out at random."""
+        sketch, deal = Sketch(width, height, self.arch), np.random.default_rng(self.rng.getrandbits(32))
+        sketch.programs = [self.program() for _ in range(4)]
+        sketch.program_at[:] = deal.integers(0, 4, (height, width))
+        hands = [[self.route() for _ in range(COLORS)] for _ in range(8)]
+        for x, y in Rect(0, 0, width, height).points():
+            for color, route in enumerate(self.rng.choice(hands)):
+                sketch.routes.set(x, y, color, route)
         return sketch.route(2, 1, 0, "WNR>H").stream("out", 2, 1, 0).image()
 
 

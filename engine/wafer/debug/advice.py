@@ -37,7 +37,7 @@ def hints(arena: Arena, work: int) -> tuple[Cost, ...]:
 
 
 def _bank_conflicts(arena: Arena, index: int, program: Program) -> Iterator[tuple[Hint, int]]:
-    lost, pairs = (arena.code.column(index, field) for field in (F.LOST_TO_BANKS, F.BANK_PAIR))
+    lost, pairs = (arena.tallies(index, field) for field in (F.LOST_TO_BANKS, F.BANK_PAIR))
     for number in np.flatnonzero(lost).tolist():
         first, second = (symbol_at(program, address) for address in sorted(divmod(int(pairs[number]), 1 << 16)))
         text = "both sources are in one memory bank; start one of them an element later"
@@ -50,7 +50,7 @@ def _bank_conflicts(arena: Arena, index: int, program: Program) -> Iterator[tupl
 
 
 def _scalar_loops(arena: Arena, index: int, program: Program, work: int) -> Iterator[tuple[Hint, int]]:
-    spent, costs = (arena.code.column(index, field) for field in (F.SPENT, F.COST))
+    spent, costs = arena.tallies(index, F.SPENT), arena.code.column(index, F.COST)
     for end, jump in enumerate(program.code):
         start = jump.arguments[0] if Op.JUMP <= jump.op <= Op.JUMP_UNLESS else None
         if not isinstance(start, int) or start > end or not spent[end] or program.function_at(end).library:
@@ -90,7 +90,7 @@ def _leaves(instruction: Instruction, end: int) -> bool:
 
 def _entries(arena: Arena, index: int, start: int) -> int:
     """How often a loop was begun, going by the last instruction before it that takes time."""
-    spent, costs = (arena.code.column(index, field)[:start] for field in (F.SPENT, F.COST))
+    spent, costs = arena.tallies(index, F.SPENT)[:start], arena.code.column(index, F.COST)[:start]
     timed = np.flatnonzero(spent * costs)
     return int(spent[timed[-1]] // costs[timed[-1]]) if timed.size else 1
 

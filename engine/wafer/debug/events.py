@@ -48,6 +48,7 @@ class EventLog:
     def collect(self) -> None:
         probe = self._arena.probe
         events = probe[F.LOG : F.LOG + probe[F.LOGGED] * F.EVENT_SIZE].reshape(-1, F.EVENT_SIZE)
+        events = events[np.lexsort((events[:, F.EVENT_PE], _printed_at(events)))]  # Threads log in any order.
         printed, hit = events[:, F.EVENT_KIND] == F.PRINTED, events[:, F.EVENT_KIND] >= F.HIT_LINE
         self.hits = events[hit]
         for _, index, cycle, pc, value in events[printed].tolist():
@@ -66,8 +67,9 @@ class EventLog:
         return [*self._lines, *self._unfinished.values()]
 
     def traced(self) -> NDArray[np.int64]:
-        """Rows of `EVENT_*` fields. What was replayed is there more than once."""
-        return np.concatenate([np.zeros((0, F.EVENT_SIZE), np.int64), *self._batches])
+        """Rows of `EVENT_*` fields, PE by PE. What was replayed is there more than once."""
+        events = np.concatenate([np.zeros((0, F.EVENT_SIZE), np.int64), *self._batches])
+        return events[np.argsort(events[:, F.EVENT_PE], kind="stable")]
 
     def traced_on(self, index: int) -> NDArray[np.int64]:
         """One PE's rows. Those of the last few PEs asked for are kept up to date, as the screen asks again."""
@@ -106,3 +108,7 @@ class EventLog:
             case PrintStyle.BINARY:
                 return f"{text}{bits:0{8 * kind.size}b}"
         return text + str(numbers(np.array([bits], np.uint64).view(np.uint8), kind)[0])
+
+
+def _printed_at(events: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.where(events[:, F.EVENT_KIND] == F.PRINTED, events[:, F.EVENT_CYCLE], 0)

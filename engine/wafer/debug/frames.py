@@ -17,7 +17,7 @@ from meshwright.engine.wafer.debug.activity import positions
 from meshwright.engine.wafer.debug.values import locate_variable, numbers
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.rings import first
-from meshwright.engine.wafer.loop.schedule import set_at
+from meshwright.engine.wafer.loop.schedule import cores_set
 
 HEAT_MAPS = ("link load", "stalls", "busy time", "queue depth", "memory")
 Pes = NDArray[np.int64]
@@ -67,10 +67,9 @@ def _activity(arena: Arena, window: Rect) -> NDArray[np.uint8]:
 
 def _due(arena: Arena) -> NDArray[np.bool_]:
     """The cores that the next cycle will visit."""
-    s = arena.state
-    start = set_at(s, arena.cycle % F.BUCKETS)
-    words = arena.w[start + 1 + s.code[F.SUMMARY_SIZE] : start + s.code[F.SET_SIZE]]
-    return np.unpackbits(words.view(np.uint8), count=arena.pes.size, bitorder="little").reshape(arena.pes.shape) > 0
+    words = arena.state.code[F.STRIP_WORDS]
+    bits = arena.strips[:, F.BITS + cores_set(arena.cycle) :: F.SETS][:, :words].copy()
+    return np.unpackbits(bits.view(np.uint8), count=arena.pes.size, bitorder="little").reshape(arena.pes.shape) > 0
 
 
 def slots_by_color(arena: Arena, pes: Pes) -> Iterator[tuple[int, NDArray[np.intp], Pes]]:

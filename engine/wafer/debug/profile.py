@@ -66,7 +66,8 @@ def _work_by_line(lines: Counter[tuple[Span, str]], work: int) -> tuple[tuple[Sp
 def _load(arena: Arena, work: int) -> Load:
     flops = Counter[int]()  # by the bytes of a number
     for index, program in enumerate(arena.code.programs):
-        spent, costs, elements = (arena.code.column(index, field) for field in (F.SPENT, F.COST, F.ELEMENTS))
+        spent, elements = (arena.tallies(index, count) for count in (F.SPENT, F.ELEMENTS))
+        costs = arena.code.column(index, F.COST)
         for number in np.flatnonzero(spent).tolist():
             op, _, _, kind, *_ = program.code[number]
             if op is Op.VECTOR:
@@ -113,18 +114,19 @@ def _tasks(arena: Arena) -> tuple[Cost, ...]:
     runs: Counter[tuple[str, Span | None]] = Counter()
     code = arena.state.code
     for program, start in zip(arena.code.programs, arena.code.starts, strict=True):
+        rows = code[start + F.FUNCTIONS] + np.arange(len(program.functions)) * F.FUNCTION_SIZE
+        counts, spent = (arena.tallies_at(rows, count).tolist() for count in (F.FUNCTION_RUNS, F.FUNCTION_SPENT))
         for number, function in enumerate(program.functions):
-            row = code[start + F.FUNCTIONS] + number * F.FUNCTION_SIZE
-            if code[row + F.FUNCTION_RUNS]:
-                cycles[function.name, function.span] += code[row + F.FUNCTION_SPENT]
-                runs[function.name, function.span] += code[row + F.FUNCTION_RUNS]
+            if counts[number]:
+                cycles[function.name, function.span] += spent[number]
+                runs[function.name, function.span] += counts[number]
     return tuple(Cost(name, spent, runs[name, span], span) for (name, span), spent in cycles.most_common(_RANKED))
 
 
 def _spent(arena: Arena) -> Iterator[tuple[Program, int, int]]:
     """Each instruction that has taken time, with its cycles summed over the PEs."""
     for index, program in enumerate(arena.code.programs):
-        spent = arena.code.column(index, F.SPENT)
+        spent = arena.tallies(index, F.SPENT)
         yield from ((program, number, int(spent[number])) for number in np.flatnonzero(spent).tolist())
 
 

@@ -40,7 +40,7 @@ def plain_field(s: State, pe: int, address: int) -> int:
         return pe + F.HIGH_PRIORITY
     if address == R.COMMANDS_BLOCKED:
         return pe + F.COMMANDS_BLOCKED
-    if address == R.MESSAGING:
+    if address == R.MESSAGING and s.code[F.HAS_MESSAGES]:
         return pe + F.MESSAGING
     if address == R.MESSAGE_HEADER:
         return pe + F.MESSAGE_HEADER
@@ -131,10 +131,11 @@ def set_config(s: State, pe: int, address: int, value: int, now: int) -> None:
         if value or w[pe + F.TIMER_ON]:
             w[pe + F.TIMER] = now if value else now - w[pe + F.TIMER]
         w[pe + F.TIMER_ON] = 1 if value else 0
-        w[F.TIMED] = 1
+        w[F.TIMER_STARTED] = 1
     elif address in (R.COUNTER_CONTROL, R.COUNTER_CONTROL // 2):
         count = timestamp(s, pe, now)
-        w[pe + F.TIMER], w[pe + F.TIMER_ON], w[F.TIMED] = now - count if value else count, 1 if value else 0, 1
+        w[pe + F.TIMER], w[pe + F.TIMER_ON] = now - count if value else count, 1 if value else 0
+        w[F.TIMER_STARTED] = 1
     elif value == 0 and (0 <= address - R.TIMESTAMP_WORDS < 3 or 0 <= address - R.TIMESTAMP_WORDS // 2 < 3):
         count = timestamp(s, pe, now) & ~(0xFFFF << 16 * (address & 3))
         w[pe + F.TIMER] = now - count if w[pe + F.TIMER_ON] else count
@@ -169,6 +170,7 @@ def set_routing(s: State, pe: int, slot: int, address: int, value: int, now: int
     w = s.w
     if address >= R.FILTER:
         s.u32[w[slot + F.FILTER] + (address & 7)] = value & 0xFFFFFFFF
+        w[slot + F.OPEN] = 0
         return
     if R.SWITCH <= address < R.POSITION:
         mode = w[slot + F.MODE] & _MODE_BITS | (F.RING_MODE if value >> 12 & 1 else 0)

@@ -1,7 +1,8 @@
 """One cycle of one core, and the bytecode interpreter.
 
 An instruction takes effect as it is issued, and its cost keeps the core busy afterwards. While nothing else can
-see a core's memory, it runs ahead of the clock, up to the next instruction that concerns the outside.
+see what a core does, it runs ahead of the clock: up to the next instruction that concerns the outside or, while it has
+a microthread, that could meet that.
 """
 
 from __future__ import annotations
@@ -12,8 +13,17 @@ from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop import flow, races, threads, unwritten
 from meshwright.engine.wafer.loop.configuration import check_flushes, get_config, next_random, set_config
 from meshwright.engine.wafer.loop.memory import copy, load, store
-from meshwright.engine.wafer.loop.numbers import F16, arithmetic, compare, convert, math_function, size_of, wrap
-from meshwright.engine.wafer.loop.operands import argument, describe, dsr_of, fifo_of, point_dsr
+from meshwright.engine.wafer.loop.numbers import (
+    F16,
+    arithmetic,
+    compare,
+    convert,
+    math_function,
+    size_of,
+    wrap,
+)
+from meshwright.engine.wafer.loop.operands import argument, describe, dsr_of, fifo_of, point_dsr, result_of
+from meshwright.engine.wafer.loop.primitives import apart, inlined
 from meshwright.engine.wafer.loop.reports import (
     arrive,
     count_busy,
@@ -21,22 +31,26 @@ from meshwright.engine.wafer.loop.reports import (
     faulted,
     locate_fault,
     log,
-    spend,
+    tally,
     trace,
     warn,
 )
-from meshwright.engine.wafer.loop.schedule import touch, wake_core
+from meshwright.engine.wafer.loop.schedule import fetch_ahead, put_to_sleep, touch, wake_core
+from meshwright.engine.wafer.loop.sprint import sprint
 from meshwright.engine.wafer.loop.state import State
 from meshwright.engine.wafer.loop.tasks import dispatch, stream
 
 _MAPPED_REGISTERS = 2 * R.ROUTE
 
 
+@inlined
 def step_core(s: State, pe: int, now: int) -> None:
     w = s.w
     touch(s, pe)
-    if w[pe + F.LIVE] and not faulted(s, pe):
-        threads.step_threads(s, pe, now)
+    fetch_ahead(s, pe + F.PC)
+    fetch_ahead(s, pe + F.PC + F.LINE)
+    s.own[F.NOW] = now
+    has_moved = w[pe + F.LIVE] != 0 and not faulted(s, pe) and threads.step_threads(s, pe, now)
     if w[pe + F.COMMAND_STATE] == F.COMMAND_STREAMS:
         stream(s, pe, now)
     if w[pe + F.BUSY_UNTIL] <= now and not faulted(s, pe):
@@ -49,97 +63,119 @@ def step_core(s: State, pe: int, now: int) -> None:
     if faulted(s, pe):
         locate_fault(s, pe, w[pe + F.PC], now)
         if w[pe + F.FAULT + F.PROBLEM_CYCLE] <= now:
-            w[F.FAULTED] = 1
-    if w[pe + F.BUSY_UNTIL] > now:
-        wake_core(s, pe, w[pe + F.BUSY_UNTIL])
+            w[F.FAULT_MET] = 1
+    due = now + 1 if has_moved else w[pe + F.BUSY_UNTIL]
+    if due > now + F.BUCKETS:
+        put_to_sleep(s, pe, due)
+    elif due > now:
+        wake_core(s, pe, due)
 
 
+@apart
 def interpret(s: State, pe: int, now: int, horizon: int) -> None:
-    w, code = s.w, s.code
-    pc, window, cycle = w[pe + F.PC], w[pe + F.WINDOW], now
-    if w[pe + F.LIVE] or w[pe + F.COMMAND_STATE] == F.COMMAND_STREAMS:
+    w = s.w
+    pc, cycle, retried = w[pe + F.PC], now, 0
+    if w[pe + F.COMMAND_STATE] == F.COMMAND_STREAMS:
         horizon = now + 1
-    observed, retried = flow.is_observed(s, pe), 0
     while pc and cycle < horizon:
-        op, kind, cost = code[pc + F.OP], code[pc + F.KIND], code[pc + F.COST]
-        a, b = argument(s, pc, window, 0), argument(s, pc, window, 1)
-        result, value, following = code[pc + F.RESULT], 0, pc + F.INSTRUCTION_SIZE
-        s.probe[F.WRITER] = pc
-        own_window = window
-        if op == Op.MOVE:
-            value = wrap(a, kind)
-        elif op <= Op.SHIFT_RIGHT:
-            if b == 0 and kind < F16 and op in (Op.DIVIDE, Op.REMAINDER):
-                fault(s, pe, F.DIVIDE_BY_ZERO, 0, 0)
-            else:
-                value = arithmetic(op, kind, a, b)
-        elif op <= Op.LESS_EQUAL:
-            value = compare(op, kind, a, b)
-        elif op in (Op.LOAD, Op.STORE):
-            address = (a + b) & 0xFFFF
-            if address < _MAPPED_REGISTERS:
-                if w[pe + F.GUARDED]:
-                    races.check_access(s, pe, address, size_of(kind), op == Op.STORE, pc, cycle)
-                if op == Op.LOAD:
-                    value = wrap(load(s, pe, address, size_of(kind)), kind)
-                else:
-                    store(s, pe, address, size_of(kind), argument(s, pc, window, 2))
-            elif cycle > now:
-                break
-            elif op == Op.LOAD:
-                races.join(s, pe)
-                value = wrap(get_config(s, pe, address >> 1, now), kind)
-            else:
-                set_config(s, pe, address >> 1, argument(s, pc, window, 2), now)
-        elif Op.JUMP <= op <= Op.JUMP_UNLESS:
-            if op == Op.JUMP or (b != 0) == (op == Op.JUMP_IF):
-                following, cost = a, cost + code[F.BRANCH_COST]
-        elif op == Op.BOUND:
-            if not 0 <= a < b:
-                if argument(s, pc, window, 2):
-                    fault(s, pe, F.INDEX_WRITE, a, b)
-                else:
-                    warn(s, pe, F.INDEX_READ, pc, cycle, a, b)
-        elif op == Op.CALL:
-            following, result = call(s, pe, pc, a, b), -1
-            window = w[pe + F.WINDOW]
-        elif op == Op.RETURN:
-            caller = leave(s, pe, pc, cycle)
-            cost = 0 if caller else code[F.RETURN_COST]
-            window, value = w[pe + F.WINDOW], a
-            following, result = (caller + F.INSTRUCTION_SIZE, code[caller + F.RESULT]) if caller else (0, -1)
-        elif op == Op.VECTOR:
-            c = argument(s, pc, window, 2)
-            if threads.uses_queue(s, pe, a) or threads.uses_queue(s, pe, b) or threads.uses_queue(s, pe, c):
-                if cycle > now:
-                    break
-                horizon = now + 1
-            if observed:
-                flow.observe_start(s, pe, pc, window)
-            threads.prepare(s, pe, pc, (a, b, c), argument(s, pc, window, 3), argument(s, pc, window, 4))
-            cost = 0 if faulted(s, pe) else threads.start(s, pe, pc, cycle)
-            if cost < 0 and not faulted(s, pe):
-                retried = 1 if cost == threads.RETRY else 0
-                break
-            value = threads.completed(s, w[pe + F.THREADS])
-        elif op >= Op.GET_CONFIG and op != Op.RANDOM and cycle > now:
+        if not s.probe[F.ARMED] and s.probe[F.FLOW_PE] != pe:
+            pc, cycle = sprint(s, pe, pc, cycle, horizon)
+        if cycle >= horizon or (cycle > now and must_wait(s, pe, pc)):
             break
-        else:
-            value = other(s, pe, pc, window, cycle)
-        if faulted(s, pe):
-            locate_fault(s, pe, pc, cycle)
+        following, cost = execute(s, pe, pc, cycle)
+        if cost < 0:
+            retried = 1 if cost == threads.RETRY else 0
             break
-        if observed:
-            flow.observe_instruction(s, pe, pc, own_window, window + result if result >= 0 else -1, value)
-        if result >= 0:
-            s.q[window + result] = value
-        spend(s, pc, cycle, cost)
-        s.probe[F.WORK] += 1
         pc, cycle = following, cycle + cost
-        arrive(s, pe, pc)
+    s.own[F.WORK] += (cycle - now) >> 1
     w[pe + F.PC] = pc
     w[pe + F.BUSY_UNTIL] = cycle + retried
     count_busy(s, pe, now, cycle - now)
+
+
+@apart
+def must_wait(s: State, pe: int, pc: int) -> bool:
+    """Whether an instruction that a core has come to ahead of the clock has to be run at its own cycle."""
+    op, window = s.code[pc + F.OP], s.w[pe + F.WINDOW]
+    a, b, c = argument(s, pc, window, 0), argument(s, pc, window, 1), argument(s, pc, window, 2)
+    if s.w[pe + F.LIVE]:
+        is_inner_return = op == Op.RETURN and window != s.w[pe + F.REGISTERS] >> 1
+        is_arithmetic = op <= Op.MATH and (b != 0 or op not in (Op.DIVIDE, Op.REMAINDER))
+        return not (is_inner_return or is_arithmetic or op in (Op.CALL, Op.RANDOM))
+    if op == Op.VECTOR:
+        return threads.uses_queue(s, pe, a) or threads.uses_queue(s, pe, b) or threads.uses_queue(s, pe, c)
+    if op in (Op.LOAD, Op.STORE):
+        return (a + b) & 0xFFFF >= _MAPPED_REGISTERS
+    return op >= Op.GET_CONFIG and op != Op.RANDOM
+
+
+@apart
+def execute(s: State, pe: int, pc: int, cycle: int) -> tuple[int, int]:
+    """Returns the next instruction, and the cost of this one or else RETRY or BLOCKS."""
+    w, code = s.w, s.code
+    op, kind, window, cost = code[pc + F.OP], code[pc + F.KIND], w[pe + F.WINDOW], code[pc + F.COST]
+    a, b = argument(s, pc, window, 0), argument(s, pc, window, 1)
+    result, value, following = result_of(s, pc, window), 0, pc + F.INSTRUCTION_SIZE
+    s.own[F.WRITER], s.own[F.NOW] = pc, cycle
+    if op == Op.MOVE:
+        value = wrap(a, kind)
+    elif op <= Op.SHIFT_RIGHT:
+        if b == 0 and (op == Op.REMAINDER or (op == Op.DIVIDE and kind < F16)):
+            fault(s, pe, F.DIVIDE_BY_ZERO, 0, 0)
+        else:
+            value = arithmetic(op, kind, a, b)
+    elif op <= Op.LESS_EQUAL:
+        value = compare(op, kind, a, b)
+    elif Op.JUMP <= op <= Op.JUMP_UNLESS:
+        if op == Op.JUMP or (b != 0) == (op == Op.JUMP_IF):
+            following, cost = a, cost + code[F.BRANCH_COST]
+    elif op == Op.CALL:
+        following, result = call(s, pe, pc, a, b), -1
+    elif op == Op.RETURN:
+        caller = leave(s, pe, pc, cycle)
+        value, cost = a, 0 if caller else code[F.RETURN_COST]
+        following, result = (caller + F.INSTRUCTION_SIZE, result_of(s, caller, w[pe + F.WINDOW])) if caller else (0, -1)
+    elif op == Op.VECTOR:
+        if flow.is_observed(s, pe):
+            flow.observe_start(s, pe, pc, window)
+        words = a, b, argument(s, pc, window, 2)
+        threads.prepare(s, pe, pc, words, argument(s, pc, window, 3), argument(s, pc, window, 4))
+        cost = 0 if faulted(s, pe) else threads.start(s, pe, pc, cycle)
+        value = threads.completed(s, w[pe + F.THREADS])
+    elif op in (Op.LOAD, Op.STORE):
+        value = access(s, pe, pc, (a + b) & 0xFFFF, cycle)
+    else:
+        value = other(s, pe, pc, window, cycle)
+    if faulted(s, pe):
+        locate_fault(s, pe, pc, cycle)
+        return pc, threads.BLOCKS
+    if cost < 0:
+        return pc, cost
+    if flow.is_observed(s, pe):
+        flow.observe_instruction(s, pe, pc, window, result, value)
+    if result >= 0:
+        s.q[result] = value
+    tally(s, pc, F.SPENT, cycle, cost)
+    arrive(s, pe, following)
+    s.own[F.WORK] += 2
+    return following, cost
+
+
+def access(s: State, pe: int, pc: int, address: int, cycle: int) -> int:
+    """A load or a store that may fault, race, or reach a register."""
+    kind, is_store = s.code[pc + F.KIND], s.code[pc + F.OP] == Op.STORE
+    value = argument(s, pc, s.w[pe + F.WINDOW], 2)
+    if address >= _MAPPED_REGISTERS:
+        if is_store:
+            set_config(s, pe, address >> 1, value, cycle)
+            return 0
+        races.join(s, pe)
+        return wrap(get_config(s, pe, address >> 1, cycle), kind)
+    races.check_access(s, pe, address, size_of(kind), is_store, pc, cycle)
+    if is_store:
+        store(s, pe, address, size_of(kind), value)
+        return 0
+    return wrap(load(s, pe, address, size_of(kind)), kind)
 
 
 def other(s: State, pe: int, pc: int, window: int, cycle: int) -> int:
@@ -161,6 +197,11 @@ def other(s: State, pe: int, pc: int, window: int, cycle: int) -> int:
         races.check_access(s, pe, b, c, False, pc, cycle)
         races.check_access(s, pe, a, c, True, pc, cycle)
         copy(s, pe, a, b, c)
+    elif op == Op.BOUND:
+        if not 0 <= a < b and c:
+            fault(s, pe, F.INDEX_WRITE, a, b)
+        elif not 0 <= a < b:
+            warn(s, pe, F.INDEX_READ, pc, cycle, a, b)
     elif op == Op.FORGET:
         if s.w[pe + F.UNWRITTEN]:
             unwritten.mark(s, pe, s.w[pe + F.FRAME] + a, b, True)
@@ -218,9 +259,9 @@ def leave(s: State, pe: int, pc: int, now: int) -> int:
         if w[pe + F.TASK] == F.LAUNCHED:
             w[pe + F.LAST_RETURN] = pc
         trace(s, pe, F.TASK_ENDED, cycle, pc, F.MAIN_THREAD)
-        if w[pe + F.TASK_ROW] and now >= s.probe[F.PROFILE_FROM]:
-            s.code[w[pe + F.TASK_ROW] + F.FUNCTION_RUNS] += 1
-            s.code[w[pe + F.TASK_ROW] + F.FUNCTION_SPENT] += cycle - w[pe + F.TASK_BEGAN_AT]
+        if w[pe + F.TASK_ROW]:
+            tally(s, w[pe + F.TASK_ROW], F.FUNCTION_RUNS, now, 1)
+            tally(s, w[pe + F.TASK_ROW], F.FUNCTION_SPENT, now, cycle - w[pe + F.TASK_BEGAN_AT])
         return 0
     w[pe + F.STACK_TOP] = w[pe + F.FRAME]
     w[pe + F.FRAME] = s.q[window - 1] & 0xFFFF

@@ -6,9 +6,10 @@ import math
 
 from meshwright.engine.image.bytecode import VectorOp as V
 from meshwright.engine.wafer.loop.numbers import F32, I16, decode, encode, truncate, wrap
-from meshwright.engine.wafer.loop.primitives import double_to_bits, power
+from meshwright.engine.wafer.loop.primitives import double_to_bits, inlined, power
 
 
+@inlined
 def compute(op: int, half: int, a: int, b: int, c: int) -> int:
     """Operands and result are raw bits. For ADDC16, c is the carry in; bit 16 of an addition is the carry out."""
     if op <= V.FMOVS:

@@ -18,105 +18,120 @@ HARDWARE_PORTS = ALL_PORTS ^ HOST
 NO_TASK = 31  # every local and data task has a lower ID
 
 # ---- The arena's header.
-CYCLE = 0
+CYCLE = 0  # inside the loop, see NOW
 FAULTED = 1
 WARNED = 2
-WHEEL_USED = 3  # a bit for each bucket that holds a core
+LAUNCHES_OVER = 3  # STILL_LAUNCHED was 0
 COMMAND = 4  # the kind of memcpy command under way
 COMMAND_UNPOSTED = 5
-COMMAND_LEFT = 6  # PEs that have yet to finish it
-COMMAND_X = 7
-COMMAND_Y = 8
-COMMAND_WIDTH = 9
-COMMAND_HEIGHT = 10
-COMMAND_LENGTH = 11
-COMMAND_DETAIL = 12  # the bytes of an element, or a color
-TIMED = 13  # some PE has started its counter
-STILL_LAUNCHED = 14  # PEs that have not come to the end of their launch
-READ_NEXT = (
-    15  # the bytes a PE of a copy out that follows a launch or a stream and has not started, in COMMAND's rectangle
-)
-SETS = 16  # sets of PEs: the wheel's buckets, then the routers to visit in even and in odd cycles
-BUCKETS = 32
+COMMAND_X = 6
+COMMAND_Y = 7
+COMMAND_WIDTH = 8
+COMMAND_HEIGHT = 9
+COMMAND_LENGTH = 10
+COMMAND_DETAIL = 11  # the bytes of an element, or a color
+TIMED = 12  # some PE has started its counter
+READ_NEXT = 13  # the bytes a PE of a copy out that follows a launch or a stream and has not started
+# Any thread writes these, and `step.publish` reads them.
+COMMAND_LEFT = 16  # PEs that have yet to finish it
+STILL_LAUNCHED = 17  # PEs that have not come to the end of their launch
+FAULT_MET, TIMER_STARTED, HOST_CALLED = 18, 19, 20
+STRIPS = 32
+
+# ---- A strip. Its sets are the routers to visit in each of the next few cycles, the buckets of the cores' wheel, and
+# the cores that are due more than a turn of the wheel ahead.
+ROUTER_SETS, BUCKETS = 4, 32
+SLEEPERS = ROUTER_SETS + BUCKETS
+SETS = SLEEPERS + 1
+WHEEL = 0  # a bit for each bucket that holds a core
+ALARM = 1  # the cycle in which the sleepers are next looked at, or 0
+SUMMARY = 2  # for each set: a bit for each word of its bits that is not 0, counted modulo 32
+BITS = SUMMARY + SETS  # for each 32 PEs: a word for each set
 
 LAUNCH, COPY_IN, COPY_OUT, STREAM_IN, STREAM_OUT = 1, 2, 3, 4, 5
 
 # ---- A PE. Its router comes first; the rest is there only if it has a program.
 INDEX = 0  # y * width + x
-END = 1  # of the PE's records; its memory follows
-AWAKE = 2  # a bit for each color that may be able to move, and FEEDS_AWAKE
-PROGRAM = 3  # in `code`
-FEED = 4  # the next to have its turn in the circle of output queues and host inputs
-WARNING = 5  # the first only: a problem record
-PROBLEM_CODE, PROBLEM_PC, PROBLEM_CYCLE, PROBLEM_A, PROBLEM_B = range(5)
-LOAD = WARNING + 5  # for each port: wavelets sent
-CONTENDED = LOAD + PORTS  # cycles that a wavelet lost the link to another color
+PROGRAM = 1  # in `code`
+AWAKE = 2  # for each of the routers' sets: a bit for each color that may be able to move, and FEEDS_AWAKE
+BITS_AT = AWAKE + ROUTER_SETS  # its words in its strip
+END = BITS_AT + 1  # of the PE's records; its memory follows
+LOAD = END + 1  # for each port: wavelets sent
+FEED = LOAD + PORTS  # the next to have its turn in the circle of output queues and host inputs
+LINK_SHARERS = FEED + 1  # a bit for each color that may have an output in common with another
+SLOT = FEED + 2  # for each color
+TURN = SLOT + COLORS  # for each port: the color with first claim on the link
+CONTENDED = TURN + PORTS  # cycles that a wavelet lost the link to another color
 BLOCKED = CONTENDED + PORTS  # cycles that a wavelet waited for the receiver
-TURN = BLOCKED + PORTS  # the color with first claim on the link
-SLOT = TURN + PORTS  # for each color
-OFF_EDGE = SLOT + COLORS  # the ports that lead out of a memcpy program
+WARNING = BLOCKED + PORTS  # the first only: a problem record
+PROBLEM_CODE, PROBLEM_PC, PROBLEM_CYCLE, PROBLEM_A, PROBLEM_B = range(5)
+OFF_EDGE = WARNING + 5  # the ports that lead out of a memcpy program
 ROUTER_SIZE = OFF_EDGE + 1
 FEEDS_AWAKE = 1 << COLORS
 
+# What every visit to a core needs comes first.
 PC = ROUTER_SIZE  # in `code`; 0 between tasks
 BUSY_UNTIL = PC + 1
 WINDOW = PC + 2  # register 0 of the current call, in `q`
-FRAME = PC + 3
-STACK_TOP = PC + 4
-TASK = PC + 5  # the ID that runs or last ran; CONTROL_TASK and up, or LAUNCHED
-ACTIVE = PC + 6
-UNBLOCKED = PC + 7
-HIGH_PRIORITY = PC + 8
-ARRIVED = PC + 9  # a bit for each color whose input queue is not empty
-LIVE = PC + 10  # a bit for each thread row in use; row 0 is the main thread's
-THREADS_BLOCKED = PC + 11
-THREADS = PC + 12
-THREAD_ROWS = PC + 13
-REGISTERS = PC + 14
-DSRS = PC + 15
-FIFOS = PC + 16
-MEMORY_SIZE = PC + 17
-STACK = PC + 18
-FAULT = PC + 19  # a problem record
-CLASH_SINCE = PC + 24  # cycle + 1 from which an operation has waited for its microthread
-CARRY = PC + 25
-COMMAND_STATE = PC + 26
-COMMAND_DONE = PC + 27  # wavelets streamed so far
-COMMAND_PASSED = PC + 28  # tasks that have gone ahead of the waiting command
-COMMANDS_BLOCKED = PC + 29
-LAST_RETURN = PC + 30  # where the last launched function ended
-TEARDOWN_PENDING = PC + 31
-FLUSH_WANTED = PC + 32
-FLUSHED = PC + 33
-TIMER_ON = PC + 34
-TIMER = PC + 35  # its start while on, else its value
-BUSY_CYCLES = PC + 36
-PRNG = PC + 37
-PRNG_STATE = PC + 38
+LIVE = PC + 3  # a bit for each thread row in use; row 0 is the main thread's
+THREADS = PC + 4
+THREADS_BLOCKED = PC + 5
+COMMAND_STATE = PC + 6
+MEMORY_SIZE = PC + 7
+BUSY_CYCLES = PC + 8
+COUNTED_TO = PC + 9  # the cycle up to which BUSY_CYCLES has counted
+ARRIVED = PC + 10  # a bit for each color whose input queue is not empty
+GUARDED = PC + 11  # a bit for each thread row whose memory is checked for races
+UNWRITTEN = PC + 12  # its bits, if it has memory that starts with no value
+FLUSH_WANTED = PC + 13
+MESSAGING = PC + 14
+FAULT = PC + 15  # a problem record
+LAST_WAVELET = FAULT + 5  # a copy of the last that the core took
+GUARDED_WRITES = LAST_WAVELET + 5  # the lowest address that a guarded row may write, and the one past the highest
+GUARDED_READS = GUARDED_WRITES + 2
+UNMEASURED = GUARDED_READS + 2  # the rows that touch memory outside their operands' spans
+ACTIVE = UNMEASURED + 1
+UNBLOCKED = ACTIVE + 1
+UNJOINED = ACTIVE + 2  # the guarded rows that the task has started, and has had no news of
+FRAME = ACTIVE + 3
+STACK_TOP = ACTIVE + 4
+TASK = ACTIVE + 5  # the ID that runs or last ran; CONTROL_TASK and up, or LAUNCHED
+HIGH_PRIORITY = ACTIVE + 6
+REGISTERS = ACTIVE + 7
+STACK = ACTIVE + 8
+TASK_BEGAN_AT = ACTIVE + 9
+TASK_ROW = ACTIVE + 10  # its function, in `code`
+IN_LAUNCH = ACTIVE + 11  # until the end of the task that unblocks the commands
+COMMANDS_BLOCKED = ACTIVE + 12
+THREAD_ROWS = ACTIVE + 13
+DSRS = ACTIVE + 14
+FIFOS = ACTIVE + 15
+CLASH_SINCE = ACTIVE + 16  # cycle + 1 from which an operation has waited for its microthread
+CARRY = ACTIVE + 17
+COMMAND_DONE = ACTIVE + 18  # wavelets streamed so far
+COMMAND_PASSED = ACTIVE + 19  # tasks that have gone ahead of the waiting command
+LAST_RETURN = ACTIVE + 20  # where the last launched function ended
+TEARDOWN_PENDING = ACTIVE + 21
+FLUSHED = ACTIVE + 22
+TIMER_ON = ACTIVE + 23
+TIMER = ACTIVE + 24  # its start while on, else its value
+PRNG = ACTIVE + 25
+PRNG_STATE = ACTIVE + 26
 PRNGS = 4
 INPUT_COLOR = PRNG_STATE + PRNGS  # for each input queue; -1 if unbound
 QUEUES = 8
 OUTPUT = INPUT_COLOR + QUEUES  # the ring of each output queue, and last the one for DSDs that name none
-LAST_WAVELET = OUTPUT + QUEUES + 1  # a copy of the last that the core took
-TASK_BEGAN_AT = LAST_WAVELET + 5
-TASK_ROW = TASK_BEGAN_AT + 1  # its function, in `code`
-QUEUE_PRIORITIES = TASK_ROW + 1  # two bits for each input queue
-IN_LAUNCH = QUEUE_PRIORITIES + 1  # until the end of the task that unblocks the commands
-MESSAGING = IN_LAUNCH + 1
-MESSAGE_HEADER = MESSAGING + 1
-MESSAGE_TO = MESSAGING + 2  # the PE that the message at the head of its output queue is for
-MESSAGE_FROM = MESSAGING + 3  # the PE whose message it is taking
-POSTERS = MESSAGING + 4  # the first of the PEs that wait to send to it
-NEXT_POSTER = MESSAGING + 5  # -1 at the end of that list, and 0 if it is on none
-GUARDED = MESSAGING + 6  # a bit for each thread row whose memory is checked for races
-UNJOINED = GUARDED + 1  # those of them that the task has started, and has had no news of
-UNWRITTEN = GUARDED + 2  # its bits, if it has memory that starts with no value
-RACE = GUARDED + 3  # problem records of their own, so that no other warning hides them
+QUEUE_PRIORITIES = OUTPUT + QUEUES + 1  # two bits for each input queue
+MESSAGE_HEADER = QUEUE_PRIORITIES + 1
+MESSAGE_TO = MESSAGE_HEADER + 1  # the PE that the message at the head of its output queue is for
+MESSAGE_FROM = MESSAGE_HEADER + 2  # the PE whose message it is taking
+POSTERS = MESSAGE_HEADER + 3  # the first of the PEs that wait to send to it
+NEXT_POSTER = MESSAGE_HEADER + 4  # -1 at the end of that list, and 0 if it is on none
+RACE = MESSAGE_HEADER + 5  # problem records of their own, so that no other warning hides them
 BLANK_READ = RACE + 5
 OVERRUN = RACE + 10
 LOST = RACE + 15  # a problem record: an operation's end activated a task that was active already
-COUNTED_TO = RACE + 20  # the cycle up to which BUSY_CYCLES has counted
-CORE_SIZE = RACE + 21
+CORE_SIZE = RACE + 20
 # With a race's address: the toucher writes; the operation writes; the operation has yet to get there.
 RACE_WRITES, RACE_WRITTEN, RACE_DUE = 1 << 16, 1 << 17, 1 << 18
 
@@ -143,21 +158,28 @@ HOST_QUEUE = 9
 POPPED_AT = 7
 PUSHED_AT = 8
 WAITERS = 9  # the ports by which a sender has gone to sleep
-RX = 10  # the ports that it accepts now
+OPEN = 10  # RX, if that is one port and the slot neither filters nor swaps; else 0
 TX = 11
-WANTS = 12  # within a cycle, the ports that it may send by
-STALLED_SINCE = 13  # cycle + 1
-NEXT = 14  # by port: the neighbor's slot, the input queue, the host's output
+STALLED_SINCE = 12  # cycle + 1
+RX = 13  # the ports that it accepts now
+REROUTED_AT = 14  # the last cycle in which a wavelet changed the route
+SWAPPED = 15  # it or its partner swaps colors
+NEXT = 16  # by port: the neighbor's slot, the input queue, the host's output
 FILTER = NEXT + PORTS
-SWAPPED = FILTER + 1  # it or its partner swaps colors
-STALLED_ON = FILTER + 2
-HOST_INPUT = FILTER + 3
-MODE = FILTER + 4  # bits 10 to 14 of the route register, RING_MODE, and each position's INPUT_FLAG
-CURRENT = FILTER + 5
-POSITION = FILTER + 6  # four: each its outputs, and its inputs PORTS bits up
+WANTS = FILTER + 1  # within a cycle, the ports that it may send by
+SLOT_ENTRIES = FILTER + 2  # its wavelets lie between what every hop needs and the rest
+DEEPEST_SLOT = 4
+HOST_INPUT = SLOT_ENTRIES + DEEPEST_SLOT * 5
+MODE = HOST_INPUT + 1  # bits 10 to 14 of the route register, RING_MODE, and each position's INPUT_FLAG
+CURRENT = HOST_INPUT + 2
+POSITION = HOST_INPUT + 3  # four: each its outputs, and its inputs PORTS bits up
 MOVED_AT = POSITION + 4  # cycle + 1 of the last command that moved its switch, and that wavelet's sender and tag
 MOVED_BY, MOVED_TAG = MOVED_AT + 1, MOVED_AT + 2
-SLOT_SIZE = MOVED_AT + 3
+RX_BEFORE = MOVED_AT + 3  # as it was when the cycle REROUTED_AT began
+GRANT = RX_BEFORE + 1  # of several inputs, the one whose turn it is, as a mask
+CLAIMS, CLAIMED_AT = GRANT + 1, GRANT + 2  # those that had a wavelet for it, and in which cycle
+STALLED_ON = GRANT + 3
+SLOT_SIZE = GRANT + 4
 SWAP_Y, SWAP_X, POP_SHIFT, FROZEN, RING_MODE = 1 << 10, 1 << 11, 12, 1 << 14, 1 << 15
 INPUT_FLAG = 16  # + 0 to 2: the top bit of a nibble of the switch register, which outlasts an invalid position
 
@@ -209,7 +231,7 @@ FIFO_ADDRESS, FIFO_BYTES, FIFO_HEAD, FIFO_FILL, READ_LENGTH, WRITE_LENGTH = rang
 ON_PUSH, ON_POP, WANTS_DATA, WANTS_ROOM, FIFO_SIZE = range(6, 11)
 
 # ---- The header of `code`.
-GRID_WIDTH, SET_SIZE, SUMMARY_SIZE, PES, OWNS_COLORS = range(5)
+GRID_WIDTH, STRIP_SIZE, STRIP_WORDS, PES, OWNS_COLORS = range(5)
 HOP_COST, RAMP_COST, DISPATCH_COST, BRANCH_COST, DESCRIPTOR_COST, RETURN_COST = range(5, 11)
 LAUNCH_COST, COPY_COST, TEARDOWN_COST = range(11, 14)
 PACKS = 14  # 16-bit elements go two to a wavelet by default
@@ -217,10 +239,13 @@ DISCARDS = 15  # a route with no outputs takes wavelets
 ORIGIN_X, ORIGIN_Y = 16, 17
 CLOCK_FACTOR = 18  # of what the timestamp counters read
 JITTER = 19  # a seed, or 0
-INPUT_DEPTH = 20
+STRIP_COUNT = 20
+PERIOD = 21  # cycles between two calls of `step.publish`; a power of two
+HAS_MESSAGES = 22  # they go from any PE to any other
+INPUT_DEPTH = 23
 VECTOR_OPS = INPUT_DEPTH + QUEUES  # for each: the bytes of its three operands, and its elements a cycle
 VECTOR_LANES, VECTOR_PAIRED_LANES, VECTOR_OP_SIZE = 3, 4, 5
-FETCH_AHEAD = 10  # PEs; the table of PEs is this much longer than the grid
+FETCH_AHEAD = 6  # PEs; the table of PEs is this much longer than the grid
 
 # A program.
 FIRST_INSTRUCTION, FUNCTIONS, HALF, REGISTER_COUNT, DSR_COUNT, FIFO_COUNT, WATCH_START, WATCH_END = range(8)
@@ -233,21 +258,47 @@ DATA_TASKS = TASK_FUNCTION + 32
 CONTROL_FUNCTION = DATA_TASKS + 1
 CONTROL_IDS = 128
 PROGRAM_SIZE = CONTROL_FUNCTION + CONTROL_IDS
-FUNCTION_START, FUNCTION_REGISTERS, FUNCTION_FRAME, FUNCTION_RUNS, FUNCTION_SPENT, FUNCTION_SIZE = range(6)
+FUNCTION_START, FUNCTION_REGISTERS, FUNCTION_FRAME = range(3)
+FUNCTION_SIZE = 4
 
-# An instruction.
-OP, KIND, RESULT, IN_REGISTER, COST, A, B, C, D, E, BREAKPOINT, SPENT, LOST_TO_BANKS = range(13)
-ELEMENTS = 13  # that a DSD operation has moved
-BANK_PAIR = 14  # the addresses of two sources that met in a bank
-INSTRUCTION_SIZE = 15
+# An instruction. QUICK is what `sprint` takes it for: an `Op`, ON_SINGLES or NOT_QUICK. There, an integer result is
+# cut to its kind by MASK, and then extended from its SIGN bit.
+QUICK, RESULT, IN_REGISTER, COST, MASK, SIGN, A, B, C, D, E, OP, KIND, BREAKPOINT = range(14)
+INSTRUCTION_BITS = 4
+INSTRUCTION_SIZE = 1 << INSTRUCTION_BITS
+ON_SINGLES, NOT_QUICK = 41, 42
+
+# ---- `own`.
+WORKER = 0
+WORK = 1
+NOW = 2
+WRITER = 3  # the instruction being run, for a watch to name; 0 for the host
+AHEAD = 4  # words from the PE being visited to one that will be soon
+# The profile's counts follow: those of a record of `code` start at half its place.
+TALLY_SHIFT = 1
+SPENT, LOST_TO_BANKS = 0, 1
+ELEMENTS = 2  # that a DSD operation has moved
+BANK_PAIR = 3  # the addresses of two sources that met in a bank; the greatest such pair
+LAST_GLOBAL = 4  # no count: for each operand, the global that it last lay in, as in SYMBOLS
+FUNCTION_RUNS, FUNCTION_SPENT = 0, 1
+
+# ---- `crew`.
+ROUND, CALL, TILES, BLOCK_START, BLOCK_CYCLES, OUTER_TOP, INNER_TOP, INNER_BOTTOM, OUTER_BOTTOM = range(9)
+BANDS = BAND_SIZE = 16  # a band is two tiles; its record has lines of the cache to itself
+OFFERED, TAKEN, FINISHED, TILE_WORK, TILE_ACTIVE = range(5)  # the first three are rounds
 
 # ---- `probe`.
-UNTIL, BUDGET, LOOKAHEAD, WORK, ATTENTION, HIT, ARMED, WATCHED_COLORS, WATCHED_PORTS, PROFILE_FROM = range(10)
-LOGGED = 10
-HIT_ROOM = 11  # hits are logged only up to here, which leaves room for the events that must not be lost
-WRITER = 12  # the instruction being run, for a watch to name; 0 for the host
+UNTIL, BUDGET, LOOKAHEAD, SAVES_PAGES, ATTENTION, HIT, ARMED, WATCHED_COLORS, WATCHED_PORTS, PROFILE_FROM = range(10)
+HIT_ROOM = 10  # hits are logged only up to here, which leaves room for the events that must not be lost
+WORKERS = 11
+HEAVY_PACE = 12  # the least PACE that is worth blocks and threads
 FLOW_PE, FLOW_AT, FLOW_ROOM, FLOW_COUNT = range(13, 17)  # the PE whose writes are kept, and their ring
-LOG = 17
+# These change often, so they keep clear of what every thread reads.
+PACE = 24  # work a cycle, lately
+WORK_DONE, WORK_SHARED = 25, 26  # in this call: all of it, and what threads could share
+IS_IDLE = 27
+LOGGED = 28
+LOG = 29
 EVENT_KIND, EVENT_PE, EVENT_CYCLE, EVENT_PC, EVENT_VALUE, EVENT_SIZE = range(6)
 PRINTED, THREAD_RESUMED, THREAD_ENDED, TASK_ENDED, TASK_BEGAN, THREAD_BEGAN, THREAD_STALLED = range(7)
 FED = 7  # a task began or an operation resumed with a wavelet; its value is that wavelet's origin

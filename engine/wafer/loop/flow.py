@@ -6,12 +6,11 @@ from meshwright.engine.image import descriptors as D
 from meshwright.engine.image.bytecode import Op, VectorOp
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.numbers import BF16, F16, F32, size_of
-from meshwright.engine.wafer.loop.operands import address_of, argument, form_of, operand_at, word_of
+from meshwright.engine.wafer.loop.operands import Three, address_of, argument, form_of, operand_at, word_of
+from meshwright.engine.wafer.loop.primitives import seldom
 from meshwright.engine.wafer.loop.reports import hit, origin_of
 from meshwright.engine.wafer.loop.rings import first
 from meshwright.engine.wafer.loop.state import State
-
-Three = tuple[int, int, int]
 
 
 def is_observed(s: State, pe: int) -> bool:
@@ -22,13 +21,14 @@ def note(s: State, pe: int, pc: int, target: int, size: int, value: int, sources
     if s.probe[F.FLOW_PE] == pe:
         at = s.probe[F.FLOW_AT] + s.probe[F.FLOW_COUNT] % s.probe[F.FLOW_ROOM] * F.WRITE_SIZE
         s.probe[F.FLOW_COUNT] += 1
-        s.probe[at + F.WRITE_CYCLE], s.probe[at + F.WRITE_PC] = s.w[F.CYCLE], pc
+        s.probe[at + F.WRITE_CYCLE], s.probe[at + F.WRITE_PC] = s.own[F.NOW], pc
         s.probe[at + F.WRITE_TARGET], s.probe[at + F.WRITE_BYTES], s.probe[at + F.WRITE_VALUE] = target, size, value
         for number in range(3):
             s.probe[at + F.WRITE_SOURCES + number] = sources[number]
             s.probe[at + F.WRITE_VALUES + number] = values[number]
 
 
+@seldom
 def note_wavelet(s: State, pe: int, pc: int, target: int, wavelet: int) -> None:
     payload = s.u32[wavelet + F.PAYLOAD]
     note(s, pe, pc, target, 4, payload, (-1 - origin_of(s, wavelet), 0, 0), (payload, 0, 0))
@@ -44,6 +44,7 @@ def register_of(s: State, pc: int, window: int, number: int) -> int:
     return F.AT_REGISTER + window + s.code[pc + F.A + number] if s.code[pc + F.IN_REGISTER] >> number & 1 else 0
 
 
+@seldom
 def observe_instruction(s: State, pe: int, pc: int, window: int, result: int, value: int) -> None:
     """`window` is the one that its arguments were in, and `result` the register's place in the arena, or -1."""
     op, kind = s.code[pc + F.OP], s.code[pc + F.KIND]
@@ -60,6 +61,7 @@ def observe_instruction(s: State, pe: int, pc: int, window: int, result: int, va
             check_finite(s, pe, pc, kind, value)
 
 
+@seldom
 def observe_start(s: State, pe: int, pc: int, window: int) -> None:
     """An operation keeps its scalars, while the registers that they came from go on to other work."""
     for number in range(1, 4):
@@ -68,6 +70,7 @@ def observe_start(s: State, pe: int, pc: int, window: int) -> None:
         note(s, pe, pc, F.AT_SCALAR + 4 * pc + number, 1, value, (source, 0, 0), (value, 0, 0))
 
 
+@seldom
 def place_of(s: State, thread: int, number: int) -> int:
     """Of the element that an operand is about to give or take."""
     operand = operand_at(thread, number)
@@ -84,6 +87,7 @@ def place_of(s: State, thread: int, number: int) -> int:
     return address_of(s, operand, s.w[thread + F.DONE]) if form != D.UNUSED else 0
 
 
+@seldom
 def observe_element(s: State, pe: int, thread: int, places: Three, value: int, values: Three) -> None:
     op, pc, width = s.w[thread + F.OPERATION], s.w[thread + F.THREAD_PC], s.w[operand_at(thread, 0) + F.WIDTH]
     third = F.AT_SCALAR + 4 * pc + 3 if VectorOp.FMACH <= op <= VectorOp.FMACHS else 0

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from meshwright.engine.wafer.loop import fields as F
-from meshwright.engine.wafer.loop.primitives import wrap64
+from meshwright.engine.wafer.loop.primitives import inlined, seldom, wrap64
 from meshwright.engine.wafer.loop.reports import fault, hit_write, warn
+from meshwright.engine.wafer.loop.schedule import mark_pages
 from meshwright.engine.wafer.loop.state import State
 from meshwright.engine.wafer.loop.unwritten import check_read, mark
 
 
+def is_in_bounds(s: State, pe: int, address: int, size: int) -> bool:
+    return address > 0 and address + size <= s.w[pe + F.MEMORY_SIZE]
+
+
 def accessible(s: State, pe: int, address: int, size: int) -> bool:
-    if address <= 0 or address + size > s.w[pe + F.MEMORY_SIZE]:
+    if not is_in_bounds(s, pe, address, size):
         fault(s, pe, F.BAD_ADDRESS, address, size)
         return False
     if address & 1 and size > 1:
@@ -30,6 +35,7 @@ def read(s: State, start: int, size: int) -> int:
     return low if size == 4 else wrap64(low | s.u16[at + 2] << 32 | s.u16[at + 3] << 48)
 
 
+@inlined
 def write(s: State, start: int, size: int, value: int) -> None:
     if size == 1:
         s.u8[start] = value & 0xFF
@@ -47,14 +53,15 @@ def origin(s: State, pe: int) -> int:
     return 4 * s.w[pe + F.END]
 
 
+@inlined
 def written(s: State, pe: int, address: int, size: int) -> None:
     """Tells checkpoints and watches of a write."""
-    start = origin(s, pe) + address
-    for page in range(start >> (F.PAGE_SHIFT + 2), ((start + size - 1) >> (F.PAGE_SHIFT + 2)) + 1):
-        s.dirty[page] = 1
+    if s.probe[F.SAVES_PAGES]:
+        start = origin(s, pe) + address
+        mark_pages(s, start >> 2, (start + size - 1) >> 2)
     if s.w[pe + F.UNWRITTEN]:
         mark(s, pe, address, size, False)
-    if s.w[F.READ_NEXT] and not s.w[F.STILL_LAUNCHED]:
+    if s.w[F.READ_NEXT] and s.w[F.LAUNCHES_OVER]:
         check_late_write(s, pe, address, size)
     if s.probe[F.ARMED]:
         program = s.w[pe + F.PROGRAM]
@@ -69,6 +76,7 @@ def exported_address(s: State, pe: int) -> int:
     return peek(s, pe, address, 2) if s.code[program + F.EXPORT_INDIRECT] else address
 
 
+@seldom
 def check_late_write(s: State, pe: int, address: int, size: int) -> None:
     """Every PE has let the host go on. Here its copy waits for the wafer to rest, but on the machine it would not."""
     index, width = s.w[pe + F.INDEX], s.code[F.GRID_WIDTH]
@@ -76,7 +84,7 @@ def check_late_write(s: State, pe: int, address: int, size: int) -> None:
     if 0 <= x < s.w[F.COMMAND_WIDTH] and 0 <= y < s.w[F.COMMAND_HEIGHT]:
         start = exported_address(s, pe)
         if start > 0 and start < address + size and address < start + s.w[F.READ_NEXT]:
-            warn(s, pe, F.LATE_WRITE, s.probe[F.WRITER], s.w[F.CYCLE], start, 0)
+            warn(s, pe, F.LATE_WRITE, s.own[F.WRITER], s.own[F.NOW], start, 0)
 
 
 def load(s: State, pe: int, address: int, size: int) -> int:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from meshwright.engine.image import descriptors as D
 from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.primitives import inlined, seldom
 from meshwright.engine.wafer.loop.reports import fault
 from meshwright.engine.wafer.loop.rings import first, give, has_room, push, take
 from meshwright.engine.wafer.loop.schedule import touch, wake_router
@@ -16,10 +17,12 @@ from meshwright.engine.wafer.loop.state import State
 _COORDINATE = (1 << D.HEADER_Y) - 1
 
 
+@inlined
 def is_message(s: State, pe: int, color: int) -> bool:
     return color == D.MESSAGE_COLOR and pe != 0 and s.w[pe + F.PROGRAM] != 0 and s.w[pe + F.MESSAGING] != 0
 
 
+@seldom
 def send_header(s: State, pe: int, ring: int, now: int) -> None:
     header = s.u32[pe + F.MESSAGE_HEADER]
     x, y = header & _COORDINATE, header >> D.HEADER_Y & _COORDINATE
@@ -29,6 +32,7 @@ def send_header(s: State, pe: int, ring: int, now: int) -> None:
         give(s, pe, ring, header, D.MESSAGE_COLOR << F.COLOR_SHIFT, s.w[pe + F.INDEX], now)
 
 
+@seldom
 def take_header(s: State, pe: int, ring: int, now: int) -> int:
     """Returns the length of the message."""
     header = s.u32[first(s, ring) + F.PAYLOAD]
@@ -42,6 +46,7 @@ def addressee(s: State, header: int) -> int:
     return s.code[s.code[F.PES] + y * s.code[F.GRID_WIDTH] + x]
 
 
+@seldom
 def post(s: State, pe: int, wavelet: int, now: int) -> bool:
     """Hands a wavelet to its receiver. If that cannot take it, the sender sleeps until it is woken."""
     w = s.w
@@ -68,6 +73,7 @@ def post(s: State, pe: int, wavelet: int, now: int) -> bool:
     return True
 
 
+@seldom
 def wake_posters(s: State, receiver: int, cycle: int) -> None:
     w = s.w
     pe = w[receiver + F.POSTERS]

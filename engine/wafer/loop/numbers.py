@@ -9,6 +9,7 @@ from meshwright.engine.wafer.loop.primitives import (
     divide_floats,
     divide_unsigned,
     double_to_bits,
+    inlined,
     power,
     single_from_bits,
     single_to_bits,
@@ -21,9 +22,7 @@ _SIGN64 = -(2**63)
 
 
 def size_of(kind: int) -> int:
-    if kind < F16:
-        return 1 << (kind >> 1)
-    return 4 if kind == F32 else 2
+    return 0x42288442211 >> 4 * kind & 15  # a digit for each kind, from the right
 
 
 def wrap(value: int, kind: int) -> int:
@@ -51,6 +50,10 @@ def encode(value: float, kind: int) -> int:
     # Processors disagree on which NaN an operation gives, so there is only one.
     if kind == F32:
         return single_to_bits(value) if value == value else 0x7FC00000
+    return encode_half(value, kind)
+
+
+def encode_half(value: float, kind: int) -> int:
     fraction, bias = (10, 15) if kind == F16 else (7, 127)
     infinity = (2 * bias + 1) << fraction
     if value != value:
@@ -66,6 +69,7 @@ def encode(value: float, kind: int) -> int:
     return sign | min((max(exponent - 1, 0) << fraction) + rounded, infinity)
 
 
+@inlined
 def float_arithmetic(op: int, kind: int, a: int, b: int) -> int:
     x, y = decode(a, kind), decode(b, kind)
     if op == Op.ADD:
@@ -81,26 +85,28 @@ def arithmetic(op: int, kind: int, a: int, b: int) -> int:
     """`Op.ADD` to `Op.SHIFT_RIGHT`. An integer divisor is not zero."""
     if kind >= F16 and op <= Op.DIVIDE:
         return float_arithmetic(op, kind, a, b)
+    return wrap(integer_arithmetic(op, kind, a, b), kind)
+
+
+def integer_arithmetic(op: int, kind: int, a: int, b: int) -> int:
     if op == Op.ADD:
-        value = a + b
-    elif op == Op.SUBTRACT:
-        value = a - b
-    elif op == Op.MULTIPLY:
-        value = a * b
-    elif op == Op.AND:
-        value = a & b
-    elif op == Op.OR:
-        value = a | b
-    elif op == Op.XOR:
-        value = a ^ b
-    elif op == Op.SHIFT_LEFT:
-        value = a << b if 0 <= b < 64 else 0
-    elif op == Op.SHIFT_RIGHT:
-        value = shift_right(kind, a, b)
-    else:
-        quotient = divide(kind, a, b)
-        value = quotient if op == Op.DIVIDE else a - quotient * b
-    return wrap(value, kind)
+        return a + b
+    if op == Op.SUBTRACT:
+        return a - b
+    if op == Op.MULTIPLY:
+        return a * b
+    if op == Op.AND:
+        return a & b
+    if op == Op.OR:
+        return a | b
+    if op == Op.XOR:
+        return a ^ b
+    if op == Op.SHIFT_LEFT:
+        return a << b if 0 <= b < 64 else 0
+    if op == Op.SHIFT_RIGHT:
+        return shift_right(kind, a, b)
+    quotient = divide(kind, a, b)
+    return quotient if op == Op.DIVIDE else a - quotient * b
 
 
 def shift_right(kind: int, a: int, b: int) -> int:
@@ -118,6 +124,7 @@ def divide(kind: int, a: int, b: int) -> int:
     return wrap64(-quotient) if (a < 0) != (b < 0) else quotient
 
 
+@inlined
 def compare(op: int, kind: int, a: int, b: int) -> int:
     if kind >= F16:
         x, y = decode(a, kind), decode(b, kind)

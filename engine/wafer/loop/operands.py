@@ -5,17 +5,26 @@ from __future__ import annotations
 from meshwright.engine.image import descriptors as D
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.memory import load, store
+from meshwright.engine.wafer.loop.primitives import inlined
 from meshwright.engine.wafer.loop.reports import fault
 from meshwright.engine.wafer.loop.rings import input_queue
 from meshwright.engine.wafer.loop.state import State
 
 UNLIMITED = 2**31 - 1
 NO_LENGTH = 2**31
+Three = tuple[int, int, int]
+Span = tuple[int, int]
+"""The lowest byte, and the one past the highest."""
 
 
 def argument(s: State, pc: int, window: int, number: int) -> int:
     value = s.code[pc + F.A + number]
     return s.q[window + value] if s.code[pc + F.IN_REGISTER] >> number & 1 else value
+
+
+def result_of(s: State, pc: int, window: int) -> int:
+    """Its register's place in `q`, or -1."""
+    return window + s.code[pc + F.RESULT] if s.code[pc + F.RESULT] >= 0 else -1
 
 
 def operand_at(thread: int, number: int) -> int:
@@ -134,32 +143,63 @@ def extent_of(s: State, operand: int, writes: bool) -> int:
     return extent - s.w[operand + F.SKIPPED]
 
 
+@inlined
 def address_of(s: State, operand: int, element: int) -> int:
     word = word_of(s, operand)
-    form, steps = form_of(word), 0
     element += s.w[operand + F.SKIPPED]
+    if form_of(word) == D.MEM1D and not is_circular(word):
+        return (word + element * byte_stride(word, s.w[operand + F.WIDTH])) & 0xFFFF
+    return (word + uneven_steps(s, operand, element) * step_bytes(s, operand)) & 0xFFFF
+
+
+def uneven_steps(s: State, operand: int, element: int) -> int:
+    word, steps = word_of(s, operand), 0
     if is_circular(word):
-        steps = (element + s.w[operand + F.CIRCLE_HEAD]) % max((word >> D.STRIDE) & 0xFFFF, 1)
-    elif form == D.MEM1D:
-        steps = element * signed16(word >> D.STRIDE)
-    elif form == D.MEM4D:
+        return (element + s.w[operand + F.CIRCLE_HEAD]) % max((word >> D.STRIDE) & 0xFFFF, 1)
+    if form_of(word) == D.MEM4D:
         # A stride is taken each time its dimension counts up without carrying into the next.
         shape = 2 * (operand + F.SHAPE)
         for dimension in range(4):
             carries = element // max(s.u16[shape + dimension], 1) if dimension < 3 else 0
             steps += (element - carries) * signed16(s.u16[shape + 4 + dimension])
             element = carries
-    return (word + steps * step_bytes(s, operand)) & 0xFFFF
+    return steps
+
+
+def byte_stride(word: int, width: int) -> int:
+    return signed16(word >> D.STRIDE) * (4 if word >> D.WIDE & 1 else width)
+
+
+def span_of(word: int, width: int, length: int) -> Span:
+    """Of an evenly spaced operand."""
+    start, stride = word & 0xFFFF, byte_stride(word, width)
+    last = start + (length - 1) * stride
+    return (start, last + width) if stride >= 0 else (last, start + width)
+
+
+def widths_of(s: State, op: int) -> Three:
+    table = F.VECTOR_OPS + op * F.VECTOR_OP_SIZE
+    return s.code[table], s.code[table + 1], s.code[table + 2]
+
+
+def is_even(word: int) -> bool:
+    """Whether it is evenly spaced memory that starts where its word says."""
+    return word & (15 << D.FORM | 1 << D.CIRCULAR | 1 << D.INDEX_OFFSET) == D.MEM1D << D.FORM
+
+
+def placed_word(s: State, operand: int) -> int:
+    """The word of an evenly spaced operand, with its skipped elements and its index taken into the address."""
+    return word_of(s, operand) & ~(0xFFFF | 1 << D.INDEX_OFFSET) | start_of(s, operand)
 
 
 def stride_of(s: State, operand: int) -> int:
     """In bytes."""
     word = word_of(s, operand)
-    return signed16(word >> D.STRIDE) * step_bytes(s, operand) if form_of(word) == D.MEM1D else 0
+    return byte_stride(word, s.w[operand + F.WIDTH]) if form_of(word) == D.MEM1D else 0
 
 
 def start_of(s: State, operand: int) -> int:
-    """`address_of` the first element of an evenly spaced operand, short enough to be inlined."""
+    """`address_of` the first element of an evenly spaced operand."""
     return (word_of(s, operand) + s.w[operand + F.SKIPPED] * stride_of(s, operand)) & 0xFFFF
 
 

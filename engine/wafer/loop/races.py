@@ -10,16 +10,19 @@ from meshwright.engine.image import descriptors as D
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.operands import (
     UNLIMITED,
+    Span,
     address_of,
+    byte_stride,
     form_of,
     is_circular,
     operand_at,
+    span_of,
     start_of,
     stride_of,
     word_of,
 )
-from meshwright.engine.wafer.loop.primitives import lowest_bit
-from meshwright.engine.wafer.loop.reports import notice
+from meshwright.engine.wafer.loop.primitives import apart, inlined, lowest_bit, seldom
+from meshwright.engine.wafer.loop.reports import notice, tally_at
 from meshwright.engine.wafer.loop.rings import first
 from meshwright.engine.wafer.loop.state import State
 
@@ -48,6 +51,7 @@ def meets(s: State, operand: int, low: int, high: int) -> bool:
     return low < s.w[operand + F.HIGH] and s.w[operand + F.LOW] < high
 
 
+@seldom
 def last_touching(s: State, operand: int, length: int, address: int, size: int) -> int:
     """The last element that lies in these bytes, or -1. They meet the operand's span."""
     width = s.w[operand + F.WIDTH]
@@ -76,8 +80,50 @@ def guard(s: State, pe: int, thread: int, row: int) -> None:
     w[pe + F.GUARDED] &= ~gone
     w[pe + F.UNJOINED] &= ~gone
     find_rivals(s, pe, thread)
+    widen_hulls(s, pe, thread, row)
     w[pe + F.GUARDED] |= 1 << row
     w[pe + F.UNJOINED] |= 1 << row
+
+
+def widen_hulls(s: State, pe: int, thread: int, row: int) -> None:
+    """They spare most of the main thread's accesses a look at each row."""
+    w = s.w
+    if not w[pe + F.GUARDED]:
+        w[pe + F.GUARDED_WRITES] = w[pe + F.GUARDED_READS] = 1 << 16
+        w[pe + F.GUARDED_WRITES + 1] = w[pe + F.GUARDED_READS + 1] = 0
+    w[pe + F.UNMEASURED] &= ~(1 << row)
+    for number in range(3):
+        operand, hull = operand_at(thread, number), pe + (F.GUARDED_READS if number else F.GUARDED_WRITES)
+        word = word_of(s, operand)
+        if w[operand + F.HIGH]:
+            w[hull], w[hull + 1] = min(w[hull], w[operand + F.LOW]), max(w[hull + 1], w[operand + F.HIGH])
+        elif form_of(word) in (D.POINTER, D.MEM1D, D.MEM4D, D.FIFO) or (
+            form_of(word) == D.FABRIC_OUT and word >> D.ZERO_FIRST & 3
+        ):
+            w[pe + F.UNMEASURED] |= 1 << row
+
+
+@inlined
+def is_clear(s: State, pe: int, span: Span, writes: bool) -> bool:
+    """Whether the main thread can touch these bytes at any time, for all that the guarded rows do."""
+    w, (low, high) = s.w, span
+    if w[pe + F.UNMEASURED] & w[pe + F.LIVE]:
+        return False
+    meets_writes = low < w[pe + F.GUARDED_WRITES + 1] and w[pe + F.GUARDED_WRITES] < high
+    meets_reads = writes and low < w[pe + F.GUARDED_READS + 1] and w[pe + F.GUARDED_READS] < high
+    return not ((meets_writes or meets_reads) and meets_a_row(s, pe, low, high, writes))
+
+
+@apart
+def meets_a_row(s: State, pe: int, low: int, high: int, writes: bool) -> bool:
+    rows = s.w[pe + F.GUARDED]
+    while rows:
+        other = s.w[pe + F.THREADS] + lowest_bit(rows) * F.THREAD_SIZE
+        rows &= rows - 1
+        for number in range(3 if writes else 1):
+            if meets(s, operand_at(other, number), low, high):
+                return True
+    return False
 
 
 def join(s: State, pe: int) -> None:
@@ -107,6 +153,7 @@ def find_rivals(s: State, pe: int, thread: int) -> None:
     w[thread + F.BLIND_TO] = rivals & w[pe + F.UNJOINED]
 
 
+@seldom
 def check_element(s: State, pe: int, thread: int, now: int) -> None:
     """Of an operation that has rivals, as it is about to move an element."""
     w, sent = s.w, -1
@@ -158,16 +205,24 @@ def check(
                 notice(s, pe + F.RACE, F.MEMORY_RACE, pc, now, address | how, w[other + F.THREAD_PC])
 
 
-def check_bounds(s: State, pe: int, operand: int, length: int, pc: int, now: int) -> None:
-    """Warns of a 1D operand that starts in a global and does not end there."""
-    if not 1 < length < UNLIMITED:
-        return
-    program, start = s.w[pe + F.PROGRAM], start_of(s, operand)
+@inlined
+def check_bounds(s: State, pe: int, pc: int, number: int, word: int, width: int, length: int) -> None:
+    """Warns of an instruction's evenly spaced operand that starts in a global and does not end there."""
+    known, (low, high) = s.own[tally_at(pc) + F.LAST_GLOBAL + number], span_of(word, width, length)
+    if not (known >> 32 <= low and high <= known & 0xFFFFFFFF) and 1 < length < UNLIMITED:
+        start = word & 0xFFFF
+        s.own[tally_at(pc) + F.LAST_GLOBAL + number] = found = global_before(s, pe, start)
+        begin, end, last = found >> 32, found & 0xFFFFFFFF, start + (length - 1) * byte_stride(word, width)
+        if begin <= start < end and not begin <= last <= end - width:
+            notice(s, pe + F.OVERRUN, F.LEAVES_ARRAY, pc, s.own[F.NOW], start, last)
+
+
+@apart
+def global_before(s: State, pe: int, address: int) -> int:
+    """The last that does not start after it, as in SYMBOLS."""
+    program = s.w[pe + F.PROGRAM]
     table, low, high = s.code[program + F.SYMBOLS], 0, s.code[program + F.SYMBOL_COUNT]
     while high - low > 1:
         middle = (low + high) >> 1
-        low, high = (middle, high) if s.code[table + middle] >> 32 <= start else (low, middle)
-    begin, end = (s.code[table + low] >> 32, s.code[table + low] & 0xFFFFFFFF) if high else (0, 0)
-    last = start + (length - 1) * stride_of(s, operand)
-    if begin <= start < end and not begin <= last <= end - s.w[operand + F.WIDTH]:
-        notice(s, pe + F.OVERRUN, F.LEAVES_ARRAY, pc, now, start, last)
+        low, high = (middle, high) if s.code[table + middle] >> 32 <= address else (low, middle)
+    return s.code[table + low] if high else 0

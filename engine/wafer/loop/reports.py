@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.primitives import add_shared, seldom
 from meshwright.engine.wafer.loop.state import State
 
 
@@ -15,6 +16,7 @@ def record(s: State, at: int, code: int, pc: int, cycle: int, a: int, b: int) ->
         s.w[at + F.PROBLEM_B] = max(-(2**31), min(b, 2**31 - 1))
 
 
+@seldom
 def fault(s: State, pe: int, code: int, a: int, b: int) -> None:
     """Whoever ran the instruction fills in where and when; see `locate_fault`."""
     record(s, pe + F.FAULT, code, 0, -1, a, b)
@@ -34,9 +36,11 @@ def warn(s: State, pe: int, code: int, pc: int, cycle: int, a: int, b: int) -> N
     notice(s, pe + F.WARNING, code, pc, cycle, a, b)
 
 
+@seldom
 def notice(s: State, at: int, code: int, pc: int, cycle: int, a: int, b: int) -> None:
     record(s, at, code, pc, cycle, a, b)
-    s.w[F.WARNED] = 1
+    if not s.w[F.WARNED]:
+        s.w[F.WARNED] = 1
 
 
 def origin_of(s: State, wavelet: int) -> int:
@@ -58,6 +62,7 @@ def arrive(s: State, pe: int, pc: int) -> None:
         hit(s, pe, F.HIT_LINE, pc, s.w[pe + F.WINDOW])
 
 
+@seldom
 def hit_write(s: State, pe: int, start: int, end: int) -> None:
     """A run of writes by one PE is one hit."""
     last = F.LOG + (s.probe[F.LOGGED] - 1) * F.EVENT_SIZE
@@ -65,17 +70,17 @@ def hit_write(s: State, pe: int, start: int, end: int) -> None:
         earlier = s.probe[last + F.EVENT_VALUE]
         s.probe[last + F.EVENT_VALUE] = min(earlier >> 32, start) << 32 | max(earlier & 0xFFFFFFFF, end)
     else:
-        hit(s, pe, F.HIT_WRITE, s.probe[F.WRITER], start << 32 | end)
+        hit(s, pe, F.HIT_WRITE, s.own[F.WRITER], start << 32 | end)
 
 
+@seldom
 def log(s: State, pe: int, kind: int, cycle: int, pc: int, value: int) -> None:
-    at = F.LOG + s.probe[F.LOGGED] * F.EVENT_SIZE
+    at = F.LOG + add_shared(s.probe, F.LOGGED, 1) * F.EVENT_SIZE
     s.probe[at + F.EVENT_KIND] = kind
     s.probe[at + F.EVENT_PE] = s.w[pe + F.INDEX]
     s.probe[at + F.EVENT_CYCLE] = cycle
     s.probe[at + F.EVENT_PC] = pc
     s.probe[at + F.EVENT_VALUE] = value
-    s.probe[F.LOGGED] += 1
 
 
 def trace(s: State, pe: int, kind: int, cycle: int, pc: int, value: int) -> None:
@@ -90,7 +95,11 @@ def count_busy(s: State, pe: int, cycle: int, cycles: int) -> None:
     s.w[pe + F.COUNTED_TO] = max(end, s.w[pe + F.COUNTED_TO])
 
 
-def spend(s: State, pc: int, cycle: int, cycles: int) -> None:
-    """Charges cycles to an instruction, unless they are being replayed."""
+def tally_at(record: int) -> int:
+    return record >> F.TALLY_SHIFT
+
+
+def tally(s: State, record: int, count: int, cycle: int, amount: int) -> None:
+    """Adds to the profile of an instruction or a function, unless the cycle is being replayed."""
     if cycle >= s.probe[F.PROFILE_FROM]:
-        s.code[pc + F.SPENT] += cycles
+        s.own[tally_at(record) + count] += amount

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from meshwright.engine.wafer.loop import fields as F
-from meshwright.engine.wafer.loop.schedule import wake_router
+from meshwright.engine.wafer.loop.primitives import inlined
+from meshwright.engine.wafer.loop.schedule import fetch_ahead, wake_router
 from meshwright.engine.wafer.loop.state import State
 
 
 def first(s: State, ring: int) -> int:
     return s.w[ring + F.ENTRIES] + s.w[ring + F.HEAD] * F.WAVELET_SIZE
+
+
+def fetch_ring(s: State, ring: int) -> None:
+    fetch_ahead(s, ring)
+    fetch_ahead(s, first(s, ring) + F.WAVELET_SIZE)
 
 
 def has_ready(s: State, ring: int, now: int) -> bool:
@@ -19,6 +25,7 @@ def has_room(s: State, ring: int) -> bool:
     return ring != 0 and s.w[ring + F.COUNT] < s.w[ring + F.DEPTH]
 
 
+@inlined
 def push(s: State, ring: int, payload: int, tag: int, ready: int, sender: int, sent: int) -> None:
     w = s.w
     place = w[ring + F.HEAD] + w[ring + F.COUNT]
@@ -40,6 +47,7 @@ def pop(s: State, ring: int) -> None:
     s.w[ring + F.COUNT] -= 1
 
 
+@inlined
 def take(s: State, pe: int, ring: int, now: int) -> None:
     """Removes the first wavelet of an input queue or a host output, and lets the router refill it."""
     color = s.w[ring + F.COLOR]

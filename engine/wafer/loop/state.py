@@ -33,3 +33,11 @@ class State(NamedTuple):
     """64-bit: what the debugger asks for and is told, and the event log. It never changes the outcome."""
     watch: Cells
     """A byte of `WATCH_*` bits for each PE."""
+    crew: Cells
+    """64-bit: what the threads tell each other."""
+    own: Cells
+    """64-bit: each thread has one, for its scratch and its part of the profile."""
+
+
+ARENA_VIEWS = {"w": "int32", "u8": "uint8", "u16": "uint16", "u32": "uint32", "q": "int64"}
+ITEMS = dict.fromkeys(State._fields, "int64") | ARENA_VIEWS | {"io": "uint32", "dirty": "uint8", "watch": "uint8"}

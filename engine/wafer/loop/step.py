@@ -1,75 +1,78 @@
-"""The clock. In each cycle the cores that are due run first, and then the routers that are awake."""
+"""The clock. It steps the wafer a block of cycles at a time, and between blocks looks for a reason to stop."""
 
 from __future__ import annotations
 
 from meshwright.engine.wafer.loop import fields as F
-from meshwright.engine.wafer.loop.core import step_core
-from meshwright.engine.wafer.loop.fabric import step_router
-from meshwright.engine.wafer.loop.primitives import lowest_bit
-from meshwright.engine.wafer.loop.schedule import set_at
+from meshwright.engine.wafer.loop.crew import dismiss, step_shared
+from meshwright.engine.wafer.loop.schedule import NEVER, survey
 from meshwright.engine.wafer.loop.state import State
 from meshwright.engine.wafer.loop.tasks import post_command
+from meshwright.engine.wafer.loop.tiles import LEAST_TILE, step_tile
+
+_SPREAD = 3
+"""Strips that a wake can cross in a cycle."""
 
 
 def run(s: State) -> None:
     """Steps until UNTIL, until the budget of work is spent, or until something needs the outside."""
-    probe = s.probe
-    now = s.w[F.CYCLE]
-    probe[F.WORK] = 0
+    probe, period, now = s.probe, s.code[F.PERIOD], s.w[F.CYCLE]
+    probe[F.WORK_DONE] = probe[F.WORK_SHARED] = 0
     if s.w[F.COMMAND_UNPOSTED]:
         post_command(s, now)
-    while probe[F.WORK] < probe[F.BUDGET] and probe[F.LOGGED] < F.LOG_BATCH:
-        if s.w[F.FAULTED] or probe[F.ATTENTION] or probe[F.HIT] or is_idle(s, now):
+    first, last, due = survey(s, 0, s.code[F.STRIP_COUNT], now)
+    while True:
+        boundary = now + (-now & (period - 1))
+        if due == NEVER:
+            publish(s)
+        elif boundary <= min(due, probe[F.UNTIL]) and (boundary == now or not probe[F.HIT]):
+            now = boundary
+            publish(s)
+        if due == NEVER or must_stop(s):
             break
-        bucket = now & (F.BUCKETS - 1)
-        if not s.u32[routers_of(s, now)]:
-            wheel = s.u32[F.WHEEL_USED]
-            now = min(
-                now + lowest_bit(wheel >> bucket if wheel >> bucket else wheel << F.BUCKETS - bucket), probe[F.UNTIL]
-            )
-            bucket = now & (F.BUCKETS - 1)
-        if now >= probe[F.UNTIL]:
+        now = min(due, probe[F.UNTIL])
+        if now == probe[F.UNTIL]:
             break
-        s.w[F.CYCLE] = now
-        s.u32[F.WHEEL_USED] &= ~(1 << bucket)
-        visit(s, set_at(s, bucket), now, True)
-        visit(s, routers_of(s, now), now, False)
-        now += 1
+        room = min(period - (now & (period - 1)), probe[F.UNTIL] - now)
+        first, last, now, due = step_block(s, first, last, now, room)
     s.w[F.CYCLE] = now
+    probe[F.IS_IDLE] = due == NEVER
+    dismiss(s)
 
 
-def routers_of(s: State, cycle: int) -> int:
-    return set_at(s, F.BUCKETS + (cycle & 1))
+def publish(s: State) -> None:
+    """What one PE does reaches the host and the far PEs only here, so the order of visits changes nothing."""
+    w = s.w
+    w[F.FAULTED], w[F.TIMED], w[F.LAUNCHES_OVER] = w[F.FAULT_MET], w[F.TIMER_STARTED], w[F.STILL_LAUNCHED] == 0
+    if w[F.HOST_CALLED]:
+        w[F.HOST_CALLED], s.probe[F.ATTENTION] = 0, 1
 
 
-def is_idle(s: State, now: int) -> bool:
-    return s.u32[F.WHEEL_USED] == 0 and s.u32[routers_of(s, now)] == 0
+def must_stop(s: State) -> bool:
+    probe = s.probe
+    is_spent = probe[F.WORK_DONE] >= probe[F.BUDGET] or probe[F.LOGGED] >= F.LOG_BATCH
+    return is_spent or (s.w[F.FAULTED] | probe[F.ATTENTION] | probe[F.HIT]) != 0
 
 
-def visit(s: State, start: int, now: int, cores: bool) -> None:
-    """Empties a set, stepping each PE in it. A core may put itself back."""
-    u32 = s.u32
-    if not u32[start]:
-        return
-    u32[start] = 0
-    summary_size, pes = s.code[F.SUMMARY_SIZE], s.code[F.PES]
-    visited = summary_size >> 4
-    for group in range(summary_size):
-        words = u32[start + 1 + group]
-        if words == 0:
-            continue
-        u32[start + 1 + group] = 0
-        while words:
-            word = 32 * group + lowest_bit(words)
-            words &= words - 1
-            members = u32[start + 1 + summary_size + word]
-            u32[start + 1 + summary_size + word] = 0
-            while members:
-                pe = s.code[pes + 32 * word + lowest_bit(members)]
-                members &= members - 1
-                visited += 1
-                if cores:
-                    step_core(s, pe, now)
-                else:
-                    step_router(s, pe, now)
-    s.probe[F.WORK] += 3 * visited
+def step_block(s: State, first: int, last: int, now: int, room: int) -> tuple[int, int, int, int]:
+    """Steps up to `room` cycles. Returns the busy strips then, the cycle, and when the next visit is due."""
+    probe, strips = s.probe, s.code[F.STRIP_COUNT]
+    is_in_order = (probe[F.ARMED] | probe[F.FLOW_PE] | s.code[F.HAS_MESSAGES]) != 0
+    is_heavy = probe[F.PACE] >= probe[F.HEAVY_PACE] and not is_in_order
+    most_tiles = (last - first) // LEAST_TILE & ~1 if is_heavy else 0
+    tiles = max(min(2 * probe[F.WORKERS], most_tiles), 1)
+    tiles = tiles if tiles > 2 else 1
+    cycles = room if is_heavy else 1
+    while tiles > 1 and 2 * cycles + 2 > (last - first) // tiles:
+        cycles = (cycles + 1) >> 1
+    reach = strips if s.code[F.HAS_MESSAGES] else _SPREAD * cycles
+    start, end = max(first - reach, 0), min(last + reach, strips)
+    if tiles > 1:
+        work, active = step_shared(s, (start, first, last, end), tiles, now, cycles)
+    else:
+        work, active = step_tile(s, (start, 0), (end, 0), now, cycles)
+    work += (last - first) >> 2
+    probe[F.WORK_DONE] += work
+    probe[F.WORK_SHARED] += work if most_tiles > 2 else 0
+    probe[F.PACE] += (work // cycles - probe[F.PACE]) >> 3
+    first, last, due = survey(s, start, end, now + cycles)
+    return first, last, active + 1 if due == NEVER else now + cycles, due

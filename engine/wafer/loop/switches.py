@@ -5,6 +5,7 @@ from __future__ import annotations
 from meshwright.engine.image.routes import FilterKind, PopMode
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.messages import is_message, wake_posters
+from meshwright.engine.wafer.loop.primitives import apart, lowest_bit, seldom
 from meshwright.engine.wafer.loop.schedule import touch, wake_router
 from meshwright.engine.wafer.loop.state import State
 
@@ -12,18 +13,21 @@ NOP, ADVANCE, RESET, TEARDOWN = range(4)
 NO_CE = 1 << 24
 
 
+@apart
 def wake_senders(s: State, slot: int, cycle: int) -> None:
     w = s.w
     waiters, color = w[slot + F.WAITERS], w[slot + F.COLOR]
     w[slot + F.WAITERS] = 0
-    for port in range(F.RAMP_PORT):
-        if waiters >> port & 1:
-            sender = w[slot + F.NEXT + port]
-            if w[slot + F.SWAPPED]:
-                partner = w[w[slot + F.OWNER] + F.SLOT + (color ^ 1)]
-                sender = sender if sender else w[partner + F.NEXT + port]
-            touch(s, w[sender + F.OWNER])
-            wake_router(s, w[sender + F.OWNER], 3 << (color & ~1) if w[slot + F.SWAPPED] else 1 << color, cycle)
+    ports = waiters & (F.RAMP - 1)
+    while ports:
+        port = lowest_bit(ports)
+        ports &= ports - 1
+        sender = w[slot + F.NEXT + port]
+        if w[slot + F.SWAPPED]:
+            partner = w[w[slot + F.OWNER] + F.SLOT + (color ^ 1)]
+            sender = sender if sender else w[partner + F.NEXT + port]
+        touch(s, w[sender + F.OWNER])
+        wake_router(s, w[sender + F.OWNER], 3 << (color & ~1) if w[slot + F.SWAPPED] else 1 << color, cycle)
     if waiters & F.HOST and is_message(s, w[slot + F.OWNER], color):
         wake_posters(s, w[slot + F.OWNER], cycle)
     if waiters & (F.RAMP | F.HOST):
@@ -43,6 +47,8 @@ def apply_route(s: State, slot: int) -> None:
     w[slot + F.RX] = 0 if w[slot + F.MODE] & F.FROZEN or not (tx or s.code[F.DISCARDS]) else rx
     inside = tx & ~w[w[slot + F.OWNER] + F.OFF_EDGE]  # a copy that leaves the program vanishes
     w[slot + F.TX] = inside if inside else tx
+    rx, is_filtered = w[slot + F.RX], w[slot + F.FILTER] != 0 and w[w[slot + F.FILTER] + F.FILTER_KIND] != 0
+    w[slot + F.OPEN] = 0 if rx & (rx - 1) or is_filtered or w[slot + F.SWAPPED] else rx
 
 
 def reroute(s: State, slot: int, cycle: int) -> None:
@@ -50,6 +56,14 @@ def reroute(s: State, slot: int, cycle: int) -> None:
     wake_senders(s, slot, cycle)
 
 
+def reroute_in_passing(s: State, slot: int, now: int) -> None:
+    """For a wavelet's sake. The senders of this cycle still go by the old route."""
+    if s.w[slot + F.REROUTED_AT] != now:
+        s.w[slot + F.REROUTED_AT], s.w[slot + F.RX_BEFORE] = now, s.w[slot + F.RX]
+    reroute(s, slot, now + 1)
+
+
+@seldom
 def advance(s: State, slot: int, now: int) -> bool:
     w = s.w
     position = w[slot + F.CURRENT] + 1
@@ -60,7 +74,7 @@ def advance(s: State, slot: int, now: int) -> bool:
             return False
         position = 0
     w[slot + F.CURRENT] = position
-    reroute(s, slot, now + 1)
+    reroute_in_passing(s, slot, now)
     return True
 
 
@@ -68,16 +82,17 @@ def command_of(payload: int) -> int:
     return (payload >> 22) & 3
 
 
+@seldom
 def obey(s: State, slot: int, payload: int, now: int) -> int:
     """Runs a control wavelet's first command, and returns the payload that travels on."""
     command = command_of(payload)
     advanced = command == ADVANCE and advance(s, slot, now)
     if command == RESET:
         s.w[slot + F.CURRENT] = 0
-        reroute(s, slot, now + 1)
+        reroute_in_passing(s, slot, now)
     elif command == TEARDOWN:
         s.w[slot + F.MODE] |= F.FROZEN
-        apply_route(s, slot)
+        reroute_in_passing(s, slot, now)
     mode = (s.w[slot + F.MODE] >> F.POP_SHIFT) & 3
     if (
         mode == PopMode.ALWAYS_POP

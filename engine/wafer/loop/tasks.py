@@ -8,7 +8,7 @@ from meshwright.engine.wafer.loop.flow import note, note_wavelet
 from meshwright.engine.wafer.loop.jitter import any_bit, task_delay
 from meshwright.engine.wafer.loop.memory import exported_address, origin, read, write, written
 from meshwright.engine.wafer.loop.messages import is_message
-from meshwright.engine.wafer.loop.primitives import lowest_bit
+from meshwright.engine.wafer.loop.primitives import add_shared, apart, lowest_bit
 from meshwright.engine.wafer.loop.reports import arrive, count_busy, fault, hit, origin_of, trace, warn
 from meshwright.engine.wafer.loop.rings import first, give, has_ready, has_room, input_queue, take
 from meshwright.engine.wafer.loop.schedule import touch, wake_core
@@ -18,13 +18,14 @@ _COMMAND_PATIENCE = 64
 """Tasks that may go ahead of a waiting command, so that a PE that never rests still answers the host."""
 
 
+@apart
 def dispatch(s: State, pe: int, now: int) -> None:
     """Starts the next eligible task in the circle of IDs, those of high priority first."""
     w = s.w
     program = w[pe + F.PROGRAM]
     if w[pe + F.IN_LAUNCH] and not w[pe + F.COMMANDS_BLOCKED]:
         w[pe + F.IN_LAUNCH] = 0
-        w[F.STILL_LAUNCHED] -= 1
+        add_shared(w, F.STILL_LAUNCHED, -1)
     local = w[pe + F.ACTIVE] & w[pe + F.UNBLOCKED]
     eligible = local
     colors = w[pe + F.ARRIVED]
@@ -127,9 +128,8 @@ def post_command(s: State, now: int) -> None:
 
 def finish_command(s: State, pe: int) -> None:
     s.w[pe + F.COMMAND_STATE] = 0
-    s.w[F.COMMAND_LEFT] -= 1
-    if s.w[F.COMMAND_LEFT] == 0:
-        s.probe[F.ATTENTION] = 1
+    if add_shared(s.w, F.COMMAND_LEFT, -1) == 1:
+        s.w[F.HOST_CALLED] = 1
 
 
 def share_of(s: State, pe: int) -> int:
@@ -152,7 +152,7 @@ def take_command(s: State, pe: int, now: int) -> None:
             s.q[w[pe + F.WINDOW] + number] = s.io[number]
             note(s, pe, 0, F.AT_REGISTER + w[pe + F.WINDOW] + number, 1, s.io[number], (-1, 0, 0), (0, 0, 0))
         w[pe + F.COMMANDS_BLOCKED] = w[pe + F.IN_LAUNCH] = 1
-        w[F.STILL_LAUNCHED] += 1
+        add_shared(w, F.STILL_LAUNCHED, 1)
     else:
         copy_symbol(s, pe, now)
     if w[F.TIMED]:  # only a counter can see the command's latency; otherwise it would be dead time to step through
@@ -170,14 +170,14 @@ def copy_symbol(s: State, pe: int, now: int) -> None:
     if w[F.COMMAND] == F.COPY_IN:
         for element in range(length):
             write(s, start + element * width, width, s.io[share + element])
-        s.probe[F.WRITER] = 0
+        s.own[F.WRITER] = 0
         note(s, pe, 0, address, length * width, 0, (-1, 0, 0), (0, 0, 0))
         written(s, pe, address, length * width)
     else:
         for element in range(length):
             s.io[share + element] = read(s, start + element * width, width)
         check_early_read(s, pe, now)
-    s.probe[F.WORK] += length >> 2
+    s.own[F.WORK] += length >> 2
     w[pe + F.BUSY_UNTIL] = now + 1 + length
 
 

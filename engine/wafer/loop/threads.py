@@ -19,10 +19,11 @@ from meshwright.engine.wafer.loop.operands import (
     is_circular,
     open_operand,
     operand_at,
+    placed_word,
     step_bytes,
     word_of,
 )
-from meshwright.engine.wafer.loop.primitives import lowest_bit
+from meshwright.engine.wafer.loop.primitives import apart, inlined, lowest_bit
 from meshwright.engine.wafer.loop.races import check_bounds, find_rivals, guard, join
 from meshwright.engine.wafer.loop.reports import (
     arrive,
@@ -32,22 +33,21 @@ from meshwright.engine.wafer.loop.reports import (
     locate_fault,
     notice,
     origin_of,
-    spend,
+    tally,
     trace,
     warn,
 )
-from meshwright.engine.wafer.loop.schedule import wake_core
+from meshwright.engine.wafer.loop.schedule import fetch_ahead, wake_core
 from meshwright.engine.wafer.loop.state import State
 from meshwright.engine.wafer.loop.transfers import (
     CONTROL_STOPS,
-    ENDS,
     FIFO_STOPS,
     MOVED,
     WAITS,
-    is_packed,
-    move_element,
+    is_plain,
+    move_at_once,
     move_elements,
-    move_straight,
+    move_wavelet,
 )
 
 RETRY, BLOCKS = -1, -2
@@ -174,7 +174,8 @@ def start(s: State, pe: int, pc: int, now: int) -> int:
         is_late = s.code[pc + F.IN_REGISTER] >> number & 1 or w[operand_at(thread, number) + F.SOURCE_DSR]
         is_again = number > 0 and word == word_of(s, operand_at(thread, 0))
         if is_late and not is_again and form == D.MEM1D and not is_circular(word):
-            check_bounds(s, pe, operand_at(thread, number), w[thread + F.LENGTH], pc, now)
+            operand = operand_at(thread, number)
+            check_bounds(s, pe, pc, number, placed_word(s, operand), w[operand + F.WIDTH], w[thread + F.LENGTH])
     if s.q[(thread + F.OPTIONS) >> 1] >> D.ASYNC & 1 and (may_wait or fifo):
         return start_microthread(s, pe, pc, now)
     if fifo:
@@ -184,10 +185,11 @@ def start(s: State, pe: int, pc: int, now: int) -> int:
     if may_wait and w[thread + F.LENGTH]:
         begin(s, pe, 0, now)
         return BLOCKS
-    if not move_straight(s, pe, thread):
+    if not move_at_once(s, pe, thread):
         move_elements(s, pe, thread, now)
-    s.probe[F.WORK] += w[thread + F.DONE] >> 2
-    cycles = memory_cycles(s, thread, now)
+        s.own[F.WORK] += w[thread + F.DONE]
+    words = word_of(s, operand_at(thread, 0)), word_of(s, operand_at(thread, 1)), word_of(s, operand_at(thread, 2))
+    cycles = memory_cycles(s, pc, words, w[thread + F.DONE], now)
     conclude(s, pe, thread, False)
     return cycles + w[thread + F.SETUP]
 
@@ -228,6 +230,7 @@ def begin(s: State, pe: int, row: int, now: int) -> None:
         guard(s, pe, thread, row)
         if s.code[F.JITTER]:
             slow_thread(s, thread, now)
+    s.q[(thread + F.OPTIONS) >> 1] |= is_plain(s, thread) << D.PLAIN
     w[pe + F.LIVE] |= 1 << row
     count_readers(s, thread, 1)
     trace(s, pe, F.THREAD_BEGAN, now, w[thread + F.THREAD_PC], track_of(s, thread, row))
@@ -278,54 +281,67 @@ def count_readers(s: State, thread: int, change: int) -> None:
             s.w[s.w[operand + F.PLACE] + F.READERS] += change
 
 
-def step_threads(s: State, pe: int, now: int) -> None:
-    """Every live operation moves up to one wavelet."""
+@inlined
+def step_threads(s: State, pe: int, now: int) -> bool:
+    """Every live operation moves up to one wavelet. Returns whether one did."""
     w = s.w
-    rows = w[pe + F.LIVE]
+    rows, has_moved = w[pe + F.LIVE], False
     while rows:
         row = lowest_bit(rows)
         rows &= rows - 1
         thread = w[pe + F.THREADS] + row * F.THREAD_SIZE
         microthread, pc = w[thread + F.MICROTHREAD], w[thread + F.THREAD_PC]
+        for offset in range(0, F.THREAD_SIZE, F.LINE):
+            fetch_ahead(s, thread + offset)
         if w[thread + F.STARTS_AT] > now:
             wake_core(s, pe, w[thread + F.STARTS_AT])
             continue
-        if microthread >= 0 and w[pe + F.THREADS_BLOCKED] >> microthread & 1:
+        if w[pe + F.THREADS_BLOCKED] and microthread >= 0 and w[pe + F.THREADS_BLOCKED] >> microthread & 1:
             continue
-        s.probe[F.WRITER] = pc
-        outcome = move_element(s, pe, thread, now) if w[thread + F.LENGTH] else MOVED
-        halfway = outcome == MOVED and w[thread + F.DONE] & 1 != 0 and w[thread + F.DONE] < w[thread + F.LENGTH]
-        if halfway and (is_packed(s, operand_at(thread, 0)) or is_packed(s, operand_at(thread, 1))):
-            second = move_element(s, pe, thread, now)
-            outcome = second if second in (CONTROL_STOPS, ENDS) else outcome
+        s.own[F.WRITER] = pc
+        outcome = move_wavelet(s, pe, thread, now)
         if faulted(s, pe):
             locate_fault(s, pe, pc, now)
-            return
+            break
         stalled = outcome == WAITS or (outcome == FIFO_STOPS and row > 0)
         if stalled != (w[thread + F.STALLED] > 0):
-            w[thread + F.STALLED] = now + 1 if stalled else 0
-            trace(s, pe, F.THREAD_STALLED if stalled else F.THREAD_RESUMED, now, pc, track_of(s, thread, row))
-            if not stalled and w[pe + F.LAST_WAVELET + F.READY] == now and reads_fabric(s, thread):
-                trace(s, pe, F.FED, now, pc, origin_of(s, pe + F.LAST_WAVELET))
+            note_stall(s, pe, row, stalled, now)
         if stalled:
             continue
-        w[thread + F.STARTS_AT] = now + 1 + w[thread + F.PAUSE]
-        spend(s, pc, now, 1)
-        count_busy(s, pe, now, 1)
-        wake_core(s, pe, now + 1)
+        w[thread + F.STARTS_AT], has_moved = now + 1 + w[thread + F.PAUSE], True
+        tally(s, pc, F.SPENT, now, 1)
         if outcome != MOVED or w[thread + F.DONE] == w[thread + F.LENGTH]:
-            w[pe + F.LIVE] &= ~(1 << row)
-            w[pe + F.GUARDED] &= w[pe + F.LIVE] | w[pe + F.UNJOINED]
-            count_readers(s, thread, -1)
-            conclude(s, pe, thread, outcome == CONTROL_STOPS)
-            trace(s, pe, F.THREAD_ENDED, now + 1, pc, track_of(s, thread, row))
-            if row == 0:
-                join(s, pe)
-                if s.code[pc + F.RESULT] >= 0:
-                    s.q[w[pe + F.WINDOW] + s.code[pc + F.RESULT]] = completed(s, thread)
-                w[pe + F.PC] = pc + F.INSTRUCTION_SIZE
-                w[pe + F.BUSY_UNTIL] = now + 1
-                arrive(s, pe, pc + F.INSTRUCTION_SIZE)
+            end(s, pe, row, outcome == CONTROL_STOPS, now)
+    if has_moved:
+        count_busy(s, pe, now, 1)
+    return has_moved
+
+
+@apart
+def note_stall(s: State, pe: int, row: int, stalled: bool, now: int) -> None:
+    w, thread = s.w, s.w[pe + F.THREADS] + row * F.THREAD_SIZE
+    w[thread + F.STALLED], pc = now + 1 if stalled else 0, w[thread + F.THREAD_PC]
+    trace(s, pe, F.THREAD_STALLED if stalled else F.THREAD_RESUMED, now, pc, track_of(s, thread, row))
+    if not stalled and w[pe + F.LAST_WAVELET + F.READY] == now and reads_fabric(s, thread):
+        trace(s, pe, F.FED, now, pc, origin_of(s, pe + F.LAST_WAVELET))
+
+
+@apart
+def end(s: State, pe: int, row: int, by_control: bool, now: int) -> None:
+    w, thread = s.w, s.w[pe + F.THREADS] + row * F.THREAD_SIZE
+    pc = w[thread + F.THREAD_PC]
+    w[pe + F.LIVE] &= ~(1 << row)
+    w[pe + F.GUARDED] &= w[pe + F.LIVE] | w[pe + F.UNJOINED]
+    count_readers(s, thread, -1)
+    conclude(s, pe, thread, by_control)
+    trace(s, pe, F.THREAD_ENDED, now + 1, pc, track_of(s, thread, row))
+    if row == 0:
+        join(s, pe)
+        if s.code[pc + F.RESULT] >= 0:
+            s.q[w[pe + F.WINDOW] + s.code[pc + F.RESULT]] = completed(s, thread)
+        w[pe + F.PC] = pc + F.INSTRUCTION_SIZE
+        w[pe + F.BUSY_UNTIL] = now + 1
+        arrive(s, pe, pc + F.INSTRUCTION_SIZE)
 
 
 def completed(s: State, thread: int) -> int:
@@ -336,6 +352,7 @@ def completed(s: State, thread: int) -> int:
     return 1 if s.w[thread + F.DONE] == length or options & (1 << D.ASYNC | 1 << D.TERMINATED) else 0
 
 
+@apart
 def conclude(s: State, pe: int, thread: int, by_control: bool) -> None:
     w = s.w
     options, done, length = s.q[(thread + F.OPTIONS) >> 1], w[thread + F.DONE], w[thread + F.LENGTH]
@@ -359,10 +376,9 @@ def conclude(s: State, pe: int, thread: int, by_control: bool) -> None:
         activates, unblocks = (0, task) if options >> D.ON_CONTROL_UNBLOCKS & 1 else (task, 0)
     else:
         activates, unblocks = (options >> D.ON_DONE_ACTIVATE) & 0xFF, (options >> D.ON_DONE_UNBLOCK) & 0xFF
-    if w[F.CYCLE] >= s.probe[F.PROFILE_FROM]:
-        s.code[w[thread + F.THREAD_PC] + F.ELEMENTS] += done
+    tally(s, w[thread + F.THREAD_PC], F.ELEMENTS, s.own[F.NOW], done)
     if 0 < activates <= F.NO_TASK and w[pe + F.ACTIVE] >> (activates - 1) & 1:
-        notice(s, pe + F.LOST, F.LOST_ACTIVATION, w[thread + F.THREAD_PC], w[F.CYCLE], activates - 1, 0)
+        notice(s, pe + F.LOST, F.LOST_ACTIVATION, w[thread + F.THREAD_PC], s.own[F.NOW], activates - 1, 0)
     if activates:
         activate(s, pe, activates - 1)
     if unblocks:

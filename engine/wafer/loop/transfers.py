@@ -7,30 +7,46 @@ from meshwright.engine.image.bytecode import VectorOp
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.elements import compute
 from meshwright.engine.wafer.loop.flow import is_observed, observe_element, place_of
-from meshwright.engine.wafer.loop.memory import load, origin, peek, read, store, write, written
+from meshwright.engine.wafer.loop.memory import load, peek, store
 from meshwright.engine.wafer.loop.messages import send_header, take_header
 from meshwright.engine.wafer.loop.operands import (
     UNLIMITED,
     address_of,
+    byte_stride,
     fifo_action,
     fifo_can,
     fifo_pop,
     fifo_push,
     form_of,
     is_circular,
+    is_even,
     operand_at,
-    start_of,
-    stride_of,
+    placed_word,
+    widths_of,
     word_of,
 )
+from meshwright.engine.wafer.loop.primitives import apart, inlined, seldom
 from meshwright.engine.wafer.loop.races import check_element
 from meshwright.engine.wafer.loop.reports import fault, faulted, warn
-from meshwright.engine.wafer.loop.rings import first, give, has_ready, has_room, take
+from meshwright.engine.wafer.loop.rings import fetch_ring, first, give, has_ready, has_room, take
+from meshwright.engine.wafer.loop.schedule import fetch_ahead
 from meshwright.engine.wafer.loop.state import State
-from meshwright.engine.wafer.loop.unwritten import first_unwritten
+from meshwright.engine.wafer.loop.straight import move_straight
 
 MOVED, WAITS, FIFO_STOPS, CONTROL_STOPS, ENDS = range(5)
 _TRANSFORMED = 1 << 31
+_FABRIC_FLAGS = sum(
+    1 << flag
+    for flag in (
+        D.CONTROL,
+        D.CONTROL_TRANSFORM,
+        D.ADVANCE_SWITCH,
+        D.ZERO_FIRST,
+        D.ZERO_SECOND,
+        D.MESSAGE,
+        D.INDEX_OFFSET,
+    )
+)
 
 
 def is_packed(s: State, operand: int) -> bool:
@@ -38,6 +54,94 @@ def is_packed(s: State, operand: int) -> bool:
     return form_of(word) in (D.FABRIC_IN, D.FABRIC_OUT) and word >> D.PACKED & 1 != 0 and s.w[operand + F.WIDTH] == 2
 
 
+def is_plain(s: State, thread: int) -> bool:
+    """Whether it just moves elements between scalars, evenly spaced memory, one input queue and one output queue."""
+    w, inputs = s.w, 0
+    for number in range(3):
+        operand = operand_at(thread, number)
+        word = word_of(s, operand)
+        if form_of(word) in (D.FABRIC_IN, D.FABRIC_OUT):
+            inputs += number > 0
+            if word & _FABRIC_FLAGS or is_packed(s, operand):
+                return False
+        elif not (is_even(word) or form_of(word) <= D.SCALAR) or w[operand + F.SKIPPED]:
+            return False
+    if w[thread + F.RIVALS] or s.q[(thread + F.OPTIONS) >> 1] >> D.ON_CONTROL & 1 or inputs > 1:
+        return False
+    is_simple = w[thread + F.OPERATION] not in (VectorOp.ADD16, VectorOp.ADDC16, VectorOp.DFILT)
+    return is_simple and 0 < w[thread + F.LENGTH] < UNLIMITED
+
+
+@inlined
+def move_wavelet(s: State, pe: int, thread: int, now: int) -> int:
+    """A plain operation does here what `move_element` would, with fewer questions."""
+    w = s.w
+    if not s.q[(thread + F.OPTIONS) >> 1] >> D.PLAIN & 1 or is_observed(s, pe):
+        return move_any_wavelet(s, pe, thread, now)
+    target, left, right = operand_at(thread, 0), operand_at(thread, 1), operand_at(thread, 2)
+    inlet, outlet, done, payload = w[left + F.PLACE] | w[right + F.PLACE], w[target + F.PLACE], w[thread + F.DONE], 0
+    if inlet | outlet:
+        fetch_ring(s, inlet if inlet else outlet)
+    if (inlet and not has_ready(s, inlet, now)) or (outlet and not has_room(s, outlet)):
+        return WAITS
+    if inlet:
+        if w[first(s, inlet) + F.TAG] & F.IS_CONTROL:
+            return move_any_wavelet(s, pe, thread, now)
+        payload = s.u32[first(s, inlet) + F.PAYLOAD]
+        take(s, pe, inlet, now)
+    value, width = plain_source(s, pe, left, done, payload), w[target + F.WIDTH]
+    if w[thread + F.OPERATION] > VectorOp.FMOVS:
+        value = plain_result(s, pe, thread, value, payload)
+    value &= 0xFFFFFFFF if width == 4 else 0xFFFF
+    if outlet:
+        give(s, pe, outlet, value, tag_of(s, pe, thread), w[pe + F.INDEX], now)
+    else:
+        store(s, pe, even_address(s, pe, target, done), width, value)
+    w[thread + F.DONE] = done + 1
+    return MOVED
+
+
+def even_address(s: State, pe: int, operand: int, element: int) -> int:
+    address = (word_of(s, operand) + element * byte_stride(word_of(s, operand), s.w[operand + F.WIDTH])) & 0xFFFF
+    fetch_ahead(s, s.w[pe + F.END] + (address >> 2))
+    return address
+
+
+@inlined
+def plain_source(s: State, pe: int, operand: int, element: int, payload: int) -> int:
+    if s.w[operand + F.PLACE]:
+        return payload if s.w[operand + F.WIDTH] == 4 else payload & 0xFFFF
+    if form_of(word_of(s, operand)) <= D.SCALAR:
+        return word_of(s, operand) & 0xFFFFFFFF
+    return load(s, pe, even_address(s, pe, operand, element), s.w[operand + F.WIDTH])
+
+
+@apart
+def plain_result(s: State, pe: int, thread: int, first_source: int, payload: int) -> int:
+    second = plain_source(s, pe, operand_at(thread, 2), s.w[thread + F.DONE], payload)
+    half = s.code[s.w[pe + F.PROGRAM] + F.HALF]
+    return compute(s.w[thread + F.OPERATION], half, first_source, second, s.u32[thread + F.THIRD])
+
+
+@apart
+def move_any_wavelet(s: State, pe: int, thread: int, now: int) -> int:
+    w = s.w
+    outcome = move_element(s, pe, thread, now) if w[thread + F.LENGTH] else MOVED
+    halfway = outcome == MOVED and w[thread + F.DONE] & 1 != 0 and w[thread + F.DONE] < w[thread + F.LENGTH]
+    if halfway and (is_packed(s, operand_at(thread, 0)) or is_packed(s, operand_at(thread, 1))):
+        second = move_element(s, pe, thread, now)
+        return second if second in (CONTROL_STOPS, ENDS) else outcome
+    return outcome
+
+
+def tag_of(s: State, pe: int, thread: int) -> int:
+    """Of a data wavelet that it sends."""
+    offset = s.w[thread + F.THREAD_PC] - s.code[s.w[pe + F.PROGRAM] + F.FIRST_INSTRUCTION]
+    instruction, color = offset >> F.INSTRUCTION_BITS, word_of(s, operand_at(thread, 0)) & F.COLOR_MASK
+    return (instruction & F.INSTRUCTION_MASK) << F.INSTRUCTION_SHIFT | color << F.COLOR_SHIFT
+
+
+@apart
 def move_element(s: State, pe: int, thread: int, now: int) -> int:
     w = s.w
     for number in (1, 2, 0):
@@ -91,6 +195,7 @@ def terminate(s: State, thread: int) -> int:
     return ENDS
 
 
+@seldom
 def fifo_stops(s: State, pe: int, thread: int, word: int, writes: bool) -> int:
     action = fifo_action(word, writes)
     if action == D.TERMINATE:
@@ -121,6 +226,7 @@ def ends_wavelet(s: State, thread: int, operand: int) -> bool:
     return not is_packed(s, operand) or done & 1 != 0 or done + 1 == s.w[thread + F.LENGTH]
 
 
+@inlined
 def read_element(s: State, pe: int, thread: int, number: int, now: int) -> int:
     operand = operand_at(thread, number)
     word, width, place = word_of(s, operand), s.w[operand + F.WIDTH], s.w[operand + F.PLACE]
@@ -144,6 +250,7 @@ def read_element(s: State, pe: int, thread: int, number: int, now: int) -> int:
     return value if width == 4 else value & 0xFFFF
 
 
+@inlined
 def write_element(s: State, pe: int, thread: int, value: int, now: int) -> None:
     operand = operand_at(thread, 0)
     word, width = word_of(s, operand), s.w[operand + F.WIDTH]
@@ -160,6 +267,7 @@ def write_element(s: State, pe: int, thread: int, value: int, now: int) -> None:
             s.u32[source + F.WORD] = value
 
 
+@inlined
 def send_element(s: State, pe: int, thread: int, value: int, now: int) -> None:
     w = s.w
     operand, done = operand_at(thread, 0), w[thread + F.DONE]
@@ -176,8 +284,7 @@ def send_element(s: State, pe: int, thread: int, value: int, now: int) -> None:
         value = value << 16 | w[thread + F.PARTIAL]
     if word >> D.INDEX_OFFSET & 1:
         value = value & 0xFFFF | (s.q[(thread + F.OPTIONS) >> 1] & 0xFFFF) << 16
-    instruction = (w[thread + F.THREAD_PC] - s.code[w[pe + F.PROGRAM] + F.FIRST_INSTRUCTION]) // F.INSTRUCTION_SIZE
-    tag = (instruction & F.INSTRUCTION_MASK) << F.INSTRUCTION_SHIFT | (word & F.COLOR_MASK) << F.COLOR_SHIFT
+    tag = tag_of(s, pe, thread)
     if word >> D.CONTROL & 1 or (word >> D.MESSAGE & 1 and done + 1 == w[thread + F.LENGTH]):
         tag |= F.IS_CONTROL
     if word >> D.CONTROL_TRANSFORM & 1 and value & _TRANSFORMED:
@@ -188,50 +295,21 @@ def send_element(s: State, pe: int, thread: int, value: int, now: int) -> None:
     give(s, pe, w[operand + F.PLACE], value, tag, w[pe + F.INDEX], now)
 
 
-def is_straight(s: State, pe: int, operand: int, length: int, is_read: bool) -> bool:
-    """Whether it is a scalar, or evenly spaced memory that is all in bounds and, if it is read, all written."""
-    form = form_of(word_of(s, operand))
-    if form != D.MEM1D or is_circular(word_of(s, operand)):
-        return form <= D.SCALAR
-    start = start_of(s, operand)
-    end = start + (length - 1) * stride_of(s, operand)
-    low, high = min(start, end), max(start, end) + s.w[operand + F.WIDTH]
-    if start & 1 or low <= 0 or high > s.w[pe + F.MEMORY_SIZE]:
-        return False
-    return not (is_read and s.w[pe + F.UNWRITTEN] and first_unwritten(s, pe, low, high - low))
-
-
-def move_straight(s: State, pe: int, thread: int) -> bool:
+def move_at_once(s: State, pe: int, thread: int) -> bool:
     """The quick way through a whole operation on 1D memory. Returns whether this was one."""
     w = s.w
-    length, op = w[thread + F.LENGTH], w[thread + F.OPERATION]
-    target, left, right = operand_at(thread, 0), operand_at(thread, 1), operand_at(thread, 2)
-    if length == 0 or op == VectorOp.ADDC16 or form_of(word_of(s, target)) != D.MEM1D:
+    target, left, right = (straight_word(s, thread, 0), straight_word(s, thread, 1), straight_word(s, thread, 2))
+    if w[thread + F.RIVALS] or is_observed(s, pe) or not is_even(target) or left < 0 or right < 0:
         return False
-    if w[thread + F.RIVALS] or is_observed(s, pe):
-        return False
-    for operand in (target, left, right):
-        if not is_straight(s, pe, operand, length, operand != target):
-            return False
-    start = start_of(s, target)
-    to, to_step, to_width = origin(s, pe) + start, stride_of(s, target), w[target + F.WIDTH]
-    a, a_step, a_width = source_start(s, pe, left), stride_of(s, left), w[left + F.WIDTH]
-    b, b_step, b_width = source_start(s, pe, right), stride_of(s, right), w[right + F.WIDTH]
-    half, third = s.code[w[pe + F.PROGRAM] + F.HALF], s.u32[thread + F.THIRD]
-    value = 0
-    for step in range(length):
-        value = compute(op, half, read(s, a + step * a_step, a_width), read(s, b + step * b_step, b_width), third)
-        write(s, to + step * to_step, to_width, value)
-    if op == VectorOp.ADD16:
-        w[pe + F.CARRY] = value >> 16
-    reach = (length - 1) * to_step
-    written(s, pe, start + min(reach, 0), abs(reach) + to_width)
-    w[thread + F.DONE] = length
-    return True
+    op, length = w[thread + F.OPERATION], w[thread + F.LENGTH]
+    if move_straight(s, pe, op, (target, left, right), widths_of(s, op), length, s.u32[thread + F.THIRD]):
+        w[thread + F.DONE] = length
+    return w[thread + F.DONE] > 0
 
 
-def source_start(s: State, pe: int, operand: int) -> int:
-    """A scalar is read from its own word, with a stride of 0."""
-    if form_of(word_of(s, operand)) == D.MEM1D:
-        return origin(s, pe) + address_of(s, operand, 0)
-    return 4 * (operand + F.WORD)
+def straight_word(s: State, thread: int, number: int) -> int:
+    """Of a scalar or an evenly spaced operand; else -1."""
+    word = word_of(s, operand_at(thread, number))
+    if form_of(word) == D.MEM1D and not is_circular(word):
+        return placed_word(s, operand_at(thread, number))
+    return word if form_of(word) <= D.SCALAR else -1

@@ -124,6 +124,15 @@ def test_simultaneous_arrivals_are_kept_and_reported():
     assert (warning.code, warning.pes) == ("collision", (Point(1, 0),))
 
 
+def test_two_inputs_of_one_color_take_turns():
+    sketch = Sketch(3).row(0, "H>E", "WE>H", "H>W").stream("a", 0, 0, 0).stream("b", 2, 0, 0).stream("out", 1, 0, 0)
+    run = Run(Wafer(sketch.image()))
+    run.submit(Send("a", words(*[1] * 20)))
+    run.submit(Send("b", words(*[2] * 20)))
+    assert run.wait(run.submit(Receive("out", 40))).tolist() in ([1, 2] * 20, [2, 1] * 20)
+    assert run.cycle < 50
+
+
 def test_a_color_that_swaps_takes_its_partners_arrivals():
     sketch = Sketch(3).row(4, "H>E").row(5, None, None, "W>H").route(1, 0, 5, "W>E", swap_x=True)
     run = Run(Wafer(sketch.stream("in", 0, 0, 4).stream("out", 2, 0, 5).image()))

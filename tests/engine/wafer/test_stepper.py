@@ -15,7 +15,8 @@ from meshwright.engine.image.bytecode import Instruction, Kind, MathFunction, Op
 from meshwright.engine.image.program import Function, Program, Task, TaskKind
 from meshwright.engine.runs.run import Run
 from meshwright.engine.runs.simulator import Halt
-from meshwright.engine.wafer import stepper
+from meshwright.engine.wafer import built_loop
+from meshwright.engine.wafer.loader import header_size
 from meshwright.engine.wafer.machine import Wafer
 from support.wafer_images import Sketch, settle
 from support.wafer_programs import busy_layout, drive_busy_layout
@@ -43,7 +44,8 @@ def test_they_agree_at_any_cycle_however_the_steps_are_cut(workload):
         halt = settle(compiled, goal)
         while uncompiled.cycle < compiled.cycle:
             uncompiled.advance(min(uncompiled.cycle + rng.randint(1, 5), compiled.cycle))
-        assert np.array_equal(compiled.arena.w, uncompiled.arena.w)
+        pes = slice(header_size(compiled.arena.code), None)  # When a busy core is next looked at may differ.
+        assert np.array_equal(compiled.arena.w[pes], uncompiled.arena.w[pes])
 
 
 def random_arithmetic(rng):
@@ -113,24 +115,24 @@ def test_a_cache_that_cannot_be_written_is_named_and_the_run_goes_on(tmp_path):
 
 def test_numba_switched_off_runs_uncompiled(monkeypatch):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
-    monkeypatch.setattr(stepper, "_compiled_loop", None)
+    monkeypatch.setattr(built_loop, "load", None)
     image = compile_design(load_design(WORKLOADS / "scalar.mesh.toml", None, {"count": "2"}))
     assert settle(wafer := Wafer(image, "compiled")) is Halt.IDLE and wafer.cycle > 0
 
 
 def test_a_damaged_cache_is_built_again(tmp_path, monkeypatch):
-    built = tmp_path / "wafer" / "loop.nbc"
+    builds = [b"second", b"first"]
+    monkeypatch.setattr(built_loop, "_folder", lambda: tmp_path)
+    monkeypatch.setattr("meshwright.engine.wafer.native.object_code", builds.pop)
+    assert built_loop.build() == built_loop.build() == b"first"
+    (tmp_path / "loop").write_bytes((tmp_path / "loop").read_bytes()[:-1])
+    assert not built_loop.is_ready()
+    assert built_loop.build() == b"second" and built_loop.is_ready()
 
-    def compile_loop(folder):
-        built.parent.mkdir(exist_ok=True)
-        if not built.exists():
-            built.write_bytes(b"whole")
-        return built.read_bytes()
 
-    monkeypatch.setattr(stepper, "_loop_folder", lambda: tmp_path)
-    monkeypatch.setattr("meshwright.engine.wafer.native.compile_loop", compile_loop)
-    load = stepper._compiled_loop.__wrapped__
-    assert load() == b"whole" and stepper._is_ready()
-    built.write_bytes(b"who")
-    assert not stepper._is_ready()
-    assert load() == b"whole" and stepper._is_ready()
+def test_a_run_that_waits_for_the_loop_says_so(monkeypatch, capsys):
+    code = built_loop.build()
+    monkeypatch.setattr(built_loop, "_kept", lambda: None)
+    monkeypatch.setattr(built_loop, "build", lambda: code)
+    built_loop.load.__wrapped__()
+    assert "Waiting for the fast simulator" in capsys.readouterr().err
