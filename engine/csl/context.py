@@ -114,6 +114,8 @@ class Context:
         self.effects = 0
         """Counts what comptime code does besides computing, to tell which calls may be remembered."""
         self.results: dict[tuple[object, ...], Operand] = {}
+        self.instead: dict[s.Node, Callable[[Context, s.Node, bool], Operand | None]] = {}
+        """Asked first for some nodes, and told whether only the value is wanted. None leaves a node to its handler."""
         self.chain: tuple[Note, ...] = ()
         """What led to the function being lowered."""
         self._diagnostics: dict[tuple[str, Span | None], Diagnostic] = {}
@@ -137,6 +139,8 @@ class Context:
         """`wanted` settles the type of literals under run-time control flow; the result may have another type."""
         self.steps += 1
         try:
+            if self.instead and node in self.instead and (found := self.instead[node](self, node, True)):
+                return found
             return _EVALUATORS[node.__class__](self, node, wanted)
         except CslError as problem:
             problem.span = problem.span or node.span
@@ -145,6 +149,8 @@ class Context:
     def place(self, node: s.Node, access: Access = Access.READ) -> Place:
         locator = _LOCATORS.get(node.__class__)
         try:
+            if locator and node in self.instead:
+                self.instead[node](self, node, False)
             return locator(self, node, access) if locator else self.value(node)
         except CslError as problem:
             problem.span = problem.span or node.span

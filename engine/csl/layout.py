@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +17,6 @@ from numpy.typing import NDArray
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.compiler import (
     ColorValue,
-    compile_tile,
     host_value,
     route_breaches,
     run_block,
@@ -28,13 +28,15 @@ from meshwright.engine.csl.modules import Module, evaluate_globals, global_named
 from meshwright.engine.csl.observer import Cells
 from meshwright.engine.csl.plan import LayoutOptions, Plan, TileCode
 from meshwright.engine.csl.problems import CslError, GaveUp
+from meshwright.engine.csl.sharing import LEAST_SHARERS, Sharer, is_number, varying_params
+from meshwright.engine.csl.showing import show
 from meshwright.engine.csl.tile import Tile
 from meshwright.engine.csl.values import Slot, Value
 from meshwright.engine.diagnostics import Diagnostic, Note, Span, error, fold, plural, suggest, warning
 from meshwright.engine.geometry import Direction, Point, Rect
 from meshwright.engine.image.placed import PlacedRegion
 from meshwright.engine.image.program import Program
-from meshwright.engine.image.wafer import WaferImage
+from meshwright.engine.image.wafer import OwnParam, OwnValues, WaferImage
 from meshwright.engine.sdks.verdict import judge
 from meshwright.engine.targets.spec import COLORS, MEMCPY_COLORS
 
@@ -88,6 +90,8 @@ class _Builder:
         self.diagnostics: list[Diagnostic] = []
         self.programs: list[Program] = []
         self.colors: dict[str, int] = {}
+        self.own_values: list[OwnValues] = []
+        self.own_params: list[OwnParam] = []
 
     def declare(self) -> None:
         run_compilation(self.cx, self.file, self._run_layout)
@@ -122,6 +126,8 @@ class _Builder:
             diagnostics=tuple(fold([*self.diagnostics, *verdict.diagnostics])),
             sdk=options.sdk,
             taken_by=verdict.taken_by,
+            own_values=tuple(self.own_values),
+            own_params=tuple(self.own_params),
         )
 
     def _run_layout(self) -> None:
@@ -154,26 +160,68 @@ class _Builder:
             self._error("missing-tile", message, self.plan.span, (rows + rect.y, columns + rect.x))
 
     def _compile_tiles(self, program_at: NDArray[np.int32]) -> None:
-        failures, count = 0, len(self.plan.codes)
-        for number, (code, cells) in enumerate(zip(self.plan.codes, _groups(self.plan.code_at, count), strict=True), 1):
-            self.plan.progress(f"compiling kernel {number:,} of {count:,}")
-            cx = Context(self.cx.sources, Tile(), self.cx.placement)
-            cx.params_from_host, cx.outer_files = code.from_host, (self.file,)
-            cx.export_names = tuple(self.plan.export_names)
-            cx.span = code.span
-            program = compile_tile(cx, code.path, code.arguments)
-            if cx.observer:
-                cx.observer.placed(code.path, code.arguments, cx.placement, cells)
-            for each in cx.diagnostics:
-                notes = (*each.notes, Note("in the code set here", code.span)) if each.is_error else each.notes
-                self.diagnostics.append(replace(each, pes=_points(cells), notes=notes))
-            if program:
-                program_at[cells] = len(self.programs)
-                self.programs.append(replace(program, set_at=code.span))
-                self._check_tile(code, cx.tile, cells)
-                self._add_routes(cx.tile, cells)
-            elif (failures := failures + 1) >= MAX_ERRORS or cx.steps > MAX_STEPS:
-                return
+        failures, done, codes = 0, 0, self.plan.codes
+        places = list(_groups(self.plan.code_at, len(codes)))
+
+        def working() -> None:
+            self.plan.progress(f"compiling kernel {done + 1:,} of {len(codes):,}")
+
+        working()
+        for family in self._families():
+            code = codes[family[0]]
+            sharer = Sharer(partial(self._context_for, code), code.path, [codes[each].arguments for each in family])
+            for members, cx, program, own in sharer.groups(working):
+                numbers = [family[each] for each in members]
+                rows, columns = (np.concatenate([places[each][axis] for each in numbers]) for axis in (0, 1))
+                self._add_tile(codes[numbers[0]], cx, program, (rows, columns), program_at)
+                if program and numbers[1:]:
+                    counts = [len(places[each][0]) for each in numbers]
+                    self._add_own([codes[each] for each in numbers], own, (rows, columns), counts)
+                done += len(members)
+                if done < len(codes):
+                    working()
+                if not program and ((failures := failures + 1) >= MAX_ERRORS or cx.steps > MAX_STEPS):
+                    return
+
+    def _families(self) -> list[list[int]]:
+        """The numbers of the codes that may share programs. An editor shows each PE's values, so there none do."""
+        codes, families = self.plan.codes, dict[object, list[int]]()
+        if self.cx.observer or not self.options.shares_programs or len(codes) < LEAST_SHARERS:
+            return [[number] for number in range(len(codes))]
+        for number, code in enumerate(codes):
+            others = ((name, each.type if is_number(each) else each) for name, each in code.arguments.items())
+            families.setdefault((code.path, code.span, *others), []).append(number)
+        return list(families.values())
+
+    def _context_for(self, code: TileCode) -> Context:
+        cx = Context(self.cx.sources, Tile(), self.cx.placement)
+        cx.params_from_host, cx.outer_files = code.from_host, (self.file,)
+        cx.export_names, cx.span = tuple(self.plan.export_names), code.span
+        return cx
+
+    def _add_tile(
+        self, code: TileCode, cx: Context, program: Program | None, cells: Cells, program_at: NDArray[np.int32]
+    ) -> None:
+        if cx.observer:
+            cx.observer.placed(code.path, code.arguments, cx.placement, cells)
+        for each in cx.diagnostics:
+            notes = (*each.notes, Note("in the code set here", code.span)) if each.is_error else each.notes
+            self.diagnostics.append(replace(each, pes=_points(cells), notes=notes))
+        if program:
+            program_at[cells] = len(self.programs)
+            self.programs.append(replace(program, set_at=code.span))
+            self._check_tile(code, cx.tile, cells)
+            self._add_routes(cx.tile, cells)
+
+    def _add_own(self, codes: list[TileCode], own: dict[str, list[bytes]], cells: Cells, counts: list[int]) -> None:
+        """Of the program that was added last. Each code has so many of the cells."""
+        program = len(self.programs) - 1
+        for name, values in own.items():
+            data = np.frombuffer(b"".join(values), np.uint8).reshape(len(values), -1)
+            self.own_values.append(OwnValues(program, name, cells, np.repeat(data, counts, axis=0)))
+        for name in varying_params([each.arguments for each in codes]):
+            texts = np.array([show(each.arguments[name]) for each in codes], np.bytes_)
+            self.own_params.append(OwnParam(program, name, cells, np.repeat(texts, counts)))
 
     def _check_tile(self, code: TileCode, tile: Tile, cells: Cells) -> None:
         if tile.memcpy and not self.options.memcpy:

@@ -45,6 +45,8 @@ class LayoutOptions:
     warnings_as_errors: bool = False
     breaches: tuple[Breach, ...] = ()
     """Those of the command line itself."""
+    shares_programs: bool = True
+    """Whether PEs whose params differ may run one program; see `sharing`."""
     files: Files = field(default_factory=Files, compare=False)
 
     def sources(self) -> Sources:

@@ -271,3 +271,12 @@ def walk(part: object) -> Iterator[Node]:
     if isinstance(part, dict | list | tuple):
         for inner in part.values() if isinstance(part, dict) else part:
             yield from walk(inner)
+
+
+def children(node: Node) -> Iterator[Node]:
+    pending = list(vars(node).values())
+    for part in pending:
+        if isinstance(part, Node):
+            yield part
+        elif isinstance(part, dict | list | tuple):
+            pending += part.values() if isinstance(part, dict) else part

@@ -62,6 +62,26 @@ class SymbolData(NamedTuple):
     """Of shape (height, width, bytes per PE)."""
 
 
+class OwnValues(NamedTuple):
+    """What each of the PEs that share a program has in one of its hidden globals."""
+
+    program: int
+    symbol: str
+    cells: tuple[NDArray[np.intp], NDArray[np.intp]]
+    """Their rows and columns."""
+    data: NDArray[np.uint8]
+    """A row for each."""
+
+
+class OwnParam(NamedTuple):
+    """One that differs among the PEs that share a program."""
+
+    program: int
+    name: str
+    cells: tuple[NDArray[np.intp], NDArray[np.intp]]
+    texts: NDArray[np.bytes_]
+
+
 @dataclass(frozen=True, eq=False)
 class WaferImage(Image):
     runs_kernels = True
@@ -81,6 +101,17 @@ class WaferImage(Image):
     origin: Point = field(default=Point(0, 0), kw_only=True)
     """Where its PE (0,0) lies in the machine's fabric. A design leaves out the PEs that memcpy needs around it."""
     taken_by: tuple[Sdk, ...] = field(default=SDKS, kw_only=True)
+    own_values: tuple[OwnValues, ...] = field(default=(), kw_only=True)
+    own_params: tuple[OwnParam, ...] = field(default=(), kw_only=True)
+
+    def params_at(self, x: int, y: int) -> dict[str, str]:
+        """As text. A program that PEs share has those of only one of them."""
+        params = dict(program.params) if (program := self.program(x, y)) else {}
+        for _, name, (rows, columns), texts in (
+            each for each in self.own_params if self.programs[each.program] is program
+        ):
+            params[name] = texts[np.flatnonzero((rows == y) & (columns == x))[0]].decode()
+        return params
 
     @property
     def width(self) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from meshwright.engine.csl import types as t
@@ -158,7 +158,8 @@ def check_compile(file: str, texts: Texts, changes: list[Change], users: list[Us
         return [each for each in analysis.diagnostics if each.severity is not Severity.HINT]
 
     called = [each for each in users if not each.is_bare]
-    for user in called or [*users, None]:
+    tried: Sequence[User | None] = called if called else [*users, None]
+    for user in tried:
         after = faults(texts.changed(changes), user)
         before = faults(texts, user) if after else []
         more = Counter(each.code for each in after) - Counter(each.code for each in before)

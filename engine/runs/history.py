@@ -12,7 +12,9 @@ BUDGET_BYTES = 512 * 2**20
 """Beyond the first checkpoint, which is always kept."""
 _LEAST_SECONDS_APART = 0.06
 _RUN_TIME_PER_SAVE_TIME = 8
-_STEP_BACK_SECONDS = 0.1
+_LEAST_RUN_TIME_PER_SAVE_TIME = 2.5
+"""Where saving is slow, a run gives up this much of its speed so that a step back stays quick."""
+_STEP_BACK_SECONDS = 0.11
 
 
 class _Saved(NamedTuple):
@@ -91,12 +93,14 @@ class History:
         self._measure(place)
         self._measure(place + 1)
         self._thin(self._simulator.cycle)
-        self._interval = max(_LEAST_SECONDS_APART, (time.perf_counter() - started) * _RUN_TIME_PER_SAVE_TIME)
+        seconds = time.perf_counter() - started
+        usual = min(max(_LEAST_SECONDS_APART, seconds * _RUN_TIME_PER_SAVE_TIME), _STEP_BACK_SECONDS)
+        self._interval = max(usual, seconds * _LEAST_RUN_TIME_PER_SAVE_TIME)
 
     def _long_replay_nears(self, goal: int) -> bool:
         cycle = self._simulator.cycle
         replayed = cycle - self._saved[self._place_of(cycle) - 1].cycle
-        is_long = self._unsaved_seconds > _STEP_BACK_SECONDS
+        is_long = self._unsaved_seconds > 2 * _STEP_BACK_SECONDS
         return is_long and (goal - cycle) * self._unsaved_seconds < replayed * _STEP_BACK_SECONDS
 
     def _replay_commands(self) -> None:

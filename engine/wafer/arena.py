@@ -47,12 +47,10 @@ class Arena:
         self.image = image
         self.reroutes = any(map(reroutes, image.programs))
         self.code = assemble(image)
-        self.w = load(image, self.code)
+        self.w, self.colors = load(image, self.code)
         self.pes: NDArray[np.int64] = self.code.pes.reshape(image.height, image.width)
         """Where each PE's records start, or 0."""
         self.cores: NDArray[np.int64] = self.pes[image.program_at >= 0]
-        self.colors = [color for color in range(F.COLORS) if self.w[self.pes[self.pes > 0] + F.SLOT + color].any()]
-        """Those that some router has a slot for."""
         self.dirty = np.ones(len(self.w) // PAGE_WORDS, np.uint8)
         self.watch = np.zeros(self.pes.size, np.uint8)
         self.probe = np.zeros(0, np.int64)

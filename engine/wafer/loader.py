@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import operator
 import os
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,6 +14,8 @@ from numpy.typing import NDArray
 
 from meshwright.engine.diagnostics import DiagnosticError, error
 from meshwright.engine.geometry import COMPASS, Direction, Point
+from meshwright.engine.image.bytecode import Op
+from meshwright.engine.image.program import Program
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.wafer.assembler import Code
 from meshwright.engine.wafer.loop import fields as F
@@ -18,32 +23,50 @@ from meshwright.engine.wafer.records import Template
 
 PAGE_WORDS = 1 << F.PAGE_SHIFT
 _MOST_BYTES = 4 * 2**31
-_STAMP_WORDS = 1 << 20
+_BATCH_WORDS = 1 << 23
+_STAMP_WORDS = 1 << 16
+_STAMPERS = 2
+_ROWS_AT_ONCE = 64
+_PRNG_SEED = 0xDEADBEEF - 2**32
 
 
-def load(image: WaferImage, code: Code) -> NDArray[np.int32]:
-    """Also fills in the table of PEs in `code`."""
+def load(image: WaferImage, code: Code) -> tuple[NDArray[np.int32], list[int]]:
+    """With the colors that some router has a slot for. It also fills in the table of PEs in `code`."""
     kinds, templates = _templates(image, code)
     sizes = np.array([template.size if template else 0 for template in templates], np.int64)[kinds]
     header = header_size(code)
     ends = header + -header % F.LINE + np.cumsum(sizes)
-    size = (int(ends[-1]) if ends.size else header) // PAGE_WORDS * PAGE_WORDS + PAGE_WORDS
+    annexes, has_core = int(ends[-1]) if ends.size else header, image.program_at.ravel() >= 0
+    size = (annexes + F.ANNEX_SIZE * int(np.count_nonzero(has_core))) // PAGE_WORDS * PAGE_WORDS + PAGE_WORDS
     _check_fits(4 * size, int(np.count_nonzero(sizes)))
     starts = np.where(sizes > 0, ends - sizes, 0)
     code.pes[:] = starts
     arena = np.zeros(size + F.LINE, np.int32)
     arena = arena[-arena.ctypes.data // 4 % F.LINE :][:size]
     members = np.split(np.argsort(kinds, kind="stable"), np.cumsum(np.bincount(kinds))[:-1])
-    for template, indexes in zip(templates, members, strict=False):
-        if template:
-            _stamp(arena, code, template, starts[indexes], indexes)
+    annex_at = annexes + F.ANNEX_SIZE * (np.cumsum(has_core) - 1)
+    batches = [
+        partial(_stamp, arena, code, template, starts[some], some, annex_at[some])
+        for template, indexes in zip(templates, members, strict=False)
+        if template
+        for some in np.array_split(indexes, len(indexes) * template.size // _BATCH_WORDS + 1)
+    ]
+    with ThreadPoolExecutor(_STAMPERS) as pool:  # Most of the time goes to the first touch of each page.
+        list((pool.map if size > _BATCH_WORDS else map)(operator.call, batches))
     grid = (image.height, image.width)
     _link_neighbors(arena, templates, kinds.reshape(grid), starts.reshape(grid))
     if image.memcpy:
         _mark_edges(arena, starts.reshape(grid)[image.memcpy.slices])
     _fill_symbols(arena, image, starts.reshape(grid))
+    seeded = np.array([*map(_may_draw, image.programs), False])[image.program_at.ravel()]
+    arena[annex_at[seeded, None] + F.PRNG_STATE + np.arange(F.PRNGS)] = _PRNG_SEED
+    _fill_own_values(arena, image, starts.reshape(grid))
     _wake(arena, code, np.array([bool(template and template.starts_awake) for template in templates], bool)[kinds])
-    return arena
+    return arena, [color for color in range(F.COLORS) if any(each and each.slots[color] for each in templates)]
+
+
+def _may_draw(program: Program) -> bool:
+    return any(each.op in (Op.RANDOM, Op.GET_CONFIG) for each in program.code)
 
 
 def header_size(code: Code) -> int:
@@ -92,7 +115,12 @@ def _check_fits(needed: int, pes: int) -> None:
 
 
 def _stamp(
-    arena: NDArray[np.int32], code: Code, template: Template, starts: NDArray[np.int64], indexes: NDArray[np.intp]
+    arena: NDArray[np.int32],
+    code: Code,
+    template: Template,
+    starts: NDArray[np.int64],
+    indexes: NDArray[np.intp],
+    annexes: NDArray[np.int64],
 ) -> None:
     words = np.zeros(template.size, np.int32)
     words[: len(template.words)] = template.words
@@ -111,6 +139,7 @@ def _stamp(
         stamped[:, F.BITS_AT] = F.STRIPS + strip * code.words[F.STRIP_SIZE] + F.BITS + word * F.SETS
         if template.program:
             stamped[:, F.WINDOW] = stamped[:, F.REGISTERS] >> 1
+            stamped[:, F.ANNEX] = annexes[begin : begin + batch]
         records[some] = stamped
 
 
@@ -121,12 +150,14 @@ def _link_neighbors(
     height, width = kinds.shape
     for color in np.flatnonzero(offsets.any(axis=0)):
         within = offsets[:, color][kinds]
-        present = within > 0
-        slots = np.where(present, starts + within, 0)
-        padded, own = np.pad(slots, 1), slots[present]
-        for port, direction in enumerate(COMPASS):
-            x, y = Point(1, 1).toward(direction)
-            arena[own + F.NEXT + port] = padded[y : y + height, x : x + width][present]
+        slots = np.pad(np.where(within > 0, starts + within, 0).astype(np.int32), 1)
+        sides = [slots[y : y + height, x : x + width] for x, y in (Point(1, 1).toward(each) for each in COMPASS)]
+        links = sliding_window_view(arena, len(COMPASS), writeable=True)
+        for top in range(0, height, _ROWS_AT_ONCE):
+            rows = slice(top, top + _ROWS_AT_ONCE)
+            present = within[rows] > 0
+            own = starts[rows][present] + within[rows][present]
+            links[own + F.NEXT] = np.stack([side[rows][present] for side in sides], axis=1)
 
 
 def _mark_edges(arena: NDArray[np.int32], starts: NDArray[np.int64]) -> None:
@@ -151,8 +182,18 @@ def _fill_symbols(arena: NDArray[np.int32], image: WaferImage, starts: NDArray[n
             if symbol is None or symbol.type.size < data.shape[2]:
                 message = f"{image.programs[index].file} has no symbol {name!r} of {data.shape[2]} bytes or more"
                 raise DiagnosticError(error("symbol-data", message))
-            chosen = programs == index
-            places[4 * arena[starts[rect.slices][chosen] + F.END].astype(np.int64) + symbol.address] = data[chosen]
+            for top in range(0, rect.height, _ROWS_AT_ONCE):
+                rows = slice(top, top + _ROWS_AT_ONCE)
+                chosen = programs[rows] == index
+                ends = arena[starts[rect.slices][rows][chosen] + F.END].astype(np.int64)
+                places[4 * ends + symbol.address] = data[rows][chosen]
+
+
+def _fill_own_values(arena: NDArray[np.int32], image: WaferImage, starts: NDArray[np.int64]) -> None:
+    for program, name, cells, data in image.own_values:
+        if symbol := image.programs[program].symbol(name):
+            places = sliding_window_view(arena.view(np.uint8), data.shape[1], writeable=True)
+            places[4 * arena[starts[cells] + F.END].astype(np.int64) + symbol.address] = data
 
 
 def _wake(arena: NDArray[np.int32], code: Code, awake: NDArray[np.bool_]) -> None:

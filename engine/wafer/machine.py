@@ -25,7 +25,7 @@ from meshwright.engine.wafer.debug.color_names import with_color_names
 from meshwright.engine.wafer.debug.debugger import WaferDebugger
 from meshwright.engine.wafer.debug.events import EventLog, Printed, SavedLines
 from meshwright.engine.wafer.debug.profile import busiest_lines
-from meshwright.engine.wafer.debug.stranded import still_launched, stranded_wavelets, waiting_operations
+from meshwright.engine.wafer.debug.stranded import has_leftovers, still_launched
 from meshwright.engine.wafer.host import HostSide
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.pages import PAGE_BYTES, Pages, PageStore, differing
@@ -139,8 +139,7 @@ class Wafer:
         return with_color_names(self.image, problems(self.arena, self.host.current if self.host.memcpy else None))
 
     def explain_idle(self, awaited: Sequence[int]) -> list[Diagnostic]:
-        leftovers = (waiting_operations, stranded_wavelets, still_launched)
-        if not awaited and not any(len(find(self.arena)) for find in leftovers):
+        if not awaited and not has_leftovers(self.arena):
             return []
         from meshwright.engine.wafer.debug.hangs import explain_hang, explain_leftovers  # networkx is slow to import
 

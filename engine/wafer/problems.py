@@ -27,27 +27,34 @@ def problems(arena: Arena, command: Command | None) -> list[Diagnostic]:
     """`command` is the memcpy command under way."""
     found = []
     if arena.w[F.FAULTED]:
-        found += _gather(arena, arena.cores, F.FAULT, Severity.ERROR, command)
+        found += _gather(arena, arena.cores, arena.cores + F.FAULT, Severity.ERROR, command)
     if arena.w[F.WARNED]:
-        found += _gather(arena, arena.pes[arena.pes > 0], F.WARNING, Severity.WARNING, command)
+        pes, annexes = arena.pes[arena.pes > 0], arena.w[arena.cores + F.ANNEX].astype(np.int64)
+        found += _gather(arena, pes, pes + F.WARNING, Severity.WARNING, command)
         for record in (F.RACE, F.OVERRUN, F.BLANK_READ, F.LOST):
-            found += _gather(arena, arena.cores, record, Severity.WARNING, command)
+            found += _gather(arena, arena.cores, annexes + record, Severity.WARNING, command)
     clashes = {each.span for each in found if each.code in ("microthread-clash", "bad-address")}
     return [each for each in found if each.is_error or each.span is None or each.span not in clashes]
 
 
 def _gather(
-    arena: Arena, pes: np.typing.NDArray[np.int64], record: int, severity: Severity, command: Command | None
+    arena: Arena,
+    pes: np.typing.NDArray[np.int64],
+    records: np.typing.NDArray[np.int64],
+    severity: Severity,
+    command: Command | None,
 ) -> list[Diagnostic]:
     """One diagnostic for each kind of problem on each line, with the details of the first PE that had it."""
     w = arena.w
-    pes = pes[(w[pes + record] != 0) & (w[pes + record + F.PROBLEM_CYCLE] < arena.cycle)]
-    pes = pes[np.argsort(w[pes + record + F.PROBLEM_CYCLE], kind="stable")]
-    keys = w[pes + record + F.PROBLEM_PC].astype(np.int64) << 8 | w[pes + record]
+    chosen = np.flatnonzero(w[records])
+    chosen = chosen[w[records[chosen] + F.PROBLEM_CYCLE] < arena.cycle]
+    chosen = chosen[np.argsort(w[records[chosen] + F.PROBLEM_CYCLE], kind="stable")]
+    pes, records = pes[chosen], records[chosen]
+    keys = w[records + F.PROBLEM_PC].astype(np.int64) << 8 | w[records]
     found: dict[tuple[object, ...], Diagnostic] = {}
     for first in np.sort(np.unique(keys, return_index=True)[1]):
         pe, points = int(pes[first]), arena.points(pes[keys == keys[first]])
-        code, pc, cycle, a, b = w[pe + record : pe + record + 5].tolist()
+        code, pc, cycle, a, b = w[records[first] :][:5].tolist()
         span = arena.span(pc)
         if code in memory_problems.CODES:
             name, message, notes = memory_problems.describe(arena, pe, code, a, b)

@@ -23,7 +23,6 @@ _MEMCPY_PORT_DEPTH = 2
 _UNASSIGNED_INPUT_DEPTH = 4
 """Of a WSE-2 color whose input queue the vendor's compiler would choose."""
 _UNNAMED_OUTPUT_DEPTH = 2
-_PRNG_SEED = 0xDEADBEEF - 2**32
 _NO_ROUTE = Route(())
 _MAKES_ADDRESSES = (Op.MOVE, Op.ADD, Op.OR, Op.LOAD, Op.STORE)
 
@@ -64,9 +63,14 @@ class Template:
         swapping |= {color ^ 1 for color in swapping}
         if program:
             self._add_core(program, code, index)
+        colors = range(COLORS) if self._reroutes else sorted({*routes, *swapping})
+        for color in colors:  # Slots start on a line of the cache, so less is wasted with nothing between them.
+            self._add_slot(color, routes.get(color, _NO_ROUTE), color in swapping)
+        if program:
+            self._add_output_queues(program)
             self._add_unwritten(program, filled)
-        for color in range(COLORS) if self._reroutes else sorted({*routes, *swapping}):
-            self._add_slot(color, routes.get(color, _NO_ROUTE), buffers.get(color), color in swapping)
+        for color in colors:
+            self._add_ends(color, routes.get(color, _NO_ROUTE), buffers.get(color))
         self.words[F.LINK_SHARERS] = -1 if self._reroutes else _link_sharers(routes)
         for feed, following in zip(self._feeds, self._feeds[1:] + self._feeds[:1], strict=True):
             self._link(feed + F.NEXT_FEED, following)
@@ -101,7 +105,6 @@ class Template:
         words[F.MEMORY_SIZE] = memory_size(program)
         words[F.STACK] = stack_start(program)
         words[F.TASK] = -1
-        words[F.PRNG_STATE : F.PRNG_STATE + F.PRNGS] = [_PRNG_SEED] * F.PRNGS
         bound = {task.id for task in program.tasks if task.kind is not TaskKind.CONTROL}
         unblocked = {*bound, *program.unblocked} - {*program.blocked}
         words[F.UNBLOCKED] = sum(1 << task for task in unblocked if task < MICROTHREAD_TASKS)
@@ -116,7 +119,6 @@ class Template:
         for fifo in program.fifos:
             tasks = [0 if task is None else 1 << task for task in (fifo.on_push, fifo.on_pop)]
             words += fifo.address, fifo.size, 0, 0, 0, 0, *tasks, 0, 0
-        self._add_output_queues(program)
         if program.setup is not None:
             setup = program.functions[program.setup]
             words[F.PC] = code.first_instruction(index) + setup.start * F.INSTRUCTION_SIZE
@@ -149,7 +151,7 @@ class Template:
             self._feeds.append(self._ring(F.RING_SIZE, depth, -1 if color is None else color, number))
             self._link(F.OUTPUT + number, self._feeds[-1])
 
-    def _add_slot(self, color: int, route: Route, buffer: int | None, swapped: bool) -> None:
+    def _add_slot(self, color: int, route: Route, swapped: bool) -> None:
         words = self.words
         words += [0] * (-len(words) % F.LINE)
         self.slots[color] = slot = self._ring(F.SLOT_ENTRIES, self._spec.router_depth, color, 0, F.DEEPEST_SLOT)
@@ -169,9 +171,13 @@ class Template:
         words[slot + F.RX], words[slot + F.TX] = int(rx) if takes else 0, int(tx)
         is_plain = len(rx) == 1 and route.filter.kind is FilterKind.NONE and not swapped
         words[slot + F.OPEN] = words[slot + F.RX] if is_plain else 0
+
+    def _add_ends(self, color: int, route: Route, buffer: int | None) -> None:
+        """A slot's filter, and its rings to and from the core and the host."""
+        slot = self.slots[color]
         if route.filter.kind is not FilterKind.NONE or self._reroutes:
             self._link(slot + F.FILTER, self._reserve(0))
-            words += map(int, route.filter)
+            self.words += map(int, route.filter)
         if self.program:
             self._add_input_queue(self.program, slot, color, route)
         if Direction.HOST in route.rx:

@@ -19,7 +19,7 @@ MODE_VARIABLE = "MESHWRIGHT_LOOP"
 _LOAD_AFTER_SECONDS = 0.05
 _LARGE_PES = 500  # one uncompiled cycle may already take longer than loading
 _UNCOMPILED_BUDGET = 2_000
-_COMPILED_BUDGET = 3_000_000
+_COMPILED_BUDGET = 2_000_000
 
 
 class Stepper:

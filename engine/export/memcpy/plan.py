@@ -107,7 +107,7 @@ def _compare(design: Design, image: WaferImage, files: dict[str, bytes], flags: 
         return
     sources = {f"/{name}": content.decode("utf-8-sig", "replace") for name, content in files.items()}
     arguments = [*flags, *([f"--sdk={image.sdk}"] if image.sdk else [])]
-    exported = Recipe("cslc", {"arguments": arguments, "folder": "/"}, sources).compile()
+    exported = Recipe("cslc", {"arguments": arguments, "folder": "/"}, sources).compile(shares_programs=False)
     faults = [each.message for each in exported.diagnostics if each.is_error]
     if fault := faults[0] if faults else difference(image, exported):
         message = f"{LAYOUT} would not be the program that was simulated: {fault}"

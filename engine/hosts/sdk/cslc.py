@@ -186,10 +186,14 @@ def layout_options(flags: argparse.Namespace, folder: Path, files: Files | None 
 
 
 def compile_flags(
-    flags: argparse.Namespace, folder: Path, files: Files | None = None, progress: bool = True
+    flags: argparse.Namespace,
+    folder: Path,
+    files: Files | None = None,
+    progress: bool = True,
+    shares_programs: bool = True,
 ) -> WaferImage:
     """Paths are relative to the folder. It writes nothing."""
-    options, line = layout_options(flags, folder, files), ProgressLine()
+    options, line = replace(layout_options(flags, folder, files), shares_programs=shares_programs), ProgressLine()
     try:
         image = compile_layout(folder / flags.source, options, line.show if progress else None)
     finally:

@@ -29,12 +29,13 @@ class Recipe:
     """The paths that led to a source by way of `..`, each with the source's own."""
     arrays: Mapping[str, Any] = field(default_factory=dict)
 
-    def compile(self) -> WaferImage:
+    def compile(self, shares_programs: bool = True) -> WaferImage:
         """Reads nothing from the disk but our own libraries."""
         if self.tool == "cslc":
             from meshwright.engine.hosts.sdk.cslc import compile_flags, parse_flags
 
-            return compile_flags(parse_flags(self.inputs["arguments"]), Path(self.inputs["folder"]), _Copies(self))
+            flags, folder = parse_flags(self.inputs["arguments"]), Path(self.inputs["folder"])
+            return compile_flags(flags, folder, _Copies(self), shares_programs=shares_programs)
         from meshwright.engine.hosts.sdk.layout.draft import compile_again
 
         return compile_again(self.inputs, self.arrays, _Copies(self))

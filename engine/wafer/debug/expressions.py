@@ -177,9 +177,9 @@ class Evaluator:
                     return _Stored(local_data(self._arena, self._pe, call, local), local.type, address)
         if symbol := self._program.symbol(name):
             return _Stored(self._memory[symbol.address :][: symbol.type.size], symbol.type, symbol.address)
-        if (text := self._program.params.get(name)) and re.fullmatch(r"-?\d+(\.\d*)?|true|false", text):
-            return _CONSTANTS[text] if text in _CONSTANTS else ast.literal_eval(text)
         point = self._arena.point(self._pe)
+        if (text := self._arena.image.params_at(*point).get(name)) and re.fullmatch(r"-?\d+(\.\d*)?|true|false", text):
+            return _CONSTANTS[text] if text in _CONSTANTS else ast.literal_eval(text)
         x, y = region.own(point) if (region := self._arena.image.region_at(*point)) else point
         return {**_CONSTANTS, "pe_x": x, "pe_y": y}.get(name)
 

@@ -184,8 +184,9 @@ class Flows:
         sent = self.arena.wavelets(ring, 1)[0]
         origin = f"PE {sent.sender}" if sent.sender else "the host"
         demand = Demand(f"wavelets from {origin} are stuck at {self.arena.point(pe)}", Rank.BROKEN, sent.span)
-        if w[pe + F.SLOT + color] != ring and is_message(s, pe, color) and w[pe + F.MESSAGE_TO]:
-            return [Jam(w[w[pe + F.MESSAGE_TO] + F.SLOT + color])]
+        receiver = w[w[pe + F.ANNEX] + F.MESSAGE_TO] if is_message(s, pe, color) else 0
+        if w[pe + F.SLOT + color] != ring and receiver:
+            return [Jam(w[receiver + F.SLOT + color])]
         if w[pe + F.SLOT + color] != ring:
             port = F.HOST_PORT if w[ring + F.QUEUE] == F.HOST_QUEUE else F.RAMP_PORT
             return self._entry(pe, color, landing(s, w[pe + F.SLOT + color], port), port, demand)

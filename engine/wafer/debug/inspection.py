@@ -33,7 +33,7 @@ def inspect(arena: Arena, point: Point, as_hex: bool, host: tuple[Entry, ...] = 
         "Calls": (_call(arena, pe, call, as_hex) for call in arena.calls(pe)),
         **groups,
         "Tasks": _tasks(arena, pe, program),
-        "Params": (Entry(name, value) for name, value in program.params.items()),
+        "Params": (Entry(name, value) for name, value in arena.image.params_at(*point).items()),
         "Layout": iter([Entry("set at", program.set_at.brief, span=program.set_at)] if program.set_at else []),
         "Resources": iter(tables),
     }

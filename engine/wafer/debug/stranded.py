@@ -16,6 +16,8 @@ from meshwright.engine.wafer.debug.frames import slots_by_color
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.operands import operand_at
 
+_BATCH = 2048
+
 
 class Waiting(NamedTuple):
     """The PEs that wait on one line for one thing."""
@@ -59,6 +61,20 @@ def waiting_operations(arena: Arena) -> list[Waiting]:
 def still_launched(arena: Arena) -> NDArray[np.int64]:
     """The PEs that take no memcpy command until they unblock."""
     return arena.cores[np.flatnonzero(arena.w[arena.cores + F.COMMANDS_BLOCKED])]
+
+
+def has_leftovers(arena: Arena) -> bool:
+    """Whether an operation waits, a launch has not ended, or a wavelet is stranded."""
+    w, pes = arena.w, arena.pes[arena.pes > 0]
+    for some in np.array_split(pes, len(pes) // _BATCH + 1):  # Their records stay in the cache meanwhile.
+        cores = some[w[some + F.PROGRAM] != 0]
+        rings = [w[cores + F.OUTPUT + number] for number in range(F.QUEUES + 1)]
+        for _, _, slots in slots_by_color(arena, some):
+            rings += slots, *(w[slots + end] for end in (F.HOST_INPUT, F.NEXT + F.RAMP_PORT, F.NEXT + F.HOST_PORT))
+        is_held = any(w[each[each > 0] + F.COUNT].any() for each in rings)
+        if is_held or (w[cores + F.LIVE] | w[cores + F.COMMANDS_BLOCKED]).any():
+            return True
+    return False
 
 
 def stranded_wavelets(arena: Arena) -> list[Stranded]:

@@ -179,7 +179,10 @@ class Waits:
         return bool(self._arena.state.q[(thread + F.OPTIONS) >> 1] >> D.ON_DONE_ACTIVATE & 0xFFFFFF)
 
     def _lost_activation(self, pe: int) -> Iterator[Finding]:
-        arena, (code, pc, cycle, task, _) = self._arena, self._arena.w[pe + F.LOST :][:5].tolist()
+        arena, (code, pc, cycle, task, _) = (
+            self._arena,
+            self._arena.w[self._arena.w[pe + F.ANNEX] + F.LOST :][:5].tolist(),
+        )
         if code:
             name, here = activity.task_name(arena, pe, task), arena.point(pe)
             message = f"PE {here} lost an activation of task {name} at cycle {cycle:,}: {activity.LOST_ACTIVATION}"

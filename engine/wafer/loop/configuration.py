@@ -8,7 +8,7 @@ from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.primitives import lowest_bit
 from meshwright.engine.wafer.loop.reports import fault
 from meshwright.engine.wafer.loop.rings import input_queue
-from meshwright.engine.wafer.loop.schedule import wake_router
+from meshwright.engine.wafer.loop.schedule import annex, wake_router
 from meshwright.engine.wafer.loop.state import State
 from meshwright.engine.wafer.loop.switches import reroute
 
@@ -35,7 +35,7 @@ def plain_field(s: State, pe: int, address: int) -> int:
     if address == R.TEARDOWN_PENDING:
         return pe + F.TEARDOWN_PENDING
     if address == R.FLUSHED:
-        return pe + F.FLUSHED
+        return annex(s, pe) + F.FLUSHED
     if address == R.HIGH_PRIORITY_TASKS:
         return pe + F.HIGH_PRIORITY
     if address == R.COMMANDS_BLOCKED:
@@ -43,11 +43,11 @@ def plain_field(s: State, pe: int, address: int) -> int:
     if address == R.MESSAGING and s.code[F.HAS_MESSAGES]:
         return pe + F.MESSAGING
     if address == R.MESSAGE_HEADER:
-        return pe + F.MESSAGE_HEADER
+        return annex(s, pe) + F.MESSAGE_HEADER
     if address == R.ACTIVE_PRNG:
-        return pe + F.PRNG
+        return annex(s, pe) + F.PRNG
     if address == R.PRNG_STATE:
-        return pe + F.PRNG_STATE + s.u32[pe + F.PRNG] % F.PRNGS
+        return annex(s, pe) + F.PRNG_STATE + s.u32[annex(s, pe) + F.PRNG] % F.PRNGS
     return 0
 
 
@@ -73,7 +73,7 @@ def get_config(s: State, pe: int, address: int, now: int) -> int:
             return 0
         return w[ring + F.COUNT] if address < R.INPUT_QUEUE_ROOM else w[ring + F.DEPTH] - w[ring + F.COUNT]
     if R.QUEUE_PRIORITY <= address < R.QUEUE_PRIORITY + F.QUEUES:
-        return (w[pe + F.QUEUE_PRIORITIES] >> 2 * (address & 7) & 3) << _PRIORITY_SHIFT
+        return (w[annex(s, pe) + F.QUEUE_PRIORITIES] >> 2 * (address & 7) & 3) << _PRIORITY_SHIFT
     if address == R.FABRIC_X:
         return w[pe + F.INDEX] % s.code[F.GRID_WIDTH] + s.code[F.ORIGIN_X]
     if address == R.FABRIC_Y:
@@ -87,7 +87,7 @@ def get_config(s: State, pe: int, address: int, now: int) -> int:
     if 0 <= address - R.TIMESTAMP_WORDS // 2 < 3:  # through a pointer, which may be to more than a word
         return timestamp(s, pe, now) >> 16 * (address & 3)
     if address in (R.TIMESTAMP_ENABLED, R.COUNTER_CONTROL, R.COUNTER_CONTROL // 2):
-        return w[pe + F.TIMER_ON]
+        return w[annex(s, pe) + F.TIMER_ON]
     if address == R.FILTERED_COLORS:
         return filtered_colors(s, pe)
     fault(s, pe, F.BAD_REGISTER, address, 0)
@@ -95,7 +95,9 @@ def get_config(s: State, pe: int, address: int, now: int) -> int:
 
 
 def timestamp(s: State, pe: int, now: int) -> int:
-    return s.code[F.CLOCK_FACTOR] * (now - s.w[pe + F.TIMER] if s.w[pe + F.TIMER_ON] else s.w[pe + F.TIMER])
+    return s.code[F.CLOCK_FACTOR] * (
+        now - s.w[annex(s, pe) + F.TIMER] if s.w[annex(s, pe) + F.TIMER_ON] else s.w[annex(s, pe) + F.TIMER]
+    )
 
 
 def filtered_colors(s: State, pe: int) -> int:
@@ -124,21 +126,23 @@ def set_config(s: State, pe: int, address: int, value: int, now: int) -> None:
             w[ring + F.COLOR] = value
     elif R.QUEUE_PRIORITY <= address < R.QUEUE_PRIORITY + F.QUEUES and not value & ~(3 << _PRIORITY_SHIFT):
         shift = 2 * (address & 7)
-        w[pe + F.QUEUE_PRIORITIES] = w[pe + F.QUEUE_PRIORITIES] & ~(3 << shift) | value >> _PRIORITY_SHIFT << shift
+        w[annex(s, pe) + F.QUEUE_PRIORITIES] = (
+            w[annex(s, pe) + F.QUEUE_PRIORITIES] & ~(3 << shift) | value >> _PRIORITY_SHIFT << shift
+        )
     elif address == R.TIMESTAMP and 0 <= value < F.LAST_CYCLE:
-        w[pe + F.TIMER] = now - value if w[pe + F.TIMER_ON] else value
+        w[annex(s, pe) + F.TIMER] = now - value if w[annex(s, pe) + F.TIMER_ON] else value
     elif address == R.TIMESTAMP_ENABLED:
-        if value or w[pe + F.TIMER_ON]:
-            w[pe + F.TIMER] = now if value else now - w[pe + F.TIMER]
-        w[pe + F.TIMER_ON] = 1 if value else 0
+        if value or w[annex(s, pe) + F.TIMER_ON]:
+            w[annex(s, pe) + F.TIMER] = now if value else now - w[annex(s, pe) + F.TIMER]
+        w[annex(s, pe) + F.TIMER_ON] = 1 if value else 0
         w[F.TIMER_STARTED] = 1
     elif address in (R.COUNTER_CONTROL, R.COUNTER_CONTROL // 2):
         count = timestamp(s, pe, now)
-        w[pe + F.TIMER], w[pe + F.TIMER_ON] = now - count if value else count, 1 if value else 0
+        w[annex(s, pe) + F.TIMER], w[annex(s, pe) + F.TIMER_ON] = now - count if value else count, 1 if value else 0
         w[F.TIMER_STARTED] = 1
     elif value == 0 and (0 <= address - R.TIMESTAMP_WORDS < 3 or 0 <= address - R.TIMESTAMP_WORDS // 2 < 3):
         count = timestamp(s, pe, now) & ~(0xFFFF << 16 * (address & 3))
-        w[pe + F.TIMER] = now - count if w[pe + F.TIMER_ON] else count
+        w[annex(s, pe) + F.TIMER] = now - count if w[annex(s, pe) + F.TIMER_ON] else count
     elif address == R.FLUSH_REQUEST and 0 <= value < 2 * F.QUEUES:
         w[pe + F.FLUSH_WANTED] |= 1 << value
     else:
@@ -229,7 +233,7 @@ def check_flushes(s: State, pe: int) -> None:
         ring = queue_ring(s, pe, number)
         if s.w[pe + F.FLUSH_WANTED] >> number & 1 and (ring == 0 or s.w[ring + F.COUNT] == 0):
             s.w[pe + F.FLUSH_WANTED] &= ~(1 << number)
-            s.w[pe + F.FLUSHED] |= 1 << number
+            s.w[annex(s, pe) + F.FLUSHED] |= 1 << number
             s.w[pe + F.ACTIVE] |= 1 << TEARDOWN_TASK
 
 

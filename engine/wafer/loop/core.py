@@ -65,7 +65,7 @@ def step_core(s: State, pe: int, now: int) -> None:
         if w[pe + F.FAULT + F.PROBLEM_CYCLE] <= now:
             w[F.FAULT_MET] = 1
     due = now + 1 if has_moved else w[pe + F.BUSY_UNTIL]
-    if due > now + F.BUCKETS:
+    if due > now + 2 * F.BUCKETS:
         put_to_sleep(s, pe, due)
     elif due > now:
         wake_core(s, pe, due)

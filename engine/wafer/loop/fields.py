@@ -39,7 +39,7 @@ FAULT_MET, TIMER_STARTED, HOST_CALLED = 18, 19, 20
 STRIPS = 32
 
 # ---- A strip. Its sets are the routers to visit in each of the next few cycles, the buckets of the cores' wheel, and
-# the cores that are due more than a turn of the wheel ahead.
+# the cores that are due some turns of the wheel ahead.
 ROUTER_SETS, BUCKETS = 4, 32
 SLEEPERS = ROUTER_SETS + BUCKETS
 SETS = SLEEPERS + 1
@@ -107,31 +107,33 @@ THREAD_ROWS = ACTIVE + 13
 DSRS = ACTIVE + 14
 FIFOS = ACTIVE + 15
 CLASH_SINCE = ACTIVE + 16  # cycle + 1 from which an operation has waited for its microthread
-CARRY = ACTIVE + 17
-COMMAND_DONE = ACTIVE + 18  # wavelets streamed so far
-COMMAND_PASSED = ACTIVE + 19  # tasks that have gone ahead of the waiting command
-LAST_RETURN = ACTIVE + 20  # where the last launched function ended
-TEARDOWN_PENDING = ACTIVE + 21
-FLUSHED = ACTIVE + 22
-TIMER_ON = ACTIVE + 23
-TIMER = ACTIVE + 24  # its start while on, else its value
-PRNG = ACTIVE + 25
-PRNG_STATE = ACTIVE + 26
-PRNGS = 4
-INPUT_COLOR = PRNG_STATE + PRNGS  # for each input queue; -1 if unbound
+COMMAND_DONE = ACTIVE + 17  # wavelets streamed so far
+LAST_RETURN = ACTIVE + 18  # where the last launched function ended
+TEARDOWN_PENDING = ACTIVE + 19
+ANNEX = ACTIVE + 20
+INPUT_COLOR = ACTIVE + 21  # for each input queue; -1 if unbound
 QUEUES = 8
 OUTPUT = INPUT_COLOR + QUEUES  # the ring of each output queue, and last the one for DSDs that name none
-QUEUE_PRIORITIES = OUTPUT + QUEUES + 1  # two bits for each input queue
-MESSAGE_HEADER = QUEUE_PRIORITIES + 1
-MESSAGE_TO = MESSAGE_HEADER + 1  # the PE that the message at the head of its output queue is for
-MESSAGE_FROM = MESSAGE_HEADER + 2  # the PE whose message it is taking
-POSTERS = MESSAGE_HEADER + 3  # the first of the PEs that wait to send to it
-NEXT_POSTER = MESSAGE_HEADER + 4  # -1 at the end of that list, and 0 if it is on none
-RACE = MESSAGE_HEADER + 5  # problem records of their own, so that no other warning hides them
-BLANK_READ = RACE + 5
-OVERRUN = RACE + 10
-LOST = RACE + 15  # a problem record: an operation's end activated a task that was active already
-CORE_SIZE = RACE + 20
+CORE_SIZE = OUTPUT + QUEUES + 1
+
+# ---- A core's annex: what few programs ever write. The annexes follow all the PEs, and until then take no memory.
+RACE, BLANK_READ, OVERRUN = 0, 5, 10  # problem records of their own, so that no other warning hides them
+LOST = 15  # a problem record: an operation's end activated a task that was active already
+CARRY = 20
+COMMAND_PASSED = 21  # tasks that have gone ahead of the waiting command
+FLUSHED = 22
+TIMER_ON = 23
+TIMER = 24  # its start while on, else its value
+QUEUE_PRIORITIES = 25  # two bits for each input queue
+MESSAGE_HEADER = 26
+MESSAGE_TO = 27  # the PE that the message at the head of its output queue is for
+MESSAGE_FROM = 28  # the PE whose message it is taking
+POSTERS = 29  # the first of the PEs that wait to send to it
+NEXT_POSTER = 30  # -1 at the end of that list, and 0 if it is on none
+PRNG = 31
+PRNG_STATE = 32  # only in a program that may use it does it start as the seed
+PRNGS = 4
+ANNEX_SIZE = PRNG_STATE + PRNGS
 # With a race's address: the toucher writes; the operation writes; the operation has yet to get there.
 RACE_WRITES, RACE_WRITTEN, RACE_DUE = 1 << 16, 1 << 17, 1 << 18
 

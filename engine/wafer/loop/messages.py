@@ -11,7 +11,7 @@ from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.primitives import inlined, seldom
 from meshwright.engine.wafer.loop.reports import fault
 from meshwright.engine.wafer.loop.rings import first, give, has_room, push, take
-from meshwright.engine.wafer.loop.schedule import touch, wake_router
+from meshwright.engine.wafer.loop.schedule import annex, touch, wake_router
 from meshwright.engine.wafer.loop.state import State
 
 _COORDINATE = (1 << D.HEADER_Y) - 1
@@ -24,7 +24,7 @@ def is_message(s: State, pe: int, color: int) -> bool:
 
 @seldom
 def send_header(s: State, pe: int, ring: int, now: int) -> None:
-    header = s.u32[pe + F.MESSAGE_HEADER]
+    header = s.u32[annex(s, pe) + F.MESSAGE_HEADER]
     x, y = header & _COORDINATE, header >> D.HEADER_Y & _COORDINATE
     if not is_message(s, addressee(s, header), D.MESSAGE_COLOR):
         fault(s, pe, F.BAD_MESSAGE, x, y)
@@ -51,15 +51,17 @@ def post(s: State, pe: int, wavelet: int, now: int) -> bool:
     """Hands a wavelet to its receiver. If that cannot take it, the sender sleeps until it is woken."""
     w = s.w
     payload, tag = s.u32[wavelet + F.PAYLOAD], w[wavelet + F.TAG]
-    if w[pe + F.MESSAGE_TO] == 0:
-        w[pe + F.MESSAGE_TO] = addressee(s, payload)
-    receiver = w[pe + F.MESSAGE_TO]
-    slot, holder = w[receiver + F.SLOT + D.MESSAGE_COLOR], w[receiver + F.MESSAGE_FROM]
+    if w[annex(s, pe) + F.MESSAGE_TO] == 0:
+        w[annex(s, pe) + F.MESSAGE_TO] = addressee(s, payload)
+    receiver = w[annex(s, pe) + F.MESSAGE_TO]
+    slot, holder = w[receiver + F.SLOT + D.MESSAGE_COLOR], w[annex(s, receiver) + F.MESSAGE_FROM]
     touch(s, receiver)
     if not has_room(s, slot) or (holder != 0 and holder != pe):
-        if w[pe + F.NEXT_POSTER] == 0:
-            w[pe + F.NEXT_POSTER] = w[receiver + F.POSTERS] if w[receiver + F.POSTERS] else -1
-            w[receiver + F.POSTERS] = pe
+        if w[annex(s, pe) + F.NEXT_POSTER] == 0:
+            w[annex(s, pe) + F.NEXT_POSTER] = (
+                w[annex(s, receiver) + F.POSTERS] if w[annex(s, receiver) + F.POSTERS] else -1
+            )
+            w[annex(s, receiver) + F.POSTERS] = pe
         w[slot + F.WAITERS] |= F.HOST
         return False
     width, here, there = s.code[F.GRID_WIDTH], w[pe + F.INDEX], w[receiver + F.INDEX]
@@ -67,20 +69,20 @@ def post(s: State, pe: int, wavelet: int, now: int) -> bool:
     ready = now + s.code[F.RAMP_COST] + hops * s.code[F.HOP_COST]
     push(s, slot, payload, tag | F.RAMP << F.OUTPUTS_SHIFT, ready, w[wavelet + F.SENDER], w[wavelet + F.SENT])
     wake_router(s, receiver, 1 << D.MESSAGE_COLOR, now + 1)
-    w[receiver + F.MESSAGE_FROM] = pe
+    w[annex(s, receiver) + F.MESSAGE_FROM] = pe
     if tag & F.IS_CONTROL:
-        w[receiver + F.MESSAGE_FROM] = w[pe + F.MESSAGE_TO] = 0
+        w[annex(s, receiver) + F.MESSAGE_FROM] = w[annex(s, pe) + F.MESSAGE_TO] = 0
     return True
 
 
 @seldom
 def wake_posters(s: State, receiver: int, cycle: int) -> None:
     w = s.w
-    pe = w[receiver + F.POSTERS]
-    w[receiver + F.POSTERS] = 0
+    pe = w[annex(s, receiver) + F.POSTERS]
+    w[annex(s, receiver) + F.POSTERS] = 0
     while pe > 0:
         touch(s, pe)
         wake_router(s, pe, F.FEEDS_AWAKE, cycle)
-        following = w[pe + F.NEXT_POSTER]
-        w[pe + F.NEXT_POSTER] = 0
+        following = w[annex(s, pe) + F.NEXT_POSTER]
+        w[annex(s, pe) + F.NEXT_POSTER] = 0
         pe = following

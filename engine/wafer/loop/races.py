@@ -24,6 +24,7 @@ from meshwright.engine.wafer.loop.operands import (
 from meshwright.engine.wafer.loop.primitives import apart, inlined, lowest_bit, seldom
 from meshwright.engine.wafer.loop.reports import notice, tally_at
 from meshwright.engine.wafer.loop.rings import first
+from meshwright.engine.wafer.loop.schedule import annex
 from meshwright.engine.wafer.loop.state import State
 
 _MOST_WALKED = 4096
@@ -185,7 +186,7 @@ def check(
     answer to that element, so it might as well have come sooner.
     """
     w, (left, blind_to), (address, size) = s.w, rows, place
-    while left and not w[pe + F.RACE]:
+    while left and not w[annex(s, pe) + F.RACE]:
         row = lowest_bit(left)
         left &= left - 1
         other = w[pe + F.THREADS] + row * F.THREAD_SIZE
@@ -202,7 +203,7 @@ def check(
                 how = (
                     (F.RACE_WRITES if writes else 0) | (0 if number else F.RACE_WRITTEN) | (F.RACE_DUE if is_due else 0)
                 )
-                notice(s, pe + F.RACE, F.MEMORY_RACE, pc, now, address | how, w[other + F.THREAD_PC])
+                notice(s, annex(s, pe) + F.RACE, F.MEMORY_RACE, pc, now, address | how, w[other + F.THREAD_PC])
 
 
 @inlined
@@ -214,7 +215,7 @@ def check_bounds(s: State, pe: int, pc: int, number: int, word: int, width: int,
         s.own[tally_at(pc) + F.LAST_GLOBAL + number] = found = global_before(s, pe, start)
         begin, end, last = found >> 32, found & 0xFFFFFFFF, start + (length - 1) * byte_stride(word, width)
         if begin <= start < end and not begin <= last <= end - width:
-            notice(s, pe + F.OVERRUN, F.LEAVES_ARRAY, pc, s.own[F.NOW], start, last)
+            notice(s, annex(s, pe) + F.OVERRUN, F.LEAVES_ARRAY, pc, s.own[F.NOW], start, last)
 
 
 @apart

@@ -7,7 +7,7 @@ the next. A strip has sets of its own, as two-level bitmaps, so that threads at 
 from __future__ import annotations
 
 from meshwright.engine.wafer.loop import fields as F
-from meshwright.engine.wafer.loop.primitives import divide_unsigned, inlined, lowest_bit, prefetch
+from meshwright.engine.wafer.loop.primitives import apart, divide_unsigned, inlined, lowest_bit, prefetch
 from meshwright.engine.wafer.loop.state import State
 
 NEVER = 2**31
@@ -61,13 +61,16 @@ def put_to_sleep(s: State, pe: int, cycle: int) -> None:
     add(s, pe, F.SLEEPERS)
 
 
+@apart
 def rouse(s: State, strip: int, now: int) -> None:
     u32, bucket = s.u32, cores_set(now)
     for word in range(s.code[F.STRIP_WORDS]):
-        at = strip + F.BITS + word * F.SETS
-        u32[at + bucket], u32[at + F.SLEEPERS] = u32[at + bucket] | u32[at + F.SLEEPERS], 0
+        if u32[strip + F.SUMMARY + F.SLEEPERS] >> (word & 31) & 1:
+            at = strip + F.BITS + word * F.SETS
+            u32[at + bucket], u32[at + F.SLEEPERS] = u32[at + bucket] | u32[at + F.SLEEPERS], 0
     u32[strip + F.SUMMARY + bucket] |= u32[strip + F.SUMMARY + F.SLEEPERS]
     u32[strip + F.SUMMARY + F.SLEEPERS] = u32[strip + F.ALARM] = 0
+    u32[strip + F.WHEEL] |= 1 << (bucket - F.ROUTER_SETS)
 
 
 def wake_router(s: State, pe: int, sources: int, cycle: int) -> None:
@@ -104,6 +107,12 @@ def touch(s: State, pe: int) -> None:
     """Marks the pages of a PE's records as written."""
     if s.probe[F.SAVES_PAGES]:
         mark_pages(s, pe, s.w[pe + F.END])
+        if s.w[pe + F.PROGRAM]:
+            mark_pages(s, annex(s, pe), annex(s, pe) + F.ANNEX_SIZE - 1)
+
+
+def annex(s: State, pe: int) -> int:
+    return s.w[pe + F.ANNEX]
 
 
 def mark_pages(s: State, first_word: int, last_word: int) -> None:

@@ -23,6 +23,7 @@ from meshwright.engine.wafer.loop.operands import (
 from meshwright.engine.wafer.loop.primitives import apart, inlined
 from meshwright.engine.wafer.loop.races import check_bounds, is_clear
 from meshwright.engine.wafer.loop.reports import tally
+from meshwright.engine.wafer.loop.schedule import annex
 from meshwright.engine.wafer.loop.state import State
 from meshwright.engine.wafer.loop.unwritten import first_unwritten
 
@@ -240,4 +241,4 @@ def compute_each(s: State, pe: int, op: int, walks: Walks, done: int, length: in
         value = compute(op, half, read(s, a[0] + step * a[1], a[2]), read(s, b[0] + step * b[1], b[2]), third)
         write(s, to[0] + step * to[1], to[2], value)
     if op == V.ADD16:
-        s.w[pe + F.CARRY] = value >> 16
+        s.w[annex(s, pe) + F.CARRY] = value >> 16

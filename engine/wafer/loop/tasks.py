@@ -11,7 +11,7 @@ from meshwright.engine.wafer.loop.messages import is_message
 from meshwright.engine.wafer.loop.primitives import add_shared, apart, lowest_bit
 from meshwright.engine.wafer.loop.reports import arrive, count_busy, fault, hit, origin_of, trace, warn
 from meshwright.engine.wafer.loop.rings import first, give, has_ready, has_room, input_queue, take
-from meshwright.engine.wafer.loop.schedule import touch, wake_core
+from meshwright.engine.wafer.loop.schedule import annex, touch, wake_core
 from meshwright.engine.wafer.loop.state import State
 
 _COMMAND_PATIENCE = 64
@@ -35,10 +35,10 @@ def dispatch(s: State, pe: int, now: int) -> None:
         if triggers(s, pe, ring, now):
             eligible |= 1 << w[ring + F.TASK_ID]
     if w[pe + F.COMMAND_STATE] == F.COMMAND_WAITS and not w[pe + F.COMMANDS_BLOCKED]:
-        if eligible == 0 or w[pe + F.COMMAND_PASSED] >= _COMMAND_PATIENCE:
+        if eligible == 0 or w[annex(s, pe) + F.COMMAND_PASSED] >= _COMMAND_PATIENCE:
             take_command(s, pe, now)
             return
-        w[pe + F.COMMAND_PASSED] += 1
+        w[annex(s, pe) + F.COMMAND_PASSED] += 1
     if eligible == 0:
         return
     if eligible & w[pe + F.HIGH_PRIORITY]:
@@ -119,7 +119,9 @@ def post_command(s: State, now: int) -> None:
             if pe and w[pe + F.PROGRAM] and s.code[w[pe + F.PROGRAM] + F.EXPORT] >= 0:
                 touch(s, pe)
                 w[pe + F.COMMAND_STATE] = F.COMMAND_WAITS
-                w[pe + F.COMMAND_DONE] = w[pe + F.COMMAND_PASSED] = 0
+                w[pe + F.COMMAND_DONE] = 0
+                if w[annex(s, pe) + F.COMMAND_PASSED]:
+                    w[annex(s, pe) + F.COMMAND_PASSED] = 0
                 w[F.COMMAND_LEFT] += 1
                 wake_core(s, pe, now)
     if w[F.COMMAND_LEFT] == 0:

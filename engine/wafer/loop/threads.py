@@ -37,7 +37,7 @@ from meshwright.engine.wafer.loop.reports import (
     trace,
     warn,
 )
-from meshwright.engine.wafer.loop.schedule import fetch_ahead, wake_core
+from meshwright.engine.wafer.loop.schedule import annex, fetch_ahead, wake_core
 from meshwright.engine.wafer.loop.state import State
 from meshwright.engine.wafer.loop.transfers import (
     CONTROL_STOPS,
@@ -378,7 +378,7 @@ def conclude(s: State, pe: int, thread: int, by_control: bool) -> None:
         activates, unblocks = (options >> D.ON_DONE_ACTIVATE) & 0xFF, (options >> D.ON_DONE_UNBLOCK) & 0xFF
     tally(s, w[thread + F.THREAD_PC], F.ELEMENTS, s.own[F.NOW], done)
     if 0 < activates <= F.NO_TASK and w[pe + F.ACTIVE] >> (activates - 1) & 1:
-        notice(s, pe + F.LOST, F.LOST_ACTIVATION, w[thread + F.THREAD_PC], s.own[F.NOW], activates - 1, 0)
+        notice(s, annex(s, pe) + F.LOST, F.LOST_ACTIVATION, w[thread + F.THREAD_PC], s.own[F.NOW], activates - 1, 0)
     if activates:
         activate(s, pe, activates - 1)
     if unblocks:

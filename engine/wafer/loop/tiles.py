@@ -24,19 +24,32 @@ def step_tile(s: State, top: Edge, bottom: Edge, start: int, cycles: int) -> tup
     """Returns the work done, and the last cycle that had a visit."""
     s.own[F.WORK], active, halves = 0, -1, 2 * cycles
     for front in range(top[0], bottom[0] + (halves - 1) * (bottom[1] + 1)):
-        for half in range(halves):
-            number, now = front - half, start + (half >> 1)
-            if top[0] + half * top[1] <= number < bottom[0] + half * bottom[1]:
-                strip = strip_at(s, number)
-                if s.w[strip + F.ALARM] == now > 0:
-                    rouse(s, strip, now)
-                if s.u32[strip + F.SUMMARY + (routers_set(now) if half & 1 else cores_set(now))]:
-                    if half & 1:
-                        visit_routers(s, number, now)
-                    else:
-                        visit_cores(s, number, now)
-                    active = max(active, now)
+        is_inside = top[0] + 2 * halves <= front < bottom[0]
+        for cycle in range(cycles):
+            now, half = start + cycle, 2 * cycle
+            if (is_inside or is_within(top, bottom, front - half, half)) and has_cores_due(s, front - half, now):
+                visit_cores(s, front - half, now)
+                active = max(active, now)
+            number = front - half - 1
+            if (is_inside or is_within(top, bottom, number, half + 1)) and has_routers_due(s, number, now):
+                visit_routers(s, number, now)
+                active = max(active, now)
     return s.own[F.WORK], active
+
+
+def is_within(top: Edge, bottom: Edge, number: int, half: int) -> bool:
+    return top[0] + half * top[1] <= number < bottom[0] + half * bottom[1]
+
+
+def has_routers_due(s: State, number: int, now: int) -> bool:
+    return s.u32[strip_at(s, number) + F.SUMMARY + routers_set(now)] != 0
+
+
+def has_cores_due(s: State, number: int, now: int) -> bool:
+    strip = strip_at(s, number)
+    if s.w[strip + F.ALARM] == now > 0:
+        rouse(s, strip, now)
+    return s.u32[strip + F.WHEEL] >> (now & (F.BUCKETS - 1)) & 1 != 0
 
 
 @apart

@@ -29,7 +29,7 @@ from meshwright.engine.wafer.loop.primitives import apart, inlined, seldom
 from meshwright.engine.wafer.loop.races import check_element
 from meshwright.engine.wafer.loop.reports import fault, faulted, warn
 from meshwright.engine.wafer.loop.rings import fetch_ring, first, give, has_ready, has_room, take
-from meshwright.engine.wafer.loop.schedule import fetch_ahead
+from meshwright.engine.wafer.loop.schedule import annex, fetch_ahead
 from meshwright.engine.wafer.loop.state import State
 from meshwright.engine.wafer.loop.straight import move_straight
 
@@ -178,10 +178,10 @@ def move_element(s: State, pe: int, thread: int, now: int) -> int:
     observed = is_observed(s, pe)
     places = (place_of(s, thread, 0), place_of(s, thread, 1), place_of(s, thread, 2)) if observed else (0, 0, 0)
     a, b = read_element(s, pe, thread, 1, now), read_element(s, pe, thread, 2, now)
-    third = w[pe + F.CARRY] if op == VectorOp.ADDC16 else s.u32[thread + F.THIRD]
+    third = w[annex(s, pe) + F.CARRY] if op == VectorOp.ADDC16 else s.u32[thread + F.THIRD]
     value = compute(op, s.code[w[pe + F.PROGRAM] + F.HALF], a, b, third)
     if op in (VectorOp.ADD16, VectorOp.ADDC16):
-        w[pe + F.CARRY] = value >> 16
+        w[annex(s, pe) + F.CARRY] = value >> 16
     if observed:
         observe_element(s, pe, thread, places, value, (a, b, third))
     write_element(s, pe, thread, value, now)

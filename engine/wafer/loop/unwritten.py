@@ -5,6 +5,7 @@ from __future__ import annotations
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.primitives import lowest_bit, seldom
 from meshwright.engine.wafer.loop.reports import notice
+from meshwright.engine.wafer.loop.schedule import annex
 from meshwright.engine.wafer.loop.state import State
 
 
@@ -36,5 +37,5 @@ def check_read(s: State, pe: int, address: int, size: int) -> None:
     """A PE is warned of once, and then no longer checked."""
     found = first_unwritten(s, pe, address, size)
     if found:
-        notice(s, pe + F.BLANK_READ, F.READS_UNWRITTEN, s.own[F.WRITER], s.own[F.NOW], found, 0)
+        notice(s, annex(s, pe) + F.BLANK_READ, F.READS_UNWRITTEN, s.own[F.WRITER], s.own[F.NOW], found, 0)
         s.w[pe + F.UNWRITTEN] = 0

@@ -43,7 +43,7 @@ class ImportedProgram:
         if not given.memcpy:
             raise refusal("the layout is compiled without --memcpy, so no step could reach it", here)
         options = replace(given, fabric=None, offsets=(MEMCPY_WEST + given.west_buffer, 1), warnings_as_errors=False)
-        original = compile_layout(file, options)
+        original = compile_layout(file, replace(options, shares_programs=False))
         if not original.ok:
             raise DiagnosticError(
                 error("cannot-import", "the layout does not compile as the script left it", here), *original.diagnostics
