@@ -68,6 +68,8 @@ class Result:
     """Of a run that ended well. Get one from `Layout.run`: the constructor is private."""
 
     cycles: int
+    host_cycles: int
+    """What a wafer's links to the host take, which `cycles` leaves out."""
     pes: int
     """Those that run a kernel."""
     hops: int
@@ -114,6 +116,7 @@ class Layout:
         _raise_errors(run.diagnostics)
         return Result(
             cycles=run.cycles,
+            host_cycles=run.host_cycles,
             pes=run.pes,
             hops=run.hops,
             values=run.values,

@@ -10,4 +10,5 @@ os.environ.pop("NO_COLOR", None)
 os.environ.pop("MESHWRIGHT_SOCKET", None)
 os.environ.pop("MESHWRIGHT_SDK", None)
 os.environ.pop("MESHWRIGHT_SEED", None)
+os.environ.pop("MESHWRIGHT_THREADS", None)
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs start with it ignored

@@ -182,7 +182,10 @@ class Compilation:
         assert self.plan.program and self.design.memcpy
         rect = memcpy.placement_of(self.design.memcpy, self.plan.program).rect
         image = replace(
-            image, memcpy=self.plan.program, origin=Point(rect.x - self.plan.program.x, rect.y - self.plan.program.y)
+            image,
+            memcpy=self.plan.program,
+            channels=self.design.memcpy.channels,
+            origin=Point(rect.x - self.plan.program.x, rect.y - self.plan.program.y),
         )
         self.problems += memcpy.check_program(image)
         return image

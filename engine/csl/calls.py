@@ -43,8 +43,8 @@ def call(cx: Context, callee: Operand, arguments: Sequence[Argument], span: Span
     _check_count("this function", len(type.parameters), len(arguments))
     operands = [_argument(cx, *pair) for pair in zip(arguments, type.parameters, strict=True)]
     target = callee.base if isinstance(callee, Memory) else word(cx, callee)  # A Memory is `pointer.*`.
-    cx.out.emit(Op.ASSERT, target, cx.tile.string("a call through a function pointer that was never set"), free=True)
-    return emit_call(cx, cx.out.compute(Op.SUBTRACT, target, 1, free=True), operands, type.result)
+    cx.out.emit(Op.ASSERT, target, cx.tile.string("a call through a function pointer that was never set"))
+    return emit_call(cx, cx.out.compute(Op.SUBTRACT, target, 1), operands, type.result)
 
 
 def _check_count(name: str, wanted: int, given: int) -> None:
@@ -168,7 +168,7 @@ def _body(cx: Context, function: Function, operands: Sequence[Operand], result: 
     message = f"{function.name!r} can reach its end without returning a value"
     if cx.comptime or result.comptime_only:
         raise type_error(message, declaration.span)
-    cx.out.emit(Op.ASSERT, 0, cx.tile.string(message), free=True)
+    cx.out.emit(Op.ASSERT, 0, cx.tile.string(message))
     cx.out.emit(Op.RETURN, 0)
     raise Jump
 
@@ -189,8 +189,7 @@ def emit_call(cx: Context, target: Word, operands: list[Operand], result: t.Type
     out.reserve(links + CALL_LINKS + len(passed))
     out.top = links
     value = Runtime(result, out.register()) if result.kind is not None else None
-    out.emit(Op.CALL, target, links, result=value.register if value else None)
-    out.calls.append((target if isinstance(target, int) else None, links + CALL_LINKS))
+    out.emit(Op.CALL, target, links, len(passed), result=value.register if value else None)
     return value or (returned._replace(mutable=False) if returned else NOTHING)
 
 
@@ -245,7 +244,7 @@ def _parameters(cx: Context, instance: Instance) -> list[Operand]:
         require_runtime_type(cx, type, "a parameter")
         register = out.register()
         if instance.launched:
-            out.emit(Op.MOVE, register, result=register, kind=kind_of(type), free=True)
+            out.emit(Op.MOVE, register, result=register, kind=kind_of(type))
         operands.append(Memory(type, register, 0, False) if type.kind is None else Runtime(type, register))
     return operands
 
@@ -257,6 +256,6 @@ def _split_payload(cx: Context, types: tuple[t.Type, ...]) -> list[Operand]:
         require_runtime_type(cx, type, "a parameter")
         bits = payload
         if position:
-            bits = cx.out.compute(Op.SHIFT_RIGHT, payload, position * 32 // len(types), kind=Kind.U32, free=True)
-        operands.append(Runtime(type, cx.out.compute(Op.MOVE, bits, kind=kind_of(type), free=True)))
+            bits = cx.out.compute(Op.SHIFT_RIGHT, payload, position * 32 // len(types), kind=Kind.U32)
+        operands.append(Runtime(type, cx.out.compute(Op.MOVE, bits, kind=kind_of(type))))
     return operands

@@ -32,7 +32,7 @@ class Draft(NamedTuple):
     arguments: tuple[Word | Label, ...]
     kind: int
     span: Span | None
-    free: bool
+    is_absent: bool = False
 
 
 class Hole(NamedTuple):
@@ -61,19 +61,15 @@ class Emitter:
         self.top = self.registers = 0
         self.frame_top = self.frame_bytes = 0
         self.locals: list[DraftLocal] = []
-        self.calls: list[tuple[int | None, int]] = []
-        """For each call: the function's number, or None if it is indirect, and the register where its window begins."""
 
-    def emit(
-        self, op: Op, *arguments: Word | Label, result: Register | None = None, kind: int = Kind.I64, free: bool = False
-    ) -> None:
+    def emit(self, op: Op, *arguments: Word | Label, result: Register | None = None, kind: int = Kind.I64) -> None:
         if len(self.code) > MAX_INSTRUCTIONS:
             raise CslError("too-much-code", f"this function grows past {MAX_INSTRUCTIONS:,} instructions")
-        self.code.append(Draft(op, result, arguments, kind, self.span, free))
+        self.code.append(Draft(op, result, arguments, kind, self.span))
 
-    def compute(self, op: Op, *arguments: Word, kind: int = Kind.I64, free: bool = False) -> Register:
+    def compute(self, op: Op, *arguments: Word, kind: int = Kind.I64) -> Register:
         result = self.register()
-        self.emit(op, *arguments, result=result, kind=kind, free=free)
+        self.emit(op, *arguments, result=result, kind=kind)
         return result
 
     def register(self) -> Register:
@@ -83,16 +79,16 @@ class Emitter:
     def reserve(self, top: int) -> None:
         self.top, self.registers = top, max(self.registers, top)
 
-    def move(self, target: Register, source: Word | Runtime, free: bool = False) -> None:
+    def move(self, target: Register, source: Word | Runtime) -> None:
         """Where it can, has the instruction that made `source` write to `target` instead."""
         if isinstance(source, Runtime):
             last = self.code[-1] if self.code else None
             if source.temporary and isinstance(last, Draft) and last.result == source.register:
                 self.code[-1] = last._replace(result=target)
                 return
-            free, source = free or source.temporary, source.register
+            source = source.register
         if source != target:
-            self.emit(Op.MOVE, source, result=target, free=free)
+            self.emit(Op.MOVE, source, result=target)
 
     def frame_space(self, type: t.Type, alignment: int = 2) -> int:
         offset = t.round_up(self.frame_top, max(type.alignment, alignment))
@@ -102,7 +98,7 @@ class Emitter:
 
     def frame_memory(self, type: t.Type, offset: int | None = None) -> Memory:
         offset = self.frame_space(type) if offset is None else offset
-        return Memory(type, self.compute(Op.FRAME, offset, free=True), 0, True)
+        return Memory(type, self.compute(Op.FRAME, offset), 0, True)
 
     def place(self, label: Label) -> Label:
         self.code.append(label)

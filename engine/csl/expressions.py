@@ -174,17 +174,11 @@ def _flat_index(cx: Context, indexes: list[Operand], shape: tuple[int, ...]) -> 
         require_run_time(cx)
         term = word(cx, index)
         assert isinstance(term, Register)
-        term = term if stride == 1 else _scaled(cx, term, stride, free=False)
+        term = term if stride == 1 else cx.out.compute(Op.MULTIPLY, term, stride)
         total = term if total is None else cx.out.compute(Op.ADD, total, term)
     if total is None:
         return constant
-    return cx.out.compute(Op.ADD, total, constant, free=True) if constant else total
-
-
-def _scaled(cx: Context, index: Register, factor: int, free: bool) -> Register:
-    if factor & factor - 1 or not factor:
-        return cx.out.compute(Op.MULTIPLY, index, factor)
-    return cx.out.compute(Op.SHIFT_LEFT, index, factor.bit_length() - 1, free=free)
+    return cx.out.compute(Op.ADD, total, constant) if constant else total
 
 
 def element(cx: Context, owner: Place, index: int | Register, access: Access) -> Place:
@@ -195,16 +189,14 @@ def element(cx: Context, owner: Place, index: int | Register, access: Access) ->
         raise CslError("not-comptime", "a tuple's index must be known at compile time")
     memory = in_memory(cx, owner)
     if access is not Access.ADDRESS:
-        cx.out.emit(Op.BOUND, index, owner.type.count, int(access is Access.WRITE), free=True)
+        cx.out.emit(Op.BOUND, index, owner.type.count, int(access is Access.WRITE))
     return _indexed(cx, memory._replace(type=owner.type.element), index)
 
 
 def _indexed(cx: Context, first: Memory, index: Register) -> Memory:
-    """The hardware addresses by words, so scaling by 2 costs it nothing."""
-    offset = _scaled(cx, index, first.type.size, free=first.type.size <= 2)
     if isinstance(first.base, int):
-        return first._replace(base=offset, offset=displaced(first.offset, first.base))
-    return first._replace(base=cx.out.compute(Op.ADD, first.base, offset, free=True))
+        first = first._replace(base=0, offset=displaced(first.offset, first.base))
+    return first._replace(base=cx.out.compute(Op.OFFSET, first.base, index, first.type.size))
 
 
 def _pointed_element(cx: Context, owner: Operand, type: t.Type, index: Operand, access: Access) -> Place:

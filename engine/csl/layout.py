@@ -123,6 +123,7 @@ class _Builder:
             regions=tuple(self._regions(rect)),
             colors=self.colors,
             memcpy=rect if self.options.memcpy and rect.area else None,
+            channels=self.options.channels,
             diagnostics=tuple(fold([*self.diagnostics, *verdict.diagnostics])),
             sdk=options.sdk,
             taken_by=verdict.taken_by,

@@ -14,6 +14,9 @@ from meshwright.engine.csl.generated_tasks import rotating_task, rpc_server
 from meshwright.engine.csl.instances import function_number, plain_instance
 from meshwright.engine.csl.limits import INSTRUCTION_STEPS
 from meshwright.engine.csl.modules import Function as Declared
+from meshwright.engine.csl.passes import optimize
+from meshwright.engine.csl.passes.reading import read
+from meshwright.engine.csl.passes.writing import Written, write
 from meshwright.engine.csl.problems import CslError
 from meshwright.engine.csl.sizes import check_memory, code_bytes, deepest_calls
 from meshwright.engine.csl.tile import Binding, Instance
@@ -26,7 +29,7 @@ from meshwright.engine.targets.spec import TEARDOWN_TASK
 
 _FIRST_ADDRESS = 16
 """Nothing lies at 0, so that a pointer never set points at no variable."""
-_UNUSED = Draft(Op.RETURN, None, (0,), Kind.I64, None, True)
+_UNUSED = Draft(Op.RETURN, None, (0,), Kind.I64, None, is_absent=True)
 """The body of a function that only `@type_of` called."""
 
 
@@ -172,18 +175,32 @@ class Linker:
             return start + argument.index
         return self._address(argument) if isinstance(argument, Address) else argument
 
+    def _optimized(self) -> dict[int, Written]:
+        """An editor needs no cycles, and its answers are wanted soon."""
+        instances = [each for each in self.tile.instances if each.number in self.code]
+        if self.cx.observer or not self.cx.sources.optimizes:
+            return {
+                each.number: Written(self.code[each.number], each.out.locals, each.out.registers) for each in instances
+            }
+        bodies = {each.number: read(self.code[each.number], each.out.locals, _is_library(each)) for each in instances}
+        optimize(
+            bodies,
+            [*(target.variable for _, _, target in self.relocations), *(each.buffer for each in self.tile.fifos)],
+        )
+        return {number: write(body) for number, body in bodies.items()}
+
     def _functions(self, code: list[Instruction]) -> Iterator[Function]:
+        optimized = self._optimized()
         for instance in self.tile.instances:
-            out, start = instance.out, len(code)
-            for op, result, arguments, kind, span, free in self.code.get(instance.number, [_UNUSED]):
+            out, start = optimized.get(instance.number, Written([_UNUSED], [], 0)), len(code)
+            for op, result, arguments, kind, span, is_absent in out.code:
                 resolved = tuple([self._argument(each, start) for each in arguments])
-                code.append(Instruction(op, result, resolved, kind, span, free))
+                code.append(Instruction(op, result, resolved, kind, span, is_absent))
             locals = tuple(
                 Local(name, t.data_type(type), in_register, place, start + first.index, start + last.index)
                 for name, type, in_register, place, first, last in out.locals
             )
-            library = instance.function is None or instance.function.module.library
-            frame = t.round_up(out.frame_bytes, 4)
+            library, frame = _is_library(instance), t.round_up(instance.out.frame_bytes, 4)
             yield Function(
                 instance.name, start, len(code), max(out.registers, 1), frame, locals, instance.span, library
             )
@@ -204,7 +221,7 @@ class Linker:
         cx, tile = self.cx, self.tile
         size, code = self._place_variables(), list[Instruction]()
         functions = tuple(self._functions(code))
-        register_count, stack_bytes, spare_stack = deepest_calls(tile.instances, functions)
+        register_count, stack_bytes, spare_stack = deepest_calls(tile.instances, code, functions)
         estimate = code_bytes(code, functions, self.setup)
         room = check_memory(cx, file, list(self.addresses), size, stack_bytes, estimate)
         stride = tile.control_stride or 1
@@ -241,6 +258,10 @@ class Linker:
             half=cx.sources.half.kind or Kind.F16,
             code_bytes=estimate,
         )
+
+
+def _is_library(instance: Instance) -> bool:
+    return instance.function is None or instance.function.module.library
 
 
 def _is_one_number_repeated(items: tuple[Value, ...]) -> bool:

@@ -106,8 +106,7 @@ def _lowered_while(cx: Context, node: s.While, exit: Exit) -> Operand:
         _turn(cx, node)
         if node.step:
             cx.value(node.step, t.VOID)
-        # A real compiler tests at the bottom, and so takes one branch a turn.
-        out.emit(Op.JUMP, start, free=not isinstance(test, Value))
+        out.emit(Op.JUMP, start)
         return NOTHING
 
     branch(cx, body)
@@ -192,6 +191,6 @@ def _goes_on(cx: Context, type: t.IntType, counter: Register, stop: Operand, ste
     rising = out.compute(
         Op.AND, out.compute(Op.LESS, 0, word(cx, step)), out.compute(Op.LESS, counter, limit, kind=kind)
     )
-    falling = out.compute(Op.LESS, word(cx, step), 0, free=True)
-    falling = out.compute(Op.AND, falling, out.compute(Op.LESS, limit, counter, kind=kind, free=True), free=True)
-    return out.compute(Op.OR, rising, falling, free=True)
+    falling = out.compute(Op.LESS, word(cx, step), 0)
+    falling = out.compute(Op.AND, falling, out.compute(Op.LESS, limit, counter, kind=kind))
+    return out.compute(Op.OR, rising, falling)

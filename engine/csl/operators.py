@@ -151,7 +151,7 @@ def _unary(cx: Context, node: s.Unary, wanted: t.Type | None) -> Operand:
         if isinstance(operand, Value):
             return FALSE if operand.data else TRUE
         require_run_time(cx)
-        return Runtime(type, cx.out.compute(Op.XOR, word(cx, operand), 1, kind=Kind.U8, free=True))
+        return Runtime(type, cx.out.compute(Op.XOR, word(cx, operand), 1, kind=Kind.U8))
     if symbol == "-" and isinstance(type, t.IntType):
         return binary(cx, "-", Value(type, 0), operand)
     if symbol == "~" and isinstance(type, t.IntType) and type.bits:

@@ -207,4 +207,4 @@ def _load(cx: Context, hidden: _Hidden, site: Site, values: Sequence[Value | Non
         hidden.variables[site] = variable = Variable(name, Value(type, 0), False, site.node.span, is_global=True)
         variable.library = True
     assert type.kind is not None
-    return Runtime(type, cx.out.compute(Op.LOAD, 0, Address(hidden.variables[site]), kind=type.kind, free=True))
+    return Runtime(type, cx.out.compute(Op.LOAD, 0, Address(hidden.variables[site]), kind=type.kind))

@@ -9,7 +9,7 @@ from meshwright.engine.csl.problems import CslError
 from meshwright.engine.csl.tile import Instance
 from meshwright.engine.csl.values import Variable
 from meshwright.engine.diagnostics import Note, Span
-from meshwright.engine.image.bytecode import Instruction, Op
+from meshwright.engine.image.bytecode import CALL_LINKS, Instruction, Op
 from meshwright.engine.image.program import Function
 
 RECURSION_DEPTH = 128
@@ -17,12 +17,17 @@ MEMCPY_BYTES = {"wse2": 2_820, "wse3": 4_176}
 """From the largest arrays that a minimal memcpy kernel was reported to link with."""
 
 _INSTRUCTION_BYTES = 4
-_VECTOR_INSTRUCTIONS = 4
-"""The operation, and a load of a DSR for each operand."""
+_MACHINE_INSTRUCTIONS = {
+    Op.VECTOR: 4,
+    **dict.fromkeys((Op.MOVE, Op.FIELD, Op.FRAME, Op.BOUND, Op.ASSERT, Op.FORGET), 0),
+}
+"""Where not one. A DSD operation also loads a DSR for each operand."""
 _LARGEST_SHOWN = 6
 
 
-def deepest_calls(instances: Sequence[Instance], functions: Sequence[Function]) -> tuple[int, int, int]:
+def deepest_calls(
+    instances: Sequence[Instance], code: Sequence[Instruction], functions: Sequence[Function]
+) -> tuple[int, int, int]:
     """The registers and stack bytes of the deepest chain of calls, and the further stack that recursion may want."""
     indirect = [each.number for each in instances if each.address_taken]
     needs: dict[int, tuple[int, int]] = {}
@@ -36,10 +41,12 @@ def deepest_calls(instances: Sequence[Instance], functions: Sequence[Function]) 
         if number not in needs:
             active.append(number)
             registers, stack = functions[number].registers, 0
-            for target, window in dict.fromkeys(instances[number].out.calls):
-                for callee in indirect if target is None else [target]:
+            own = code[functions[number].start : functions[number].end]
+            for target, links in dict.fromkeys(each.arguments[:2] for each in own if each.op is Op.CALL):
+                assert isinstance(links, int)
+                for callee in [target] if isinstance(target, int) else indirect:
                     below = need(callee)
-                    registers, stack = max(registers, window + below[0]), max(stack, below[1])
+                    registers, stack = max(registers, links + CALL_LINKS + below[0]), max(stack, below[1])
             needs[active.pop()] = registers, stack + functions[number].frame_bytes
         return needs[number]
 
@@ -51,7 +58,7 @@ def deepest_calls(instances: Sequence[Instance], functions: Sequence[Function]) 
 
 def code_bytes(code: Sequence[Instruction], functions: Sequence[Function], setup: int | None) -> int:
     bodies = (code[each.start : each.end] for number, each in enumerate(functions) if number != setup)
-    count = sum(_VECTOR_INSTRUCTIONS if each.op is Op.VECTOR else not each.free for body in bodies for each in body)
+    count = sum(_MACHINE_INSTRUCTIONS.get(each.op, 1) for body in bodies for each in body if not each.is_absent)
     return _INSTRUCTION_BYTES * count
 
 

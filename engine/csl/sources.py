@@ -50,6 +50,9 @@ class Files:
 class Sources:
     """What all the kernels of one program share."""
 
+    optimizes = True
+    """Tests turn it off, to compare results."""
+
     def __init__(
         self, target: Target, search_paths: Iterable[str | Path], half: Kind, files: Files | None, sdk: Sdk | None
     ) -> None:

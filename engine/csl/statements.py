@@ -57,7 +57,7 @@ def _declare_at_run_time(cx: Context, node: s.VariableDeclaration, value: Operan
     out, type, mutable = cx.out, value.type, node.keyword == "var"
     require_runtime_type(cx, type, f"the variable {node.name!r}")
     if type.kind is not None and node.span not in cx.frame.module.source.addressed:
-        move(cx, Register(top), value, free=node.value is None or not mutable)
+        move(cx, Register(top), value)
         out.top, out.frame_top = top, frame_top
         declare(cx, node.name, node.span, Runtime(type, out.register(), temporary=False, mutable=mutable))
         return
@@ -65,7 +65,7 @@ def _declare_at_run_time(cx: Context, node: s.VariableDeclaration, value: Operan
     if node.value:
         write(cx, out.frame_memory(type, offset), value)
     elif not cx.frame.module.library:
-        out.emit(Op.FORGET, offset, type.size, free=True)
+        out.emit(Op.FORGET, offset, type.size)
     out.top = top
     declare(cx, node.name, node.span, out.frame_memory(type, offset)._replace(mutable=mutable), offset)
 
@@ -199,11 +199,11 @@ def _logical(cx: Context, node: s.Logical, wanted: t.Type | None) -> Operand:
     if isinstance(left, Value):
         return condition(cx, node.right) if bool(left.data) == node.is_and else left
     result, end = Register(top), Label()
-    move(cx, result, left, free=True)
+    move(cx, result, left)
     out.reserve(top + 1)
     out.emit(Op.JUMP_UNLESS if node.is_and else Op.JUMP_IF, end, result)
     if (right := branch(cx, partial(condition, cx, node.right))) is not None:
-        move(cx, result, right, free=True)
+        move(cx, result, right)
     out.place(end)
     out.top = top + 1
     return Runtime(t.BOOL, result)

@@ -41,8 +41,8 @@ def word(cx: Context, operand: Operand) -> Word:
     return operand.data if isinstance(operand.data, Address) else function_number(cx, operand.data)
 
 
-def move(cx: Context, target: Register, operand: Operand, free: bool = False) -> None:
-    cx.out.move(target, operand if isinstance(operand, Runtime) else word(cx, operand), free or operand.type in t.DSDS)
+def move(cx: Context, target: Register, operand: Operand) -> None:
+    cx.out.move(target, operand if isinstance(operand, Runtime) else word(cx, operand))
 
 
 def wrapped(cx: Context, type: t.Type, register: Register) -> Runtime:
@@ -111,8 +111,8 @@ def write(cx: Context, target: Memory, operand: Operand) -> None:
             if item.type is not t.VOID:  # as are the fields that a union does not hold
                 write(cx, memory_part(target, position), item)
     elif target.type.size:
-        source = address(cx, in_memory(cx, operand), free=True)
-        cx.out.emit(Op.COPY, address(cx, target, free=True), source, target.type.size)
+        source = address(cx, in_memory(cx, operand))
+        cx.out.emit(Op.COPY, address(cx, target), source, target.type.size)
 
 
 def in_memory(cx: Context, place: Place) -> Memory:
@@ -148,12 +148,12 @@ def slot_address(cx: Context, slot: Slot) -> Address:
     return Address(slot.variable, offset)
 
 
-def address(cx: Context, memory: Memory, free: bool = False) -> Word:
+def address(cx: Context, memory: Memory) -> Word:
     if isinstance(memory.base, int):
         return displaced(memory.offset, memory.base)
     if memory.offset == 0:
         return memory.base
-    return cx.out.compute(Op.ADD, memory.base, memory.offset, kind=Kind.U16, free=free)
+    return cx.out.compute(Op.ADD, memory.base, memory.offset, kind=Kind.U16)
 
 
 def scalar(type: t.Type, content: Word) -> Operand:
@@ -255,7 +255,7 @@ def parts(cx: Context, operand: Operand) -> Sequence[Operand]:
 def pinned(cx: Context, operand: Operand) -> Operand:
     """The same value, safe to name: later assignments do not change it."""
     if isinstance(operand, Runtime):
-        register = cx.out.compute(Op.MOVE, operand.register, free=True) if operand.mutable else operand.register
+        register = cx.out.compute(Op.MOVE, operand.register) if operand.mutable else operand.register
         return Runtime(operand.type, register, temporary=False)
     if isinstance(operand, Bundle):
         return Bundle(operand.type, tuple(pinned(cx, item) for item in operand.items))

@@ -77,7 +77,7 @@ class Fifo:
     on_push: Operand | None
     on_pop: Operand | None
     span: Span | None
-    actions: int = 0
+    flags: int = 0
     """What happens when it is empty or full, as bits of its operand word."""
 
 

@@ -22,8 +22,8 @@ def record_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
         _append({"diagnostic": diagnostic.to_json()})
 
 
-def record_run(cycles: int, pes: int, hops: int) -> None:
-    _append({"run": {"cycles": cycles, "pes": pes, "hops": hops}})
+def record_run(cycles: int, host_cycles: int, pes: int, hops: int) -> None:
+    _append({"run": {"cycles": cycles, "host_cycles": host_cycles, "pes": pes, "hops": hops}})
 
 
 def record_results(inputs: str | None, results: Mapping[str, Any]) -> None:
@@ -100,6 +100,7 @@ def summarize(journal: Path, status: int, found: list[Diagnostic]) -> dict[str, 
         "ok": status == 0 and not found,
         "status": status,
         "cycles": sum(run["cycles"] for run in runs),
+        "host_cycles": sum(run["host_cycles"] for run in runs),
         "pes": max((run["pes"] for run in runs), default=0),
         "hops": sum(run["hops"] for run in runs),
         "runs": runs,

@@ -82,7 +82,7 @@ class Op(IntEnum):
     JUMP_UNLESS = 24
     CALL = 25
     """= function number a. The callee's register 0 is the caller's register number b + CALL_LINKS, so arguments
-    are put there and up, and the call overwrites every register from number b on."""
+    (c of them) are put there and up, and the call overwrites every register from number b on."""
     RETURN = 26
     """Returns a; from the outermost call, ends the task."""
     ASSERT = 27
@@ -107,12 +107,16 @@ class Op(IntEnum):
     """= the next 16 bits of the active generator."""
     PRINT = 37
     """Logs `Program.strings[a]` followed by the value b, of `kind`, in PrintStyle c. A newline ends a log line."""
-    REBUILT = 38
-    """Does nothing but take the time that the hardware needs to make or change a descriptor at run time."""
+    MOVE_DSD = 38
+    """OFFSET, of a descriptor's word, which takes the hardware longer."""
     DSR_ADDRESS = 39
     """Points the memory DSD that DSR number a holds at address b."""
     FORGET = 40
     """The b bytes from byte a of this call's stack frame have no value, until they are written. Free."""
+    OFFSET = 41
+    """= a, with the address in its low 16 bits b elements of c bytes further on."""
+    FIELD = 42
+    """= a, with the bits of the mask c taken from b shifted left by d."""
 
 
 class MathFunction(IntEnum):
@@ -199,5 +203,5 @@ class Instruction(NamedTuple):
     arguments: tuple[Argument, ...] = ()
     kind: int = Kind.I64
     span: Span | None = None
-    free: bool = False
-    """Costs no cycles: bookkeeping that the hardware would not run, such as packing a descriptor."""
+    is_absent: bool = False
+    """The optimizer has found that the machine would do without it, so it costs no cycles."""

@@ -48,6 +48,8 @@ ZERO_FIRST = 36
 ZERO_SECOND = 37
 PACKS_BY_DEFAULT = 38  # it names no SIMD mode, so the SDK decides
 MESSAGE = 39  # of <message_passing>: a header comes first, and the last wavelet is a control wavelet
+OWN_PRIORITY = 40  # 2 bits; a FIFO operand has it too
+LOW, MEDIUM, HIGH = range(3)
 
 # A message travels on one color. Its header has the receiver's x, its y, and the length.
 MESSAGE_COLOR = 14
@@ -68,3 +70,4 @@ SINGLE_STEP = 52  # each operation moves one element and advances the DSR; @map 
 LINGERS = 53  # set by the simulator: its last element is only a wait for a control wavelet
 TERMINATED = 54  # set by the simulator: it stopped short, and that counts as done
 PLAIN = 55  # set by the simulator: none of the rarer forms and flags applies
+PRIORITY = 56  # 2 bits

@@ -10,7 +10,8 @@ SWITCH = 0x7F40
 """+ color. A nibble for each of positions 1-3 (0-4 a direction's bit number, 5 invalid; +8 an input); bit 12 ring
 mode; bits 13-14 the current position."""
 QUEUE_PRIORITY = 0x7F58
-"""+ input queue. Bits 8-9, the priority of its microthread. Microthreads do not compete here, so it is only kept."""
+"""+ input queue. Bits 8-9, the priority of a microthread that reads it, as in `descriptors`."""
+QUEUE_PRIORITY_SHIFT = 8
 
 TIMESTAMP_WORDS = 0xFF00
 """+ 0 to 2: the counter of `<time>`, for `tile_config.addresses`. The hardware's address is unpublished. Programs take
@@ -60,3 +61,5 @@ MESSAGING = 0x1030D
 """Whether the PE has `<message_passing>`."""
 MESSAGE_HEADER = 0x1030E
 """Of the next message that it sends."""
+MAIN_PRIORITY = 0x1030F
+"""A `level` of `<tile_config>`'s `main_thread_priority`."""

@@ -98,6 +98,8 @@ class WaferImage(Image):
     """The number given to each named color."""
     memcpy: Rect | None = None
     """The PEs that take memcpy commands. A streaming color's routes there have `Direction.HOST` at one end."""
+    channels: int = field(default=1, kw_only=True)
+    """Of memcpy."""
     origin: Point = field(default=Point(0, 0), kw_only=True)
     """Where its PE (0,0) lies in the machine's fabric. A design leaves out the PEs that memcpy needs around it."""
     taken_by: tuple[Sdk, ...] = field(default=SDKS, kw_only=True)

@@ -24,6 +24,8 @@ class Result:
     """What the kernels printed: the cycle, the PE and the line."""
     simulator: Any = field(default=None, repr=False, compare=False)
     """As the run left it, or None if nothing ran."""
+    host_cycles: int = 0
+    """What a wafer's links to the host take, which `cycles` leaves out."""
 
     @property
     def ok(self) -> bool:
@@ -33,6 +35,7 @@ class Result:
         return {
             "ok": self.ok,
             "cycles": self.cycles,
+            "host_cycles": self.host_cycles,
             "pes": self.pes,
             "hops": self.hops,
             "checked": list(self.checked),

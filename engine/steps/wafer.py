@@ -38,6 +38,7 @@ def run_wafer(design: Design, image: WaferImage, max_cycles: int | None) -> Resu
         tuple(host.checked),
         tuple(host.wafer.log),
         host.wafer,
+        host.wafer.host_cycles,
     )
 
 

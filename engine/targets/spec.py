@@ -37,6 +37,9 @@ class Costs:
     teardown: int
     launch: int
     copy: int
+    indexed: int
+    address: int
+    data_task: int
 
 
 @dataclass(frozen=True)

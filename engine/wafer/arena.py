@@ -108,6 +108,13 @@ class Arena:
             self._owns[worker][F.WORKER] = worker
         return self._owns[worker]
 
+    def runs(self, index: int) -> NDArray[np.int64]:
+        """How often each of a program's scalar instructions ran, going by the next one that is charged any cycles."""
+        spent, costs = self.tallies(index, F.SPENT), self.code.column(index, F.COST)
+        charged = np.flatnonzero(costs)
+        runs: NDArray[np.int64] = np.append(spent[charged] // costs[charged], 0)
+        return runs[np.searchsorted(charged, np.arange(len(costs)))]
+
     def tallies(self, index: int, count: int) -> NDArray[np.int64]:
         """One of the profile's counts, for each instruction of a program."""
         numbers = np.arange(len(self.code.programs[index].code))

@@ -14,7 +14,7 @@ from meshwright.engine.image.registers import MESSAGING
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.sdks.table import holds
 from meshwright.engine.targets.spec import WaferSpec
-from meshwright.engine.wafer.costs import instruction_costs, vector_table
+from meshwright.engine.wafer.costs import paid_by_line, vector_table
 from meshwright.engine.wafer.loop import fields as F
 
 LARGE_PES = 4096
@@ -83,12 +83,10 @@ def _header(image: WaferImage, spec: WaferSpec) -> list[int]:
     header[F.HOP_COST] = spec.costs.hop
     header[F.RAMP_COST] = spec.costs.ramp
     header[F.DISPATCH_COST] = max(spec.costs.dispatch, 1)
-    header[F.LAUNCH_COST] = spec.costs.launch
-    header[F.COPY_COST] = spec.costs.copy
+    header[F.WAVELET_COST] = spec.costs.data_task
     header[F.TEARDOWN_COST] = spec.costs.teardown
     header[F.DESCRIPTOR_COST] = spec.costs.descriptor
     header[F.RETURN_COST] = max(spec.costs.integer, 1)
-    header[F.BRANCH_COST] = max(spec.costs.branch, 1)
     header[F.INPUT_DEPTH : F.INPUT_DEPTH + F.QUEUES] = spec.input_queue_depths
     return header + vector_table(spec)
 
@@ -125,11 +123,9 @@ def _program(program: Program, start: int, spec: WaferSpec) -> list[int]:
         entry = first + function.start * F.INSTRUCTION_SIZE if function.end > function.start else 0
         words += [entry, function.registers, function.frame_bytes] + [0] * (F.FUNCTION_SIZE - 3)
     setup = None if program.setup is None else program.functions[program.setup]
-    for number, (instruction, cost) in enumerate(
-        zip(program.code, instruction_costs(program, spec.costs), strict=True)
-    ):
+    for number, (instruction, cost) in enumerate(zip(program.code, paid_by_line(program, spec.costs), strict=True)):
         in_setup = setup is not None and setup.start <= number < setup.end and instruction.op is not Op.PRINT
-        words += _instruction(instruction, 0 if in_setup else cost, first)
+        words += _instruction(instruction, (0, min(cost[1], 1)) if in_setup else cost, first)
     return words + sorted(each.address << 32 | each.address + each.type.size for each in program.symbols)
 
 
@@ -137,11 +133,14 @@ def register_count(program: Program) -> int:
     return max(program.registers, 1, *(function.registers for function in program.functions))
 
 
-def _instruction(instruction: Instruction, cost: int, first: int) -> list[int]:
+def _instruction(instruction: Instruction, cost: tuple[int, int], first: int) -> list[int]:
+    if instruction.op is Op.MOVE_DSD:
+        instruction = instruction._replace(op=Op.OFFSET)
     result = -1 if instruction.result is None else instruction.result.number
     row = [0] * F.INSTRUCTION_SIZE
-    row[F.OP] = Op.MOVE if instruction.op is Op.REBUILT else instruction.op
-    row[F.QUICK], row[F.KIND], row[F.RESULT], row[F.COST] = _quick(instruction), instruction.kind, result, cost
+    row[F.OP] = instruction.op
+    row[F.QUICK], row[F.KIND], row[F.RESULT] = _quick(instruction), instruction.kind, result
+    row[F.COST], row[F.TAKEN_COST] = cost
     if instruction.op is not Op.VECTOR:
         row[F.MASK], row[F.SIGN] = _WRAPPING[instruction.kind]
     for number, argument in enumerate(instruction.arguments):
@@ -159,11 +158,11 @@ def _quick(instruction: Instruction) -> int:
     op, kind, (_, second, *_) = instruction.op, instruction.kind, (*instruction.arguments, 0, 0)
     if op in (Op.JUMP, Op.JUMP_UNLESS):
         return Op.JUMP_UNLESS if op is Op.JUMP_UNLESS or second == 0 else F.NOT_QUICK
-    if op in (Op.JUMP_IF, Op.BOUND, Op.STORE, Op.VECTOR, Op.REBUILT):
+    if op in (Op.JUMP_IF, Op.BOUND, Op.STORE, Op.VECTOR):
         return op
     if instruction.result is None:
         return F.NOT_QUICK
-    if op in (Op.LOAD, Op.FRAME, Op.AND, Op.OR, Op.XOR):
+    if op in (Op.LOAD, Op.FRAME, Op.OFFSET, Op.FIELD, Op.AND, Op.OR, Op.XOR):
         return op
     if op is Op.MOVE:
         return Op.ADD if second == 0 else F.NOT_QUICK

@@ -47,6 +47,10 @@ class CopyIn(NamedTuple):
     element_bytes: int
     span: Span | None = None
 
+    @property
+    def length(self) -> int:
+        return int(self.words.shape[2])
+
 
 class CopyOut(NamedTuple):
     """Its result has shape (height, width, `length`)."""
@@ -65,6 +69,10 @@ class StreamIn(NamedTuple):
     """Of shape (height, width, wavelets per PE)."""
     span: Span | None = None
 
+    @property
+    def length(self) -> int:
+        return int(self.words.shape[2])
+
 
 class StreamOut(NamedTuple):
     """Its result has shape (height, width, `length`)."""
@@ -75,4 +83,5 @@ class StreamOut(NamedTuple):
     span: Span | None = None
 
 
-Command = Send | Receive | Launch | CopyIn | CopyOut | StreamIn | StreamOut
+Memcpy = Launch | CopyIn | CopyOut | StreamIn | StreamOut
+Command = Send | Receive | Memcpy

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 
-from meshwright.engine.image.bytecode import Argument, Instruction, Kind, Op, Register, VectorOp
+from meshwright.engine.image.bytecode import Argument, Instruction, Kind, MathFunction, Op, Register, VectorOp
 from meshwright.engine.image.program import Program
 from meshwright.engine.targets.spec import Costs, WaferSpec
 
@@ -23,10 +24,12 @@ _MIXED_WIDTHS = {
 _FREE = (
     Op.FORGET,
     Op.BOUND,
+    Op.ASSERT,
     Op.FRAME,
     Op.RETURN,
     Op.JUMP,
 )  # the loop adds the cost of ending a task, and of taking a jump
+_KEEP_THEIR_CYCLES = (Op.JUMP, Op.JUMP_IF, Op.JUMP_UNLESS, Op.CALL, Op.RETURN, Op.VECTOR, Op.PRINT)
 
 
 def operand_widths(op: VectorOp) -> tuple[int, int, int]:
@@ -43,48 +46,68 @@ def vector_table(spec: WaferSpec) -> list[int]:
     return table
 
 
-def instruction_costs(program: Program, costs: Costs) -> Iterator[int]:
+def instruction_costs(program: Program, costs: Costs) -> Iterator[tuple[int, int]]:
+    """Each instruction's, and that of taking it if it is a jump, or of returning from it if it is a call."""
     for number, instruction in enumerate(program.code):
-        yield _cost(instruction, costs) + costs.loop * _jumps_back(instruction, number)
+        cost = taken = _cost(instruction, costs)
+        if Op.JUMP <= instruction.op <= Op.JUMP_UNLESS:
+            taken += costs.branch + costs.loop * (instruction.arguments[0] in range(number + 1))
+        yield (0, 0) if instruction.is_absent else (cost, taken)
 
 
-def _jumps_back(instruction: Instruction, number: int) -> bool:
-    return Op.JUMP <= instruction.op <= Op.JUMP_UNLESS and instruction.arguments[0] in range(number + 1)
+def paid_by_line(program: Program, costs: Costs) -> list[tuple[int, int]]:
+    """The same, but a line's cycles end after its last instruction, so that a PE rests at the start of the next."""
+    paid, code = list(instruction_costs(program, costs)), program.code
+    targets = {each.arguments[0] for each in code if Op.JUMP <= each.op <= Op.JUMP_UNLESS}
+    for number, (earlier, later) in enumerate(pairwise(code), 1):
+        runs_on = earlier.op not in _KEEP_THEIR_CYCLES and number not in targets and _share_a_line(earlier, later)
+        if runs_on and paid[number] == (0, 0) and later.op not in (Op.RETURN, Op.VECTOR):
+            owed = paid[number - 1][0]
+            paid[number - 1 : number + 1] = (0, 0), (owed, 0 if later.op is Op.CALL else owed)
+    return paid
+
+
+def _share_a_line(one: Instruction, other: Instruction) -> bool:
+    return bool(one.span and other.span and (one.span.file, one.span.line) == (other.span.file, other.span.line))
 
 
 def _cost(instruction: Instruction, costs: Costs) -> int:
-    op, arguments = instruction.op, instruction.arguments
+    op, arguments, kind = instruction.op, instruction.arguments, instruction.kind
     if op is Op.PRINT:
         return 1  # the log has room for one line a PE in each cycle
-    if instruction.free or op in _FREE:
+    if op in _FREE:
         return 0
     match op:
         case Op.MOVE | Op.CONVERT if isinstance(arguments[0], Register) and not _converts_floats(instruction):
-            return 0  # an optimizing compiler keeps the value where it is
+            return 0  # the value stays where it is
         case Op.CALL:
-            return costs.call if isinstance(arguments[0], Register) else 0  # and inlines direct calls
+            return costs.call
         case Op.VECTOR:
             return costs.vector  # the loop adds its descriptors and its elements
         case Op.LOAD_DSR | Op.DSR_ADDRESS:
             return costs.descriptor
-        case Op.REBUILT:
+        case Op.MOVE_DSD:
             return costs.built_descriptor
         case Op.JUMP_IF | Op.JUMP_UNLESS:
             return costs.branch
         case Op.LOAD | Op.STORE:
-            return costs.memory
+            is_wide = Kind(kind).size > 2
+            return costs.indexed + is_wide * costs.memory if isinstance(arguments[0], Register) else costs.memory
+        case Op.OFFSET:  # Memory is addressed in 16-bit words, so a wider element needs its index scaled.
+            return costs.address if isinstance(arguments[1], Register) and arguments[2] not in (1, 2) else costs.integer
         case Op.COPY:
             size, setup = arguments[2], costs.vector + 2 * costs.descriptor
             return setup if isinstance(size, Register) else min(size, setup + size // 8)
         case Op.MATH:
-            return costs.math
-        case Op.MULTIPLY | Op.DIVIDE | Op.REMAINDER if instruction.kind < Kind.F16 and _is_shift(arguments[1]):
-            return costs.integer
-        case Op.DIVIDE | Op.REMAINDER:
+            return costs.floating if arguments[2] in (MathFunction.FLOOR, MathFunction.CEIL) else costs.math
+        case Op.DIVIDE | Op.REMAINDER if kind >= Kind.F16 or not _is_shift(arguments[1]):
             return costs.divide
-    if op is Op.CONVERT or (Op.MOVE < op < Op.CONVERT and instruction.kind >= Kind.F16):
+        case Op.MULTIPLY if kind in (Kind.U32, Kind.I32) and not _is_shift(arguments[1]):
+            return costs.multiply
+    if op is Op.CONVERT or (Op.MOVE < op < Op.CONVERT and kind >= Kind.F16):
         return costs.floating
-    return costs.multiply if op is Op.MULTIPLY else costs.integer
+    is_wide = Op.MOVE < op < Op.CONVERT and kind in (Kind.U32, Kind.I32)
+    return costs.integer * (2 if is_wide else 1)  # Its integer unit has 16 bits.
 
 
 def _converts_floats(instruction: Instruction) -> bool:

@@ -19,16 +19,17 @@ from meshwright.engine.wafer.commands import (
     CopyIn,
     CopyOut,
     Launch,
+    Memcpy,
     Receive,
     Send,
     StreamIn,
     StreamOut,
     Words,
 )
+from meshwright.engine.wafer.host_time import command_cycles, stream_cycles
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.schedule import touch, wake_router
 
-Memcpy = Launch | CopyIn | CopyOut | StreamIn | StreamOut
 _SETTLING_CYCLES = 2000
 """How long a busy wafer has before its next command. Programs that pass with the vendor's slow host count on some."""
 _KINDS = {Launch: F.LAUNCH, CopyIn: F.COPY_IN, CopyOut: F.COPY_OUT, StreamIn: F.STREAM_IN, StreamOut: F.STREAM_OUT}
@@ -119,6 +120,13 @@ class HostSide:
             for name, stream in self.streams.items()
         }
 
+    @property
+    def cycles(self) -> int:
+        """Memcpy commands take turns, and streams go on together."""
+        image, progress = self._arena.image, self.progress()
+        streams = (stream_cycles(image, each, int(progress[each.name].done)) for each in image.streams)
+        return int(self._arena.state.q[F.HOST_CYCLES >> 1]) + max(streams, default=0)
+
     def serve(self) -> None:
         """Answers the loop's call for attention."""
         for stream in self.streams.values():
@@ -154,10 +162,11 @@ class HostSide:
             return
         command, w = self.current, arena.state.w
         self.release_at, w[F.READ_NEXT] = None, 0
+        arena.state.q[F.HOST_CYCLES >> 1] += command_cycles(arena.image, command)
         if isinstance(command, Launch):
             words, length = np.array(command.arguments, np.uint32), len(command.arguments)
         elif isinstance(command, CopyIn | StreamIn):
-            words, length = np.array(command.words, np.uint32, order="C").ravel(), command.words.shape[2]
+            words, length = np.array(command.words, np.uint32, order="C").ravel(), command.length
         else:
             words, length = np.zeros(command.rect.area * command.length, np.uint32), command.length
         self._io = words if words.size else np.zeros(1, np.uint32)

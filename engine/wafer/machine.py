@@ -83,6 +83,11 @@ class Wafer:
         return sum(int(self.arena.w[pes + F.LOAD + port].sum(dtype=np.int64)) for port in range(F.RAMP_PORT))
 
     @property
+    def host_cycles(self) -> int:
+        """What the host's links have taken, apart from `cycle`."""
+        return self.host.cycles
+
+    @property
     def is_timed(self) -> bool:
         """Whether some PE has started its cycle counter."""
         return bool(self.arena.w[F.TIMED])

@@ -24,7 +24,7 @@ _UNASSIGNED_INPUT_DEPTH = 4
 """Of a WSE-2 color whose input queue the vendor's compiler would choose."""
 _UNNAMED_OUTPUT_DEPTH = 2
 _NO_ROUTE = Route(())
-_MAKES_ADDRESSES = (Op.MOVE, Op.ADD, Op.OR, Op.LOAD, Op.STORE)
+_MAKES_ADDRESSES = (Op.MOVE, Op.ADD, Op.OR, Op.OFFSET, Op.MOVE_DSD, Op.LOAD, Op.STORE)
 
 
 def memory_size(program: Program) -> int:
@@ -90,14 +90,17 @@ class Template:
         self.words[field] = record
         self.relocations.append(field)
 
-    def _ring(self, size: int, depth: int, color: int, queue: int, capacity: int = 0) -> int:
-        ring = self._reserve(size + max(depth, capacity) * F.WAVELET_SIZE)
-        self._link(ring + F.ENTRIES, ring + size)
+    def _ring(self, depth: int, color: int, queue: int, capacity: int = 0) -> int:
+        ring = self._reserve(F.RING_SIZE + max(depth, capacity) * F.WAVELET_SIZE)
+        self._fill_ring(ring, ring + F.RING_SIZE, depth, color)
+        self.words[ring + F.QUEUE] = queue
+        return ring
+
+    def _fill_ring(self, ring: int, entries: int, depth: int, color: int) -> None:
+        self._link(ring + F.ENTRIES, entries)
         self._link(ring + F.OWNER, 0)
         self.words[ring + F.DEPTH] = depth
         self.words[ring + F.COLOR] = color
-        self.words[ring + F.QUEUE] = queue
-        return ring
 
     def _add_core(self, program: Program, code: Code, index: int) -> None:
         words = self.words
@@ -148,15 +151,16 @@ class Template:
         for number in numbers + [F.QUEUES] * (None in named):
             depth = depths[number] if number < F.QUEUES else _UNNAMED_OUTPUT_DEPTH
             color = colors.get(number)
-            self._feeds.append(self._ring(F.RING_SIZE, depth, -1 if color is None else color, number))
+            self._feeds.append(self._ring(depth, -1 if color is None else color, number))
             self._link(F.OUTPUT + number, self._feeds[-1])
 
     def _add_slot(self, color: int, route: Route, swapped: bool) -> None:
         words = self.words
         words += [0] * (-len(words) % F.LINE)
-        self.slots[color] = slot = self._ring(F.SLOT_ENTRIES, self._spec.router_depth, color, 0, F.DEEPEST_SLOT)
-        assert len(words) == slot + F.HOST_INPUT
-        words += [0] * (F.SLOT_SIZE - F.HOST_INPUT)
+        self.slots[color] = slot = self._reserve(F.SLOT_SIZE)
+        depth = self._spec.router_depth
+        entries = slot + F.SLOT_ENTRIES if depth <= F.DEEPEST_SLOT else self._reserve(depth * F.WAVELET_SIZE)
+        self._fill_ring(slot, entries, depth, color)
         self._link(F.SLOT + color, slot)
         for field in (F.POPPED_AT, F.PUSHED_AT, F.REROUTED_AT, F.CLAIMED_AT):
             words[slot + field] = -1
@@ -186,7 +190,7 @@ class Template:
             self._host_port(slot + F.NEXT + F.HOST_PORT, color, buffer)
 
     def _host_port(self, field: int, color: int, buffer: int | None) -> int:
-        port = self._ring(F.RING_SIZE, max(buffer or 0, _MEMCPY_PORT_DEPTH), color, F.HOST_QUEUE)
+        port = self._ring(max(buffer or 0, _MEMCPY_PORT_DEPTH), color, F.HOST_QUEUE)
         self.words[port + F.ALERT] = -1
         self._link(field, port)
         return port
@@ -201,7 +205,7 @@ class Template:
             return
         queue = queues[0] if queues else -1 if owns else F.QUEUES
         depth = depths[queue] if queues else _UNASSIGNED_INPUT_DEPTH
-        ring = self._ring(F.RING_SIZE, depth, color, queue, max(depths) if self._reroutes else 0)
+        ring = self._ring(depth, color, queue, max(depths) if self._reroutes else 0)
         self.words[ring + F.TASK_ID] = max(queue, 0) if owns else color
         self._link(slot + F.NEXT + F.RAMP_PORT, ring)
 

@@ -33,6 +33,9 @@ def check(
     settings: options.Settings = None,
     sdk: options.Sdk = None,
     pe: Annotated[str | None, typer.Option("--pe", metavar="X,Y", help=_PE_HELP)] = None,
+    code: Annotated[
+        bool, typer.Option("--code", help="With --pe: list its optimized code instead, with cycles.")
+    ] = False,
     deny: options.Deny = None,
     as_json: options.Json = False,
 ) -> None:
@@ -44,6 +47,8 @@ def check(
     Example: meshwright check gemv.mesh.toml --target wse2
     """
     point = None if pe is None else _parse_pe(pe)
+    if code and not point:
+        raise unusable("--code needs a PE; add --pe X,Y")
     if is_kernel(file):
         check_options(FileKind.KERNEL, arguments, target, settings)
         if point:
@@ -54,14 +59,18 @@ def check(
     image = replace(image, diagnostics=(*image.diagnostics, *reports.denials(image.diagnostics, deny)))
     # A layout with errors may be smaller than it will be, and its errors matter more.
     table = _resources(image, point) if point and (image.ok or image.bounds.contains(point)) else ()
+    lines = _listing(image, point) if code and point and table else []
     if as_json:
-        listed = {"resources": [_entry_json(entry) for entry in table]} if point else {}
+        listed: dict[str, object] = {"resources": [_entry_json(entry) for entry in table]} if point else {}
+        listed |= {"code": lines} if code else {}
         size = {"width": image.width, "height": image.height}
         facts = {"target": image.target.name, **size, "pes": image.pes_with_code}
         sdks = {"sdk": image.sdk, "taken_by": image.taken_by if image.ok else ()}
         reports.print_json(image.ok, image.diagnostics, **facts, **sdks, **listed)
     else:
-        if table:
+        if lines:
+            print(*lines, sep="\n")
+        elif table:
             from meshwright.engine.wafer.debug.resources import format_resources
 
             print(format_resources(table))
@@ -135,6 +144,16 @@ def _parse_pe(text: str) -> Point:
     if not (match := re.fullmatch(r"\(?\s*(\d{1,9})\s*,\s*(\d{1,9})\s*\)?", text)):
         raise unusable(f"--pe takes X,Y, not {text!r}")
     return Point(int(match[1]), int(match[2]))
+
+
+def _listing(image: Image, pe: Point) -> list[str]:
+    from meshwright.engine.image.wafer import WaferImage
+    from meshwright.engine.wafer.debug.listing import listing
+
+    program = image.program(*pe) if isinstance(image, WaferImage) else None
+    if program is None:
+        raise unusable(f"PE {pe} runs no CSL, so --code has nothing to list")
+    return listing(program, image.target.wafer.costs)
 
 
 def _resources(image: Image, pe: Point) -> tuple[Entry, ...]:

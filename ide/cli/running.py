@@ -195,7 +195,8 @@ def _verdict(result: Result) -> str:
         facts.append(f"{plural(len(result.checked), 'expectation')} met" if result.checked else "nothing was checked")
     if result.diagnostics:
         facts.append(reports.count_problems(result.diagnostics))
-    return f"{'ok' if result.ok else 'FAILED'}: {', '.join(facts)}"
+    host = f"; the host's links take {plural(result.host_cycles, 'cycle')}" if result.ok and result.host_cycles else ""
+    return f"{'ok' if result.ok else 'FAILED'}: {', '.join(facts)}{host}"
 
 
 def _run_command(command: list[str], max_cycles: int | None, judging: _Judging) -> NoReturn:

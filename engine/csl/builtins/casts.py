@@ -62,7 +62,7 @@ def _rewrapped(cx: Context, operand: Operand, type: t.Type) -> Operand:
     if widens or (source.kind is type.kind and t.bits_of(type) == 8 * type.size):
         return operand._replace(type=type)
     require_run_time(cx)
-    return wrapped(cx, type, cx.out.compute(Op.MOVE, word(cx, operand), kind=kind_of(type), free=True))
+    return wrapped(cx, type, cx.out.compute(Op.MOVE, word(cx, operand), kind=kind_of(type)))
 
 
 @builtin("bitcast", "tv")

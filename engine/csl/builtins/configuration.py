@@ -36,7 +36,7 @@ def _address(cx: Context, address: Operand, ranges: Value | None) -> Operand:
         if cx.comptime:
             raise CslError("misplaced", f"the register {at:#x} is the compiler's; use @set_local_color_config")
         return address
-    return Runtime(t.U16, cx.out.compute(Op.MOVE, word(cx, address), kind=Kind.U16, free=True))
+    return Runtime(t.U16, cx.out.compute(Op.MOVE, word(cx, address), kind=Kind.U16))
 
 
 def _ranges(ranges: Value) -> list[tuple[int, int]]:

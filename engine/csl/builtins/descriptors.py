@@ -10,13 +10,13 @@ from meshwright.engine.csl import types as t
 from meshwright.engine.csl.builtins.casts import convert
 from meshwright.engine.csl.builtins.registry import (
     builtin,
-    check_priority,
     choice,
     expect,
     fields_of,
     flag,
     integer,
     number,
+    priority_of,
     require_arch,
 )
 from meshwright.engine.csl.builtins.tables import settings_of
@@ -30,7 +30,6 @@ from meshwright.engine.csl.storage import in_memory, load, parts, pinned, pointe
 from meshwright.engine.csl.values import Mem4d, Memory, Operand, Slot, Value, displaced, struct, tuple_of
 from meshwright.engine.diagnostics import plural
 from meshwright.engine.image import descriptors as d
-from meshwright.engine.image.bytecode import Op
 from meshwright.engine.sdks.table import holds
 
 _FLAGS = {
@@ -150,7 +149,7 @@ def _get_dsd(cx: Context, type: t.Type, properties: Operand) -> Operand:
     if type in (t.FABIN, t.FABOUT) and "fabric_color" not in getattr(properties.type, "positions", ()):
         cx.breach("dsd-without-color", f"a {type} needs .fabric_color as well as its queue")
     flags = sum(flag(fields, name) << bit for name, bit in _FLAGS.items())
-    return _built(cx, (_memory_dsd if type in (t.MEM1D, t.MEM4D) else _fabric_dsd)(cx, type, fields, flags))
+    return (_memory_dsd if type in (t.MEM1D, t.MEM4D) else _fabric_dsd)(cx, type, fields, flags)
 
 
 def _circular_buffer(cx: Context, properties: Operand) -> Operand:
@@ -175,13 +174,6 @@ def _element(base: Operand) -> t.Type:
 
 def _wide(base: Operand) -> bool:
     return _element(base).size == 4
-
-
-def _built(cx: Context, dsd: Operand) -> Operand:
-    """Packing is free, so one instruction stands for what the machine does to make a DSD at run time."""
-    if not isinstance(dsd, Value):
-        cx.out.emit(Op.REBUILT)
-    return dsd
 
 
 def _items(cx: Context, operand: Operand) -> Sequence[Operand]:
@@ -243,7 +235,7 @@ def _mem4d(cx: Context, packed: Word, shape: list[Operand]) -> Operand:
 def _fabric_dsd(cx: Context, type: t.Type, fields: dict[str, Operand], flags: int) -> Operand:
     queue_type = t.INPUT_QUEUE if type is t.FABIN else t.OUTPUT_QUEUE
     color, queue = fields.get("fabric_color"), fields.get(queue_type.name)
-    check_priority(cx, fields)
+    flags |= priority_of(cx, fields) << d.OWN_PRIORITY
     if "priority" in fields:
         require_arch(cx, "wse3", "a DSD's .priority")
     if "simd_mode" in fields:
@@ -292,13 +284,13 @@ def _head(cx: Context, dsd: Operand) -> Word:
 def _with_head(cx: Context, dsd: Operand, packed: Word) -> Operand:
     head = scalar(t.I64 if dsd.type is t.MEM4D else dsd.type, packed)
     if dsd.type is not t.MEM4D:
-        return _built(cx, head)
+        return head
     if isinstance(dsd, Value) and isinstance(head, Value):
         return Value(t.MEM4D, dsd.data._replace(word=head.data))
     copy = cx.out.frame_memory(t.MEM4D)
     write(cx, copy, dsd)
     store(cx, copy._replace(type=t.I64), head)
-    return _built(cx, copy)
+    return copy
 
 
 def operand_word(cx: Context, dsd: Operand) -> Word:
@@ -315,7 +307,7 @@ def _set_dsd_base_addr(cx: Context, dsd: Operand, base: s.Node) -> Operand:
     head = _head(cx, expect(dsd, "the DSD", t.MEM1D, t.MEM4D))
     address = base_address(cx, base)
     fields = Field(address, d.ADDRESS), Field(_i32(_wide(address)), d.WIDE, 1)
-    return _with_head(cx, dsd, pack(cx, head, *fields, replace=True))
+    return _with_head(cx, dsd, pack(cx, head, *fields))
 
 
 @builtin("increment_dsd_offset", "vvt")
@@ -329,10 +321,10 @@ def _increment_dsd_offset(cx: Context, dsd: Operand, offset: Operand, element: t
 @builtin("set_dsd_length", "vv")
 def _set_dsd_length(cx: Context, dsd: Operand, length: Operand) -> Operand:
     head = _head(cx, expect(dsd, "the DSD", t.MEM1D, t.FABIN, t.FABOUT))
-    return _with_head(cx, dsd, pack(cx, head, Field(number(cx, length, "the length", t.U16), d.EXTENT), replace=True))
+    return _with_head(cx, dsd, pack(cx, head, Field(number(cx, length, "the length", t.U16), d.EXTENT)))
 
 
 @builtin("set_dsd_stride", "vv")
 def _set_dsd_stride(cx: Context, dsd: Operand, stride: Operand) -> Operand:
     head = _head(cx, expect(dsd, "the DSD", t.MEM1D))
-    return _with_head(cx, dsd, pack(cx, head, _stride(cx, stride), replace=True))
+    return _with_head(cx, dsd, pack(cx, head, _stride(cx, stride)))

@@ -17,7 +17,6 @@ from meshwright.engine.csl.builtins.operations import (
 from meshwright.engine.csl.builtins.registry import (
     Where,
     builtin,
-    check_priority,
     choice,
     constant,
     expect,
@@ -26,6 +25,7 @@ from meshwright.engine.csl.builtins.registry import (
     integer,
     now_or_in_setup,
     number,
+    priority_of,
     require_arch,
 )
 from meshwright.engine.csl.builtins.tables import settings_of
@@ -149,7 +149,6 @@ def _allocate_fifo(cx: Context, node: s.Node, settings: Value | None = None) -> 
         raise type_error("a FIFO's buffer must be a global var array of 16- or 32-bit elements", node.span)
     registers = {"dest": t.DSR_DEST, "src": t.DSR_SRC1, "xdsr": t.XDSR}
     fields = fields_of(cx, settings, "a FIFO", settings_of("fifo"))
-    check_priority(cx, fields)
     if "simd_mode" in fields:
         require_arch(cx, "wse2", "a FIFO's .simd_mode")
         simd_mode(cx, fields["simd_mode"])
@@ -159,7 +158,7 @@ def _allocate_fifo(cx: Context, node: s.Node, settings: Value | None = None) -> 
     if ids and (len(ids) < len(registers) or ids[0] != ids[1]):
         raise type_error("a FIFO takes .dest, .src and .xdsr together, the first two with the same number")
     cx.effects += 1
-    fifo = Fifo(buffer, fields.get("activate_push"), fields.get("activate_pop"), span, _actions(cx, fields))
+    fifo = Fifo(buffer, fields.get("activate_push"), fields.get("activate_pop"), span, _flags(cx, fields))
     for name in (f"DSRs numbered {ids[0]}", f"XDSR {ids[2]}") if ids else ():
         if name in cx.tile.fifo_registers:
             note = Note("that FIFO is here", cx.tile.fifo_registers[name])
@@ -172,15 +171,15 @@ def _allocate_fifo(cx: Context, node: s.Node, settings: Value | None = None) -> 
     return Value(t.FIFO, fifo)
 
 
-def _actions(cx: Context, fields: dict[str, Operand]) -> int:
-    actions = 0
+def _flags(cx: Context, fields: dict[str, Operand]) -> int:
+    flags = priority_of(cx, fields) << d.OWN_PRIORITY
     for name in (name for name in _ACTION_FIELDS if name in fields):
         cx.too_new(f".{name}")
         action = choice(cx, fields[name], f".{name}", settings_of(f".{name}"))
         if name == "full_action" or action in ("suspend", "fault"):
             require_arch(cx, "wse3", f".{action} as a FIFO's .{name}")
-        actions |= _ACTIONS[action] << _ACTION_FIELDS[name]
-    return actions
+        flags |= _ACTIONS[action] << _ACTION_FIELDS[name]
+    return flags
 
 
 def _load_fifo(cx: Context, dsr: int, fifo: Word) -> None:

@@ -79,7 +79,7 @@ def _select(cx: Context, id: Operand, type: t.Type, fits: Callable[[t.Type], boo
     if not choices and type is not _TENSOR_POINTER:
         raise CslError("unknown-export", f"no exported variable can give a value of type {type}")
     out, exit = cx.out, Exit(cx, wanted=type)
-    id = Runtime(t.U16, out.compute(Op.MOVE, word(cx, pinned(cx, number(cx, id, "the ID", t.U16))), free=True), False)
+    id = Runtime(t.U16, out.compute(Op.MOVE, word(cx, pinned(cx, number(cx, id, "the ID", t.U16)))), False)
     for key, symbol in choices.items():
         out.emit(Op.JUMP_UNLESS, following := Label(), word(cx, binary(cx, "==", id, Value(t.U16, key))))
         branch(cx, partial(lambda slot: load(cx, slot)._replace(type=type), symbol), exit)

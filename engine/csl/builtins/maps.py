@@ -41,7 +41,7 @@ def _map(cx: Context, callback: Operand, *operands: Operand) -> None:
         result = call(cx, callback, arguments, span)
         if type.result is not t.VOID:
             _put(cx, operands[-1], streams[-1], result, done)
-        cx.out.emit(Op.JUMP, again, free=True)
+        cx.out.emit(Op.JUMP, again)
         return NOTHING
 
     branch(cx, body)
@@ -67,7 +67,7 @@ def _step(cx: Context, type: t.Type, destination: Word, source: Word, done: Labe
         raise type_error(f"@map moves numbers of 16 or 32 bits through a DSD, not {type}")
     op = VectorOp.MOV16 if type.size == 2 else VectorOp.MOV32
     moved = cx.out.compute(Op.VECTOR, destination, source, 0, 0, 0, kind=op)
-    cx.out.emit(Op.JUMP_UNLESS, done, moved, free=True)
+    cx.out.emit(Op.JUMP_UNLESS, done, moved)
 
 
 def _next(cx: Context, stream: Word, type: t.Type, done: Label) -> Operand:

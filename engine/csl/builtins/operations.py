@@ -12,12 +12,12 @@ from meshwright.engine.csl.builtins.operand_forms import check_form, check_packi
 from meshwright.engine.csl.builtins.registry import (
     Where,
     builtin,
-    check_priority,
     constant,
     expect,
     fields_of,
     flag,
     number,
+    priority_of,
     require_arch,
     routable,
 )
@@ -79,7 +79,7 @@ def fifo_number(cx: Context, fifo: Operand) -> int:
 
 def descriptor(cx: Context, operand: Operand) -> Word:
     if operand.type is t.FIFO:
-        return d.FIFO << d.FORM | int(known(operand, "a FIFO").data.actions) | fifo_number(cx, operand)
+        return d.FIFO << d.FORM | int(known(operand, "a FIFO").data.flags) | fifo_number(cx, operand)
     if operand.type in t.DSRS:
         return d.DSR << d.FORM | cx.tile.dsr(dsr_name(operand))
     return operand_word(cx, operand)
@@ -113,12 +113,11 @@ def options_word(cx: Context, fields: dict[str, Operand]) -> Word:
     def task(id: Operand, shift: int) -> Field:
         return Field(binary(cx, "+", id, _ONE), shift, 8)
 
-    check_priority(cx, fields)
     if "priority" in fields and cx.spec.arch == "wse3":
         cx.breach("priority-on-operation", "on WSE-3 an operation has no .priority; give it to the DSD or the FIFO")
     if "activate" in fields and "unblock" in fields:
         raise type_error("an operation can have .activate or .unblock, but not both")
-    flags = flag(fields, "async") << d.ASYNC
+    flags = flag(fields, "async") << d.ASYNC | priority_of(cx, fields) << d.PRIORITY
     flags |= flag(fields, "save_address") << d.SAVE_ADDRESS | flag(fields, "single_step") << d.SINGLE_STEP
     packed = [Field(number(cx, fields["index"], ".index", t.U16), d.INDEX)] if "index" in fields else []
     if "activate" in fields:

@@ -27,7 +27,7 @@ def _word(cx: Context, operand: Operand) -> Word:
 @builtin("_read_register", "tv", Where.RUN_TIME)
 def _read_register(cx: Context, type: t.Type, address: Operand) -> Operand:
     bits = cx.out.compute(Op.GET_CONFIG, _word(cx, address))
-    return Runtime(type, cx.out.compute(Op.MOVE, bits, kind=kind_of(type), free=True))
+    return Runtime(type, cx.out.compute(Op.MOVE, bits, kind=kind_of(type)))
 
 
 @builtin("_write_register", "vv", Where.PE)
@@ -39,7 +39,7 @@ def _write_register(cx: Context, address: Operand, value: Operand) -> None:
 def _change_register(cx: Context, address: Operand, mask: Operand, bits: Operand) -> None:
     def emit() -> None:
         out, at = cx.out, _word(cx, address)
-        kept = out.compute(Op.AND, out.compute(Op.GET_CONFIG, at), out.compute(Op.XOR, _word(cx, mask), -1, free=True))
+        kept = out.compute(Op.AND, out.compute(Op.GET_CONFIG, at), out.compute(Op.XOR, _word(cx, mask), -1))
         out.emit(Op.SET_CONFIG, at, out.compute(Op.OR, kept, _word(cx, bits)))
 
     now_or_in_setup(cx, emit)
@@ -78,7 +78,7 @@ def _require(cx: Context, condition: Operand, message: Value) -> None:
         return
     if cx.comptime:
         raise CslError("comptime-assert", reason)
-    cx.out.emit(Op.ASSERT, word(cx, condition), cx.tile.string(reason), free=True)
+    cx.out.emit(Op.ASSERT, word(cx, condition), cx.tile.string(reason))
 
 
 @builtin("_warn", "c")

@@ -15,6 +15,7 @@ from meshwright.engine.csl.problems import CslError, type_error
 from meshwright.engine.csl.storage import parts
 from meshwright.engine.csl.values import NOTHING, Operand, Value
 from meshwright.engine.diagnostics import plural, suggest
+from meshwright.engine.image import descriptors as d
 from meshwright.engine.targets.spec import COLORS
 
 _Function = TypeVar("_Function", bound=Callable[..., Operand | None])
@@ -195,7 +196,8 @@ def choice(cx: Context, operand: Operand, what: str, options: Collection[str]) -
     return chosen[0]
 
 
-def check_priority(cx: Context, fields: dict[str, Operand]) -> None:
-    """Simulated microthreads do not compete, so that is all there is to do with it."""
-    if "priority" in fields:
-        choice(cx, fields["priority"], ".priority", settings_of(".priority"))
+def priority_of(cx: Context, fields: dict[str, Operand]) -> int:
+    if "priority" not in fields:
+        return d.LOW
+    name = choice(cx, fields["priority"], ".priority", settings_of(".priority"))
+    return {"low": d.LOW, "medium": d.MEDIUM, "high": d.HIGH}[name]

@@ -6,12 +6,13 @@ from meshwright.engine.csl import types as t
 from meshwright.engine.csl.builtins.registry import (
     Where,
     builtin,
-    check_priority,
     constant,
     expect,
     fields_of,
     integer,
+    now_or_in_setup,
     number,
+    priority_of,
     require_arch,
     routable,
 )
@@ -28,6 +29,7 @@ from meshwright.engine.diagnostics import Note
 from meshwright.engine.image import registers
 from meshwright.engine.image.bytecode import MICROTHREAD_TASKS, Op
 from meshwright.engine.image.program import Queue, TaskKind
+from meshwright.engine.image.registers import QUEUE_PRIORITY, QUEUE_PRIORITY_SHIFT
 from meshwright.engine.targets.spec import COLORS, MICROTHREADS
 
 LAST_LOCAL_TASK = 30
@@ -241,13 +243,14 @@ def _initialize_queue(cx: Context, queue: Value, configuration: Value | None = N
     id, is_input = constant(queue, "the queue", t.INPUT_QUEUE, t.OUTPUT_QUEUE), queue.type is t.INPUT_QUEUE
     name = f"{'input' if is_input else 'output'} queue {id}"
     fields = fields_of(cx, configuration, "a queue's configuration", settings_of("queue"))
-    check_priority(cx, fields)
     if "color" not in fields and (is_input or cx.spec.queues_own_colors):
         raise type_error(f"on {cx.spec.arch}, {name} needs a .color")
     if fields and not (is_input or cx.spec.queues_own_colors):
         cx.breach("output-queue-settings", "on WSE-2 an output queue takes no settings; the DSD gives the color")
     if "priority" in fields:
         require_arch(cx, "wse2", "a queue's .priority")
+    if (priority := priority_of(cx, fields)) and is_input:
+        now_or_in_setup(cx, lambda: cx.out.emit(Op.SET_CONFIG, QUEUE_PRIORITY + id, priority << QUEUE_PRIORITY_SHIFT))
     table = 0
     if "ctrl_table_id" in fields:
         require_arch(cx, "wse3", ".ctrl_table_id")

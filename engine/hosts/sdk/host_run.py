@@ -186,7 +186,7 @@ class HostRun:
             "cycles_per_second": cycles / seconds,
         }
         self._write("sim_stats.json", json.dumps(statistics, indent=2) + "\n", "w")
-        journal.record_run(cycles, pes, hops)
+        journal.record_run(cycles, self._wafer.host_cycles, pes, hops)
         while recording.profiles:
             journal.record_profile(recording.profiles.pop(0))
         if inputs := self._wafer.inputs:

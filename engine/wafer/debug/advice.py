@@ -50,10 +50,10 @@ def _bank_conflicts(arena: Arena, index: int, program: Program) -> Iterator[tupl
 
 
 def _scalar_loops(arena: Arena, index: int, program: Program, work: int) -> Iterator[tuple[Hint, int]]:
-    spent, costs = arena.tallies(index, F.SPENT), arena.code.column(index, F.COST)
+    spent, runs = arena.tallies(index, F.SPENT), arena.runs(index)
     for end, jump in enumerate(program.code):
         start = jump.arguments[0] if Op.JUMP <= jump.op <= Op.JUMP_UNLESS else None
-        if not isinstance(start, int) or start > end or not spent[end] or program.function_at(end).library:
+        if not isinstance(start, int) or start > end or not spent[start:end].any() or program.function_at(end).library:
             continue
         body = {at: program.code[at] for at in range(start, end) if not _leaves(program.code[at], end)}
         floats = {at: each for at, each in body.items() if each.kind >= Kind.F16 and each.op is not Op.VECTOR}
@@ -62,7 +62,7 @@ def _scalar_loops(arena: Arena, index: int, program: Program, work: int) -> Iter
         name = _OPERATIONS.get(frozenset(body[at].op for at in arithmetic))
         if not (loads and name) or any(each.op in _NOT_IN_A_DSD for each in body.values()):
             continue
-        turns, cycles = int(spent[loads[0]] // max(costs[loads[0]], 1)), int(spent[start : end + 1].sum())
+        turns, cycles = max(int(runs[(arithmetic or loads)[0]]), 1), int(spent[start : end + 1].sum())
         entries = _entries(arena, index, start) or turns
         setup = arena.image.target.wafer.costs.vector + 3 * arena.image.target.wafer.costs.descriptor
         gain = cycles - turns * max(len(arithmetic) // 2, 1) - entries * setup

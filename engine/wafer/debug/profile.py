@@ -66,14 +66,13 @@ def _work_by_line(lines: Counter[tuple[Span, str]], work: int) -> tuple[tuple[Sp
 def _load(arena: Arena, work: int) -> Load:
     flops = Counter[int]()  # by the bytes of a number
     for index, program in enumerate(arena.code.programs):
-        spent, elements = (arena.tallies(index, count) for count in (F.SPENT, F.ELEMENTS))
-        costs = arena.code.column(index, F.COST)
-        for number in np.flatnonzero(spent).tolist():
-            op, _, _, kind, *_ = program.code[number]
+        runs, elements = arena.runs(index), arena.tallies(index, F.ELEMENTS)
+        for number in np.flatnonzero(runs | elements).tolist():
+            op, _, _, kind, _, is_absent = program.code[number]
             if op is Op.VECTOR:
                 flops[operand_widths(VectorOp(kind))[0]] += _FLOPS.get(VectorOp(kind), 0) * int(elements[number])
-            elif Op.ADD <= op <= Op.DIVIDE and kind >= Kind.F16:
-                flops[Kind(kind).size] += int(spent[number] // max(costs[number], 1))
+            elif Op.ADD <= op <= Op.DIVIDE and kind >= Kind.F16 and not is_absent:
+                flops[Kind(kind).size] += int(runs[number])
     multiply_add = VectorOp.FMACH if flops[2] > flops[4] else VectorOp.FMACS
     peak = 2 * arena.state.code[F.VECTOR_OPS + multiply_add * F.VECTOR_OP_SIZE + F.VECTOR_PAIRED_LANES]
     busiest = int(arena.w[arena.cores + F.BUSY_CYCLES].max(initial=0))

@@ -14,7 +14,6 @@ from meshwright.engine.wafer.loop.switches import reroute
 
 _INPUTS_SHIFT, _MODE_BITS = 5, 31 << 10  # in a route register
 _INVALID, _INPUT = 5, 8  # in a nibble of a switch register
-_PRIORITY_SHIFT = 8
 
 
 def slot_of(s: State, pe: int, address: int) -> int:
@@ -38,6 +37,8 @@ def plain_field(s: State, pe: int, address: int) -> int:
         return annex(s, pe) + F.FLUSHED
     if address == R.HIGH_PRIORITY_TASKS:
         return pe + F.HIGH_PRIORITY
+    if address == R.MAIN_PRIORITY:
+        return pe + F.MAIN_PRIORITY
     if address == R.COMMANDS_BLOCKED:
         return pe + F.COMMANDS_BLOCKED
     if address == R.MESSAGING and s.code[F.HAS_MESSAGES]:
@@ -73,7 +74,7 @@ def get_config(s: State, pe: int, address: int, now: int) -> int:
             return 0
         return w[ring + F.COUNT] if address < R.INPUT_QUEUE_ROOM else w[ring + F.DEPTH] - w[ring + F.COUNT]
     if R.QUEUE_PRIORITY <= address < R.QUEUE_PRIORITY + F.QUEUES:
-        return (w[annex(s, pe) + F.QUEUE_PRIORITIES] >> 2 * (address & 7) & 3) << _PRIORITY_SHIFT
+        return (w[pe + F.QUEUE_PRIORITIES] >> 2 * (address & 7) & 3) << R.QUEUE_PRIORITY_SHIFT
     if address == R.FABRIC_X:
         return w[pe + F.INDEX] % s.code[F.GRID_WIDTH] + s.code[F.ORIGIN_X]
     if address == R.FABRIC_Y:
@@ -95,9 +96,20 @@ def get_config(s: State, pe: int, address: int, now: int) -> int:
 
 
 def timestamp(s: State, pe: int, now: int) -> int:
-    return s.code[F.CLOCK_FACTOR] * (
-        now - s.w[annex(s, pe) + F.TIMER] if s.w[annex(s, pe) + F.TIMER_ON] else s.w[annex(s, pe) + F.TIMER]
-    )
+    timer = s.q[(annex(s, pe) + F.TIMER) >> 1]
+    return s.code[F.CLOCK_FACTOR] * (clock(s, pe, now) - timer if s.w[annex(s, pe) + F.TIMER_ON] else timer)
+
+
+def clock(s: State, pe: int, now: int) -> int:
+    """On the machine a counter also runs while its PE waits for the host."""
+    return now + s.q[(pe + F.HOST_SEEN) >> 1]
+
+
+def set_timer(s: State, pe: int, count: int, is_on: int, now: int) -> None:
+    s.q[(annex(s, pe) + F.TIMER) >> 1] = clock(s, pe, now) - count if is_on else count
+    s.w[annex(s, pe) + F.TIMER_ON] = 1 if is_on else 0
+    if is_on:
+        s.w[F.TIMED] = 1
 
 
 def filtered_colors(s: State, pe: int) -> int:
@@ -124,25 +136,20 @@ def set_config(s: State, pe: int, address: int, value: int, now: int) -> None:
             fault(s, pe, F.REBOUND_QUEUE, F.QUEUES + (address & 7), w[ring + F.COUNT])
         elif ring:
             w[ring + F.COLOR] = value
-    elif R.QUEUE_PRIORITY <= address < R.QUEUE_PRIORITY + F.QUEUES and not value & ~(3 << _PRIORITY_SHIFT):
+    elif R.QUEUE_PRIORITY <= address < R.QUEUE_PRIORITY + F.QUEUES and not value & ~(3 << R.QUEUE_PRIORITY_SHIFT):
         shift = 2 * (address & 7)
-        w[annex(s, pe) + F.QUEUE_PRIORITIES] = (
-            w[annex(s, pe) + F.QUEUE_PRIORITIES] & ~(3 << shift) | value >> _PRIORITY_SHIFT << shift
+        w[pe + F.QUEUE_PRIORITIES] = (
+            w[pe + F.QUEUE_PRIORITIES] & ~(3 << shift) | value >> R.QUEUE_PRIORITY_SHIFT << shift
         )
     elif address == R.TIMESTAMP and 0 <= value < F.LAST_CYCLE:
-        w[annex(s, pe) + F.TIMER] = now - value if w[annex(s, pe) + F.TIMER_ON] else value
+        set_timer(s, pe, value, w[annex(s, pe) + F.TIMER_ON], now)
     elif address == R.TIMESTAMP_ENABLED:
-        if value or w[annex(s, pe) + F.TIMER_ON]:
-            w[annex(s, pe) + F.TIMER] = now if value else now - w[annex(s, pe) + F.TIMER]
-        w[annex(s, pe) + F.TIMER_ON] = 1 if value else 0
-        w[F.TIMER_STARTED] = 1
+        set_timer(s, pe, 0 if value else timestamp(s, pe, now), value, now)
     elif address in (R.COUNTER_CONTROL, R.COUNTER_CONTROL // 2):
-        count = timestamp(s, pe, now)
-        w[annex(s, pe) + F.TIMER], w[annex(s, pe) + F.TIMER_ON] = now - count if value else count, 1 if value else 0
-        w[F.TIMER_STARTED] = 1
+        set_timer(s, pe, timestamp(s, pe, now), value, now)
     elif value == 0 and (0 <= address - R.TIMESTAMP_WORDS < 3 or 0 <= address - R.TIMESTAMP_WORDS // 2 < 3):
         count = timestamp(s, pe, now) & ~(0xFFFF << 16 * (address & 3))
-        w[annex(s, pe) + F.TIMER] = now - count if w[annex(s, pe) + F.TIMER_ON] else count
+        set_timer(s, pe, count, w[annex(s, pe) + F.TIMER_ON], now)
     elif address == R.FLUSH_REQUEST and 0 <= value < 2 * F.QUEUES:
         w[pe + F.FLUSH_WANTED] |= 1 << value
     else:

@@ -19,7 +19,9 @@ from meshwright.engine.wafer.loop.numbers import (
     compare,
     convert,
     math_function,
+    offset,
     size_of,
+    with_field,
     wrap,
 )
 from meshwright.engine.wafer.loop.operands import argument, describe, dsr_of, fifo_of, point_dsr, result_of
@@ -50,7 +52,7 @@ def step_core(s: State, pe: int, now: int) -> None:
     fetch_ahead(s, pe + F.PC)
     fetch_ahead(s, pe + F.PC + F.LINE)
     s.own[F.NOW] = now
-    has_moved = w[pe + F.LIVE] != 0 and not faulted(s, pe) and threads.step_threads(s, pe, now)
+    turn = threads.step_threads(s, pe, now) if w[pe + F.LIVE] else 0
     if w[pe + F.COMMAND_STATE] == F.COMMAND_STREAMS:
         stream(s, pe, now)
     if w[pe + F.BUSY_UNTIL] <= now and not faulted(s, pe):
@@ -64,7 +66,9 @@ def step_core(s: State, pe: int, now: int) -> None:
         locate_fault(s, pe, w[pe + F.PC], now)
         if w[pe + F.FAULT + F.PROBLEM_CYCLE] <= now:
             w[F.FAULT_MET] = 1
-    due = now + 1 if has_moved else w[pe + F.BUSY_UNTIL]
+    due = w[pe + F.BUSY_UNTIL]
+    if turn and not now < due < turn:
+        due = turn
     if due > now + 2 * F.BUCKETS:
         put_to_sleep(s, pe, due)
     elif due > now:
@@ -78,6 +82,8 @@ def interpret(s: State, pe: int, now: int, horizon: int) -> None:
     if w[pe + F.COMMAND_STATE] == F.COMMAND_STREAMS:
         horizon = now + 1
     while pc and cycle < horizon:
+        if w[pe + F.RANKED] and w[pe + F.LIVE]:  # A microthread may take any of its cycles.
+            horizon = now + 1
         if not s.probe[F.ARMED] and s.probe[F.FLOW_PE] != pe:
             pc, cycle = sprint(s, pe, pc, cycle, horizon)
         if cycle >= horizon or (cycle > now and must_wait(s, pe, pc)):
@@ -101,12 +107,12 @@ def must_wait(s: State, pe: int, pc: int) -> bool:
     if s.w[pe + F.LIVE]:
         is_inner_return = op == Op.RETURN and window != s.w[pe + F.REGISTERS] >> 1
         is_arithmetic = op <= Op.MATH and (b != 0 or op not in (Op.DIVIDE, Op.REMAINDER))
-        return not (is_inner_return or is_arithmetic or op in (Op.CALL, Op.RANDOM))
+        return not (is_inner_return or is_arithmetic or op in (Op.CALL, Op.RANDOM, Op.OFFSET, Op.FIELD))
     if op == Op.VECTOR:
         return threads.uses_queue(s, pe, a) or threads.uses_queue(s, pe, b) or threads.uses_queue(s, pe, c)
     if op in (Op.LOAD, Op.STORE):
         return (a + b) & 0xFFFF >= _MAPPED_REGISTERS
-    return op >= Op.GET_CONFIG and op != Op.RANDOM
+    return Op.GET_CONFIG <= op <= Op.FORGET and op not in (Op.RANDOM, Op.FORGET)
 
 
 @apart
@@ -128,12 +134,12 @@ def execute(s: State, pe: int, pc: int, cycle: int) -> tuple[int, int]:
         value = compare(op, kind, a, b)
     elif Op.JUMP <= op <= Op.JUMP_UNLESS:
         if op == Op.JUMP or (b != 0) == (op == Op.JUMP_IF):
-            following, cost = a, cost + code[F.BRANCH_COST]
+            following, cost = a, code[pc + F.TAKEN_COST]
     elif op == Op.CALL:
         following, result = call(s, pe, pc, a, b), -1
     elif op == Op.RETURN:
         caller = leave(s, pe, pc, cycle)
-        value, cost = a, 0 if caller else code[F.RETURN_COST]
+        value, cost = a, code[caller + F.TAKEN_COST] if caller else code[F.RETURN_COST]
         following, result = (caller + F.INSTRUCTION_SIZE, result_of(s, caller, w[pe + F.WINDOW])) if caller else (0, -1)
     elif op == Op.VECTOR:
         if flow.is_observed(s, pe):
@@ -184,6 +190,10 @@ def other(s: State, pe: int, pc: int, window: int, cycle: int) -> int:
     a, b, c = argument(s, pc, window, 0), argument(s, pc, window, 1), argument(s, pc, window, 2)
     if op == Op.CONVERT:
         return convert(a, b, kind)
+    if op == Op.OFFSET:
+        return offset(a, b, c)
+    if op == Op.FIELD:
+        return with_field(a, b, c, argument(s, pc, window, 3))
     if op == Op.FRAME:
         return s.w[pe + F.FRAME] + a
     if op == Op.MATH:

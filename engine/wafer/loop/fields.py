@@ -30,12 +30,13 @@ COMMAND_WIDTH = 8
 COMMAND_HEIGHT = 9
 COMMAND_LENGTH = 10
 COMMAND_DETAIL = 11  # the bytes of an element, or a color
-TIMED = 12  # some PE has started its counter
+TIMED = 12  # some PE has started its counter; any thread writes it
 READ_NEXT = 13  # the bytes a PE of a copy out that follows a launch or a stream and has not started
+HOST_CYCLES = 14  # 64 bits: what the memcpy commands so far have taken on the host's links
 # Any thread writes these, and `step.publish` reads them.
 COMMAND_LEFT = 16  # PEs that have yet to finish it
 STILL_LAUNCHED = 17  # PEs that have not come to the end of their launch
-FAULT_MET, TIMER_STARTED, HOST_CALLED = 18, 19, 20
+FAULT_MET, HOST_CALLED = 18, 19
 STRIPS = 32
 
 # ---- A strip. Its sets are the routers to visit in each of the next few cycles, the buckets of the cores' wheel, and
@@ -85,7 +86,9 @@ GUARDED = PC + 11  # a bit for each thread row whose memory is checked for races
 UNWRITTEN = PC + 12  # its bits, if it has memory that starts with no value
 FLUSH_WANTED = PC + 13
 MESSAGING = PC + 14
-FAULT = PC + 15  # a problem record
+TURN_AT = PC + 15  # the cycle from which its operations may move again
+RANKED = PC + 16  # not 0 once a microthread has had a priority
+FAULT = PC + 17  # a problem record
 LAST_WAVELET = FAULT + 5  # a copy of the last that the core took
 GUARDED_WRITES = LAST_WAVELET + 5  # the lowest address that a guarded row may write, and the one past the highest
 GUARDED_READS = GUARDED_WRITES + 2
@@ -111,7 +114,10 @@ COMMAND_DONE = ACTIVE + 17  # wavelets streamed so far
 LAST_RETURN = ACTIVE + 18  # where the last launched function ended
 TEARDOWN_PENDING = ACTIVE + 19
 ANNEX = ACTIVE + 20
-INPUT_COLOR = ACTIVE + 21  # for each input queue; -1 if unbound
+MAIN_PRIORITY = ACTIVE + 21
+QUEUE_PRIORITIES = ACTIVE + 22  # two bits for each input queue
+HOST_SEEN = (ACTIVE + 24) & ~1  # 64 bits: HOST_CYCLES when it last took a command, which its counter includes
+INPUT_COLOR = HOST_SEEN + 2  # for each input queue; -1 if unbound
 QUEUES = 8
 OUTPUT = INPUT_COLOR + QUEUES  # the ring of each output queue, and last the one for DSDs that name none
 CORE_SIZE = OUTPUT + QUEUES + 1
@@ -123,8 +129,7 @@ CARRY = 20
 COMMAND_PASSED = 21  # tasks that have gone ahead of the waiting command
 FLUSHED = 22
 TIMER_ON = 23
-TIMER = 24  # its start while on, else its value
-QUEUE_PRIORITIES = 25  # two bits for each input queue
+TIMER = 24  # 64 bits: its start while on, else its value
 MESSAGE_HEADER = 26
 MESSAGE_TO = 27  # the PE that the message at the head of its output queue is for
 MESSAGE_FROM = 28  # the PE whose message it is taking
@@ -169,7 +174,7 @@ SWAPPED = 15  # it or its partner swaps colors
 NEXT = 16  # by port: the neighbor's slot, the input queue, the host's output
 FILTER = NEXT + PORTS
 WANTS = FILTER + 1  # within a cycle, the ports that it may send by
-SLOT_ENTRIES = FILTER + 2  # its wavelets lie between what every hop needs and the rest
+SLOT_ENTRIES = FILTER + 2  # its wavelets lie between what every hop needs and the rest, if they fit
 DEEPEST_SLOT = 4
 HOST_INPUT = SLOT_ENTRIES + DEEPEST_SLOT * 5
 MODE = HOST_INPUT + 1  # bits 10 to 14 of the route register, RING_MODE, and each position's INPUT_FLAG
@@ -234,8 +239,7 @@ ON_PUSH, ON_POP, WANTS_DATA, WANTS_ROOM, FIFO_SIZE = range(6, 11)
 
 # ---- The header of `code`.
 GRID_WIDTH, STRIP_SIZE, STRIP_WORDS, PES, OWNS_COLORS = range(5)
-HOP_COST, RAMP_COST, DISPATCH_COST, BRANCH_COST, DESCRIPTOR_COST, RETURN_COST = range(5, 11)
-LAUNCH_COST, COPY_COST, TEARDOWN_COST = range(11, 14)
+HOP_COST, RAMP_COST, DISPATCH_COST, DESCRIPTOR_COST, RETURN_COST, TEARDOWN_COST, WAVELET_COST = range(5, 12)
 PACKS = 14  # 16-bit elements go two to a wavelet by default
 DISCARDS = 15  # a route with no outputs takes wavelets
 ORIGIN_X, ORIGIN_Y = 16, 17
@@ -266,9 +270,10 @@ FUNCTION_SIZE = 4
 # An instruction. QUICK is what `sprint` takes it for: an `Op`, ON_SINGLES or NOT_QUICK. There, an integer result is
 # cut to its kind by MASK, and then extended from its SIGN bit.
 QUICK, RESULT, IN_REGISTER, COST, MASK, SIGN, A, B, C, D, E, OP, KIND, BREAKPOINT = range(14)
+TAKEN_COST = 14  # of a jump, instead of COST; of a call, that of its return
 INSTRUCTION_BITS = 4
 INSTRUCTION_SIZE = 1 << INSTRUCTION_BITS
-ON_SINGLES, NOT_QUICK = 41, 42
+ON_SINGLES, NOT_QUICK = 43, 44
 
 # ---- `own`.
 WORKER = 0

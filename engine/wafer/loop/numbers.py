@@ -187,3 +187,11 @@ def math_function(function: int, kind: int, a: int, b: int) -> int:
     else:
         value = x
     return encode(value, kind)
+
+
+def offset(word: int, elements: int, size: int) -> int:
+    return word & ~0xFFFF | (word + elements * size) & 0xFFFF
+
+
+def with_field(word: int, value: int, mask: int, shift: int) -> int:
+    return wrap64(word & ~mask | value << shift & mask)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from meshwright.engine.image.bytecode import Op
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.memory import is_in_bounds, load, store
-from meshwright.engine.wafer.loop.numbers import F32, float_arithmetic, size_of
+from meshwright.engine.wafer.loop.numbers import F32, float_arithmetic, offset, size_of, with_field
 from meshwright.engine.wafer.loop.operands import argument
 from meshwright.engine.wafer.loop.primitives import inlined, wrap64
 from meshwright.engine.wafer.loop.races import is_clear
@@ -51,10 +51,14 @@ def sprint(s: State, pe: int, pc: int, cycle: int, horizon: int) -> tuple[int, i
             s.q[window + code[pc + F.RESULT]] = a <= b
         elif op == Op.JUMP_IF:
             if b:
-                following, cost = a, cost + code[F.BRANCH_COST]
+                following, cost = a, code[pc + F.TAKEN_COST]
         elif op == Op.JUMP_UNLESS:
             if not b:
-                following, cost = a, cost + code[F.BRANCH_COST]
+                following, cost = a, code[pc + F.TAKEN_COST]
+        elif op == Op.OFFSET:
+            s.q[window + code[pc + F.RESULT]] = offset(a, b, code[pc + F.C])
+        elif op == Op.FIELD:
+            s.q[window + code[pc + F.RESULT]] = with_field(a, b, code[pc + F.C], code[pc + F.D])
         elif op == Op.FRAME:
             s.q[window + code[pc + F.RESULT]] = s.w[pe + F.FRAME] + a
         elif op == Op.BOUND:
@@ -81,7 +85,7 @@ def sprint(s: State, pe: int, pc: int, cycle: int, horizon: int) -> tuple[int, i
                 s.q[window + code[pc + F.RESULT]] = 1
         elif op == F.ON_SINGLES:
             s.q[window + code[pc + F.RESULT]] = float_arithmetic(code[pc + F.OP], F32, a, b)
-        elif op != Op.REBUILT:
+        else:
             break
         s.own[tally_at(pc) + F.SPENT] += cost & counted
         pc, cycle = following, cycle + cost

@@ -42,7 +42,7 @@ def run(s: State) -> None:
 def publish(s: State) -> None:
     """What one PE does reaches the host and the far PEs only here, so the order of visits changes nothing."""
     w = s.w
-    w[F.FAULTED], w[F.TIMED], w[F.LAUNCHES_OVER] = w[F.FAULT_MET], w[F.TIMER_STARTED], w[F.STILL_LAUNCHED] == 0
+    w[F.FAULTED], w[F.LAUNCHES_OVER] = w[F.FAULT_MET], w[F.STILL_LAUNCHED] == 0
     if w[F.HOST_CALLED]:
         w[F.HOST_CALLED], s.probe[F.ATTENTION] = 0, 1
 

@@ -85,8 +85,8 @@ def run_words(s: State, pe: int, pc: int, words: Three, widths: Three, third: in
     if late & 4 and right != target and not is_scalar(right):
         check_bounds(s, pe, pc, 2, right, widths[2], length)
     tally(s, pc, F.ELEMENTS, now, length)
-    descriptors = 3 - is_scalar(left) - is_scalar(right)
-    return s.code[pc + F.COST] + descriptors * s.code[F.DESCRIPTOR_COST] + memory_cycles(s, pc, words, length, now)
+    descriptors = 3 - (is_scalar(left) or left == target) - (is_scalar(right) or right == target)
+    return s.code[pc + F.COST] + descriptors * s.code[F.DESCRIPTOR_COST] + memory_cycles(s, pe, pc, words, length, now)
 
 
 def is_scalar(word: int) -> bool:

@@ -76,6 +76,7 @@ def take_wavelet(s: State, pe: int, task: int, now: int) -> None:
     take(s, pe, ring, now)
     if not control:
         enter_task(s, pe, task, s.code[program + F.TASK_FUNCTION + task], payload, now)
+        w[pe + F.BUSY_UNTIL] += s.code[F.WAVELET_COST]
         return
     entry = F.NO_TASK if is_message(s, pe, w[ring + F.COLOR]) else (payload >> 16) & 63
     number = entry + (s.code[program + F.CONTROL_OFFSET + task] if s.code[F.OWNS_COLORS] else 0)
@@ -144,6 +145,7 @@ def share_of(s: State, pe: int) -> int:
 def take_command(s: State, pe: int, now: int) -> None:
     w = s.w
     command, program = w[F.COMMAND], w[pe + F.PROGRAM]
+    s.q[(pe + F.HOST_SEEN) >> 1] = s.q[F.HOST_CYCLES >> 1]
     if command >= F.STREAM_IN:
         w[pe + F.COMMAND_STATE] = F.COMMAND_STREAMS
         w[pe + F.BUSY_UNTIL] = now + 1
@@ -157,8 +159,6 @@ def take_command(s: State, pe: int, now: int) -> None:
         add_shared(w, F.STILL_LAUNCHED, 1)
     else:
         copy_symbol(s, pe, now)
-    if w[F.TIMED]:  # only a counter can see the command's latency; otherwise it would be dead time to step through
-        w[pe + F.BUSY_UNTIL] += s.code[F.LAUNCH_COST if command == F.LAUNCH else F.COPY_COST]
     finish_command(s, pe)
 
 
@@ -180,7 +180,7 @@ def copy_symbol(s: State, pe: int, now: int) -> None:
             s.io[share + element] = read(s, start + element * width, width)
         check_early_read(s, pe, now)
     s.own[F.WORK] += length >> 2
-    w[pe + F.BUSY_UNTIL] = now + 1 + length
+    w[pe + F.BUSY_UNTIL] = now + 1
 
 
 def check_early_read(s: State, pe: int, now: int) -> None:

@@ -24,6 +24,7 @@ from meshwright.engine.wafer.loop.operands import (
     word_of,
 )
 from meshwright.engine.wafer.loop.primitives import apart, inlined, lowest_bit
+from meshwright.engine.wafer.loop.priorities import foremost, rank_of, settle_priority
 from meshwright.engine.wafer.loop.races import check_bounds, find_rivals, guard, join
 from meshwright.engine.wafer.loop.reports import (
     arrive,
@@ -51,8 +52,9 @@ from meshwright.engine.wafer.loop.transfers import (
 )
 
 RETRY, BLOCKS = -1, -2
-CLASH_GRACE = 12
-"""Cycles that an operation may wait for a busy microthread: our timing is not exact enough to call less a fault."""
+CLASH_GRACE = 20
+"""Cycles that an operation may wait for a busy microthread, for each that is live and so slows that one. Our timing
+is not exact enough to call less a fault."""
 _OPTION_FIELDS = (D.ON_DONE_ACTIVATE, D.ON_DONE_UNBLOCK, D.ON_CONTROL_TASK, D.MICROTHREAD)
 
 
@@ -106,7 +108,8 @@ def prepare(s: State, pe: int, pc: int, words: tuple[int, int, int], third: int,
         if form >= D.MEM1D:
             if form != D.FABRIC_OUT:
                 length = min(length, extent_of(s, operand, number == 0))
-            if form != D.FIFO and not w[operand + F.SOURCE_DSR]:
+            is_again = number > 0 and words[number] == words[0]
+            if form != D.FIFO and not w[operand + F.SOURCE_DSR] and not is_again:
                 w[thread + F.SETUP] += s.code[F.DESCRIPTOR_COST]
         if form in (D.MEM1D, D.MEM4D):
             if word >> D.INDEX_OFFSET & 1:
@@ -189,7 +192,7 @@ def start(s: State, pe: int, pc: int, now: int) -> int:
         move_elements(s, pe, thread, now)
         s.own[F.WORK] += w[thread + F.DONE]
     words = word_of(s, operand_at(thread, 0)), word_of(s, operand_at(thread, 1)), word_of(s, operand_at(thread, 2))
-    cycles = memory_cycles(s, pc, words, w[thread + F.DONE], now)
+    cycles = memory_cycles(s, pe, pc, words, w[thread + F.DONE], now)
     conclude(s, pe, thread, False)
     return cycles + w[thread + F.SETUP]
 
@@ -197,9 +200,10 @@ def start(s: State, pe: int, pc: int, now: int) -> int:
 def start_microthread(s: State, pe: int, pc: int, now: int) -> int:
     w = s.w
     main = w[pe + F.THREADS]
-    microthread, free, holder = w[main + F.MICROTHREAD], 0, 0
+    microthread, free, holder, live = w[main + F.MICROTHREAD], 0, 0, 0
     for row in range(w[pe + F.THREAD_ROWS] - 1, 0, -1):
         other = main + row * F.THREAD_SIZE
+        live += w[pe + F.LIVE] >> row & 1
         if not w[pe + F.LIVE] >> row & 1:
             free = row
         elif w[other + F.MICROTHREAD] == microthread and (microthread >= 0 or w[other + F.THREAD_PC] == pc):
@@ -209,7 +213,7 @@ def start_microthread(s: State, pe: int, pc: int, now: int) -> int:
         if w[pe + F.CLASH_SINCE] == 0:
             w[pe + F.CLASH_SINCE] = now + 1
             warn(s, pe, F.MICROTHREAD_REUSED, pc, now, microthread, earlier)
-        if now - w[pe + F.CLASH_SINCE] > CLASH_GRACE:
+        if now - w[pe + F.CLASH_SINCE] > CLASH_GRACE * live:
             fault(s, pe, F.MICROTHREAD_CLASH, microthread, earlier)
         return RETRY
     w[pe + F.CLASH_SINCE] = 0
@@ -228,6 +232,7 @@ def begin(s: State, pe: int, row: int, now: int) -> None:
     w[thread + F.BEGAN] = w[thread + F.STARTS_AT]
     if row:
         guard(s, pe, thread, row)
+        settle_priority(s, pe, thread)
         if s.code[F.JITTER]:
             slow_thread(s, thread, now)
     s.q[(thread + F.OPTIONS) >> 1] |= is_plain(s, thread) << D.PLAIN
@@ -282,10 +287,35 @@ def count_readers(s: State, thread: int, change: int) -> None:
 
 
 @inlined
-def step_threads(s: State, pe: int, now: int) -> bool:
-    """Every live operation moves up to one wavelet. Returns whether one did."""
+def step_threads(s: State, pe: int, now: int) -> int:
+    """A core moves one wavelet a cycle, for the highest rank that has one. Returns when to look again, or 0.
+
+    Rather than take turns, the operations of a rank move together and then all sit out the cycles that they took.
+    """
     w = s.w
-    rows, has_moved = w[pe + F.LIVE], False
+    if now < w[pe + F.TURN_AT] and not faulted(s, pe):
+        return w[pe + F.TURN_AT]
+    rows, peers, cycles = w[pe + F.LIVE], 0, 0
+    is_main_busy = w[pe + F.PC] != 0 and not (rows & 1 or w[pe + F.CLASH_SINCE])
+    while rows and not cycles and not faulted(s, pe):
+        peers = foremost(s, pe, rows)
+        rows ^= peers
+        cycles = step_rows(s, pe, peers, now)
+    if not cycles:
+        return 0
+    count_busy(s, pe, now, cycles)
+    if is_main_busy and w[pe + F.RANKED] and rank_of(s, pe, lowest_bit(peers)) >= rank_of(s, pe, 0):
+        w[pe + F.BUSY_UNTIL] = max(w[pe + F.BUSY_UNTIL], now) + cycles
+    elif is_main_busy:  # They have only the cycles in which it stalls, about half.
+        cycles *= 2
+    w[pe + F.TURN_AT] = now + cycles
+    return now + cycles
+
+
+@inlined
+def step_rows(s: State, pe: int, rows: int, now: int) -> int:
+    """Each operation moves up to one wavelet. Returns how many did."""
+    w, moved = s.w, 0
     while rows:
         row = lowest_bit(rows)
         rows &= rows - 1
@@ -308,13 +338,11 @@ def step_threads(s: State, pe: int, now: int) -> bool:
             note_stall(s, pe, row, stalled, now)
         if stalled:
             continue
-        w[thread + F.STARTS_AT], has_moved = now + 1 + w[thread + F.PAUSE], True
+        w[thread + F.STARTS_AT], moved = now + 1 + w[thread + F.PAUSE], moved + 1
         tally(s, pc, F.SPENT, now, 1)
         if outcome != MOVED or w[thread + F.DONE] == w[thread + F.LENGTH]:
             end(s, pe, row, outcome == CONTROL_STOPS, now)
-    if has_moved:
-        count_busy(s, pe, now, 1)
-    return has_moved
+    return moved
 
 
 @apart

@@ -304,13 +304,6 @@ def test_locals_are_described_for_the_debugger():
     assert lines == {"a": ("i16", True, {4, 5, 6}), "b": ("[2]f32", False, {5})}
 
 
-def test_a_simple_loop_is_as_short_as_a_real_compilers():
-    program, _ = compile_csl("var a: [8]f16; fn main() void { for (@range(i16, 8)) |i| a[i] = a[i] + 1.0; }")
-    main = next(each for each in program.functions if each.name == "main")
-    paid = [each.op for each in program.code[main.start : main.end] if not each.free]
-    assert paid == [Op.MOVE, Op.LOAD, Op.ADD, Op.STORE, Op.ADD, Op.LESS, Op.JUMP_IF, Op.RETURN]
-
-
 def test_what_later_sdks_removed_still_runs_with_a_warning():
     source = """
     const lane = @get_color(3); const next = @get_color(25); var seen: u16 = 0;

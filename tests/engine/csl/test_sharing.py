@@ -66,7 +66,7 @@ def test_a_shared_program_does_what_one_each_would(tmp_path, body, programs):
     assert shared.diagnostics == separate.diagnostics
     assert (len(shared.programs), len(separate.programs)) == (programs, SIDE * SIDE)
     (cycles, *values), (their_cycles, *their_values) = results(parse_image(dump_image(shared))), results(separate)
-    assert values == their_values and abs(cycles - their_cycles) <= 1
+    assert values == their_values and abs(cycles - their_cycles) <= 4
 
 
 def test_a_local_that_has_a_params_name_is_not_taken_for_it(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from meshwright.engine.diagnostics import DiagnosticError
 from support.damage import SUBJECTS
 
-ROUNDS = {"wafer": 60, "card": 50, "lock": 20, "target": 25, "data": 300, "expression": 400}
+ROUNDS = {"wafer": 60, "memcpy": 100, "card": 50, "lock": 20, "target": 25, "data": 300, "expression": 400}
 
 
 @pytest.mark.parametrize("kind", SUBJECTS)

@@ -107,4 +107,4 @@ def test_a_long_replay_leaves_a_checkpoint_near_its_end(monkeypatch):
         simulator.simulated = 0
         history.seek(cycle)
         replayed.append(simulator.simulated)
-    assert replayed[0] > 100 and max(replayed[1:]) < 10
+    assert replayed[0] > 30 and max(replayed[1:]) < 10

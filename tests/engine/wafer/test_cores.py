@@ -4,6 +4,7 @@ import pytest
 from meshwright.engine.diagnostics import DiagnosticError
 from meshwright.engine.image.routes import Filter, FilterKind, PopMode
 from meshwright.engine.runs.run import Run
+from meshwright.engine.targets import Target
 from meshwright.engine.wafer.commands import Receive, Send
 from meshwright.engine.wafer.machine import Wafer
 from support.wafer_images import Sketch, settle, words
@@ -68,8 +69,10 @@ def test_a_filter_picks_what_goes_down_the_ramp_and_forwards_all(sketch, passes,
     assert len(receive(run, "all", 7)) == 7
 
 
-def test_a_sender_stalls_when_the_finite_queues_are_full(sketch):
+@pytest.mark.parametrize("depth", [2, 4, 9])
+def test_a_sender_stalls_when_the_finite_queues_are_full(sketch, depth):
     layout = sketch(2).row(0, "R>E", "W>R").kernel(1, 0, kernel("", inputs=[0]))
+    layout.target = Target(layout.target, wafer={"router_depth": depth})
     layout.kernel(0, 0, kernel(counting(100, "sent += 1;"), "export var sent: u16 = 0;", outputs=[0]))
     run = Run(Wafer(layout.image()))
     assert {each.code for each in run.stop()} == {"hang-count", "left-waiting", "undelivered"}

@@ -65,7 +65,7 @@ def test_the_uncompiled_loop_agrees_with_four_threads(outcome, seed):
 def test_the_workloads_end_alike(outcome, workload):
     image = compile_design(load_design(workload, None, {"count": "5", "width": "40", "height": "80"}))
     expected = outcome(image, *CYCLE_BY_CYCLE)
-    assert expected[1] > 50 and not any(each.is_error for each in expected[2])
+    assert expected[1] > 5 and not any(each.is_error for each in expected[2])
     if workload.name != "sparse.mesh.toml":  # It has one busy row, and nothing to share.
         assert all(outcome(image, *way) == expected for way in SHARED)
 

@@ -103,7 +103,9 @@ def test_a_sample_is_copied_checked_and_run(cli):
     assert json.loads(cli("check", "my dir", "--target", "WSE2", "--json").out)["target"] == "wse2"
     report = json.loads(cli("run", "my dir/hello.mesh.toml", "--json").out)
     assert report["ok"] and report["cycles"] > 0 and report["hops"] > 0 and report["diagnostics"] == []
-    assert re.fullmatch(r"ok: \d+ cycles on \d+ PEs, \d+ hops, \d expectations? met\n", cli("run", "my dir").out)
+    assert re.fullmatch(
+        r"ok: \d+ cycles on \d+ PEs, \d+ hops, \d expectations? met; the host.*\n", cli("run", "my dir").out
+    )
     status, out, err = cli("run", "my dir", "--max-cycles", "2")
     assert status == 1 and out.startswith("FAILED") and "[max-cycles]" in err
 
@@ -162,6 +164,8 @@ def test_a_broken_design_is_at_fault_and_is_still_drawn(cli):
         ("run link.py", "links to 'gone.py'"),
         ("new hello notes.txt", "a folder is needed"),
         ("check hello.mesh.toml --pe 900,0", "outside"),
+        ("check hello.mesh.toml --code", "add --pe"),
+        ("check hello.mesh.toml --pe 0,0 --code", "runs no CSL"),
         ("check hello.mesh.toml --pe left", "takes X,Y"),
         ("render hello.mesh.toml -o a.png", "must end in .svg"),
         ("render hello.mesh.toml -o notes.txt/a.svg", "notes.txt"),

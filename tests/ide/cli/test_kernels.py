@@ -57,3 +57,22 @@ def test_params_with_no_arch_are_tried_for_wse3_first(tmp_path, capsys):
     write(tmp_path, {"fill.csl": FILL})
     out = check(capsys, "fill.csl", "--", "--params=count:4,first:1")[1]
     assert out == "ok: checked alone, for wse3, no problems"
+
+
+def test_a_pes_code_is_listed_by_line_with_its_cycles(tmp_path, capsys):
+    kernel = """export var x = @zeros([99]f32);
+        task main() void {
+          for (@range(u16, 99)) |i| {
+            const unused = x[i] / 3.0;
+            x[i] += 0.5;
+          }
+        }
+        comptime { @bind_local_task(main, @get_local_task_id(9)); }"""
+    write(
+        tmp_path, {"pe.csl": kernel, "layout.csl": 'layout { @set_rectangle(1, 1); @set_tile_code(0, 0, "pe.csl"); }'}
+    )
+    status, out, _ = check(capsys, "layout.csl", "--pe", "0,0", "--code", "--", "--arch=wse3")
+    rows = [line.split(maxsplit=1)[1].split() for line in out.splitlines() if line.startswith("  ")]
+    assert status == 0 and ["pe.csl:5", "x[i]", "+=", "0.5;"] in rows
+    assert [row[:4] for row in rows if "divide.f32" in row] == [["-", "unused", "=", "divide.f32"]]
+    assert [(row[0], row[-1]) for row in rows if "add.f32" in row] == [("2", "0.5")]

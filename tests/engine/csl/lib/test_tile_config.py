@@ -190,14 +190,6 @@ def test_a_task_of_high_priority_goes_first(early, late, order):
     assert run.values("order", "u2") == order
 
 
-def test_the_main_threads_priority_is_a_warning(capsys):
-    Finished("""
-        const p = @import_module("<tile_config>").main_thread_priority;
-        fn main() void { p.update_main_thread_priority(p.level.HIGH); sys.unblock_cmd_stream(); }
-    """)
-    assert "priority is not simulated" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize(
     ("arch", "call", "message"),
     [

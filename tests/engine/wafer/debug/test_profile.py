@@ -13,7 +13,7 @@ from meshwright.engine.wafer.machine import Wafer
 from support.debugging import PROGRAMS, line_of, ring
 from support.hosts import meshwright
 
-SPIN = "var lap", "var spun: u16 = 0;\nfn spin() void { for (@range(u16, 20)) |_| spun += 1; }\nvar lap"
+SPIN = "var lap", "var spun: u16 = 0;\nfn spin() void { for (@range(u16, 99)) |_| spun += 1; }\nvar lap"
 BY_DSD = """  const y_dsd = @get_dsd(mem1d_dsd, .{ .base_address = &y, .extent = side });
   for (@range(u16, side)) |column| {
     const part = @get_dsd(mem1d_dsd, .{ .base_address = &M[0, first + column], .extent = side, .stride = pes * side });
