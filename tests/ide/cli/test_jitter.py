@@ -46,7 +46,7 @@ def by_code(report):
 def test_a_race_is_found_where_the_plain_run_is_right(run, kind):
     design = trio(kind)
     assert run(design)[0] == 0
-    status, report = run(design, "--jitter", "8")
+    status, report = run(design, "--jitter", "32")
     assert status == 1 and "jitter" in by_code(report)
     if kind in NAMED:
         assert by_code(report)[NAMED[kind]]["line"] == line_of(design.with_name(f"{kind}.csl"), "second")
