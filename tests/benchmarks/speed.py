@@ -25,11 +25,15 @@ import numpy as np
 from meshwright.engine.compile.compiler import compile_design
 from meshwright.engine.csl.layout import LayoutOptions, compile_layout
 from meshwright.engine.design.file import load_design
-from meshwright.engine.runs.history import History
 from meshwright.engine.runs.simulator import Halt
 from meshwright.engine.targets import find_target
 from meshwright.engine.wafer.machine import Wafer
 from meshwright.samples import copy_sample
+
+try:
+    from meshwright.engine.runs.history import History
+except ImportError:  # where the first release has it
+    from meshwright.engine.debug.history import History
 
 WORKLOADS = Path(__file__).parents[1] / "programs" / "workloads"
 FOREVER = 10**9
