@@ -2,7 +2,7 @@
 
     python tests/benchmarks/debugger.py [--size 256]
 
-Times are CPU seconds, with the compiled loop.
+Times are by the wall clock, with the compiled loop.
 """
 
 import argparse
@@ -33,9 +33,9 @@ FOREVER = 10**9
 
 
 def timed(action):
-    started = time.process_time()
+    started = time.perf_counter()
     result = action()
-    return time.process_time() - started, result
+    return time.perf_counter() - started, result
 
 
 def history_costs(workload, size, count):

@@ -91,10 +91,9 @@ def own_params(side):
     return {"seconds to compile": differing, "times that of equal params": differing / equal}
 
 
-def whole_gemv():
+def whole_process(sample, *flags):
     with tempfile.TemporaryDirectory() as folder:
-        sizes = ["--set", "width=750", "--set", "height=990"]
-        command = [sys.executable, "-m", "meshwright.ide.cli", "run", str(copy_sample("gemv", Path(folder))), *sizes]
+        command = [sys.executable, "-m", "meshwright.ide.cli", "run", str(copy_sample(sample, Path(folder))), *flags]
         seconds = timed(partial(subprocess.run, command, check=True, capture_output=True))
     return {"seconds": seconds, "peak MB": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024}
 
@@ -118,7 +117,8 @@ CASES = {
     "contended 64x64": partial(hops, "contended", 64, 2000),
     "contended 256x256": partial(hops, "contended", 256, 200),
     "own params 200x200": partial(own_params, 200),
-    "gemv 750x990": whole_gemv,
+    "`run` of hello": partial(whole_process, "hello"),
+    "`run` of gemv 750x990": partial(whole_process, "gemv", "--set", "width=750", "--set", "height=990"),
     "history, streaming 256x256": partial(going_back, "streaming", 1500),
     "history, data tasks 256x256": partial(going_back, "compute", 100),
 }
