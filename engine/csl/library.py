@@ -15,6 +15,7 @@ def is_library(path: str) -> bool:
     return path.startswith(_LIBRARY_PREFIX)
 
 
+@cache
 def library_name(path: str | Path) -> str:
     return Path(path).relative_to(LIBRARY).with_suffix("").as_posix()
 
@@ -29,5 +30,6 @@ def _helpers() -> dict[str, str]:
     return tomllib.loads((LIBRARY / "helpers.toml").read_text(encoding="utf-8"))
 
 
+@cache
 def library_names() -> list[str]:
     return sorted(map(library_name, LIBRARY.rglob("*.csl")))

@@ -12,7 +12,7 @@ BUDGET_BYTES = 512 * 2**20
 """Beyond the first checkpoint, which is always kept."""
 _LEAST_SECONDS_APART = 0.06
 _RUN_TIME_PER_SAVE_TIME = 8
-_LEAST_RUN_TIME_PER_SAVE_TIME = 2.5
+_LEAST_RUN_TIME_PER_SAVE_TIME = 2
 """Where saving is slow, a run gives up this much of its speed so that a step back stays quick."""
 _STEP_BACK_SECONDS = 0.11
 
@@ -50,7 +50,8 @@ class History:
         """One stretch of the run, new or replayed."""
         simulator = self._simulator
         self._replay_commands()
-        if until < self.furthest and self._long_replay_nears(until):
+        is_seeking = until < self.furthest
+        if is_seeking and self._long_replay_nears(until):
             self.save()  # whoever has gone back to a cycle is likely to step back from it
         if self._submitted < len(self.commands):
             until = min(until, self.commands[self._submitted][0])
@@ -59,7 +60,7 @@ class History:
         self._unsaved_seconds += time.perf_counter() - started
         self._replay_commands()
         self.furthest = max(self.furthest, simulator.cycle)
-        if self._unsaved_seconds >= self._interval:
+        if self._unsaved_seconds >= self._interval and not is_seeking:
             self.save()
         return halt
 
@@ -123,7 +124,7 @@ class History:
             cycles = [*(saved.cycle for saved in self._saved), self.furthest + 1]
             place = min(
                 range(1, len(self._saved)),
-                key=lambda n: (cycles[n + 1] - cycles[n - 1]) / (abs(now - cycles[n]) + 0.01),
+                key=lambda n: (cycles[n + 1] - cycles[n - 1]) / (abs(now - cycles[n]) + 0.01) ** 0.5,
             )
             del self._saved[place], self._sizes[place]
             self._measure(place)

@@ -48,5 +48,6 @@ def seconds(side: int, distinct: bool) -> float:
 
 if __name__ == "__main__":
     side = int(sys.argv[1]) if len(sys.argv) > 1 else 256
-    print(f"a 200-line kernel, for each set of params: {seconds(16, True) / 256 * 1000:.1f} ms")
+    # Too few sets to share a program.
+    print(f"a 200-line kernel, for each set of params: {seconds(7, True) / 49 * 1000:.1f} ms")
     print(f"a {side}x{side} layout, with a tile and a route for each PE: {seconds(side, False):.1f} s")
