@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 
 from meshwright.engine.image.bytecode import Argument, Instruction, Kind, MathFunction, Op, Register, VectorOp
 from meshwright.engine.image.program import Program
 from meshwright.engine.targets.spec import Costs, WaferSpec
+from meshwright.engine.wafer.loop.numbers import decode
 
 V = VectorOp
 _SINGLES = {V.MOV32, V.FMOVS, V.FADDS, V.FSUBS, V.FMULS, V.FMACS, V.FMAXS, V.FNEGS, V.FABSS, V.FNORMS}
@@ -100,9 +102,9 @@ def _cost(instruction: Instruction, costs: Costs) -> int:
             return setup if isinstance(size, Register) else min(size, setup + size // 8)
         case Op.MATH:
             return costs.floating if arguments[2] in (MathFunction.FLOOR, MathFunction.CEIL) else costs.math
-        case Op.DIVIDE | Op.REMAINDER if kind >= Kind.F16 or not _is_shift(arguments[1]):
+        case Op.DIVIDE | Op.REMAINDER if not _is_power_of_two(arguments[1], kind):
             return costs.divide
-        case Op.MULTIPLY if kind in (Kind.U32, Kind.I32) and not _is_shift(arguments[1]):
+        case Op.MULTIPLY if kind in (Kind.U32, Kind.I32) and not _is_power_of_two(arguments[1], kind):
             return costs.multiply
     if op is Op.CONVERT or (Op.MOVE < op < Op.CONVERT and kind >= Kind.F16):
         return costs.floating
@@ -116,5 +118,8 @@ def _converts_floats(instruction: Instruction) -> bool:
     )
 
 
-def _is_shift(factor: Argument) -> bool:
-    return isinstance(factor, int) and factor.bit_count() == 1
+def _is_power_of_two(factor: Argument, kind: int) -> bool:
+    """Then a shift will do, or a product with an exact reciprocal."""
+    if isinstance(factor, Register):
+        return False
+    return factor.bit_count() == 1 if kind < Kind.F16 else abs(math.frexp(decode(factor, kind))[0]) == 0.5

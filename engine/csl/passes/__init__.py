@@ -26,8 +26,9 @@ def optimize(bodies: Mapping[int, Body], addressed: Collection[Variable]) -> Non
             subexpressions.share(body, aliases)
         shaping.unroll_short_loops(body, calls.sizes_of_calls(body, bodies))
         shaping.fold_maps(body)
-        memory.keep_in_registers(body, aliases)
         dead_code.remove(body, aliases)
+        memory.keep_in_registers(body, aliases)
+        dead_code.remove(body, aliases)  # the addresses of what is now in registers
         hoisting.reduce_strength(body)
         shaping.predicate(body)
     calls.waive_inlinable(bodies)

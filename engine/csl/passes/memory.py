@@ -84,6 +84,7 @@ def _split_locals(body: Body) -> None:
 def _reuse(steps: list[Step], held: list[Step], aliases: Aliases) -> list[Step]:
     """`held` are the accesses whose values are still in registers. Returns those that are after the steps."""
     for step in steps:
+        is_made = not step.is_absent
         if step.op is Op.LOAD:
             is_constant = (place := aliases.private_place(step)) is not None and not place.variable.mutable
             step.is_absent |= is_constant or any(
@@ -91,7 +92,7 @@ def _reuse(steps: list[Step], held: list[Step], aliases: Aliases) -> list[Step]:
             )
         if step.op in _WRITERS:
             held = [each for each in held if not aliases.may_change([step], each)]
-        if step.op in _ACCESSES and (isinstance(step.terms[1], Address) or isinstance(step.terms[0], Var)):
+        if is_made and step.op in _ACCESSES and (isinstance(step.terms[1], Address) or isinstance(step.terms[0], Var)):
             held = [*held[-_MOST_HELD:], step]
         if step.result and step.result.writes > 1:
             held = [each for each in held if each.terms[0] is not step.result]

@@ -52,7 +52,7 @@ def test_a_division_by_a_constant_is_exact_at_the_edges(type):
 
 
 def test_dead_code_costs_nothing():
-    assert turn("const unused = i / k; sum += i;") == turn("sum += i;")
+    assert turn("const unused = a[i] / k; sum += a[i];") == turn("sum += a[i];") > turn("sum += i;")
 
 
 def test_what_every_turn_would_work_out_is_worked_out_once():
@@ -69,6 +69,13 @@ def test_a_short_function_costs_no_call():
 
 def test_a_division_by_a_constant_is_a_product_and_shifts():
     assert turn("a[i] = i / 3;") <= turn("a[i] = i / 4;") + 2 < 12 < turn("a[i] = i / k;") / 5
+
+
+def test_a_float_is_divided_by_a_power_of_two_as_by_a_product():
+    halved, by_product, third = (
+        turn(f"real = real {each};", "var real: f32 = 1.0;") for each in ("/ 2.0", "* 0.5", "/ 3.0")
+    )
+    assert halved == by_product < third / 10
 
 
 def test_a_short_loop_of_known_length_is_unrolled():
