@@ -51,7 +51,8 @@ def deepest_calls(
         return needs[number]
 
     deepest = [need(each.number) for each in instances] or [(1, 0)]
-    spare_registers = RECURSION_DEPTH * max((functions[each].registers for each in recursive), default=0)
+    # Twice, so that the depth that fits does not shrink when the optimizer finds a function fewer registers.
+    spare_registers = 2 * RECURSION_DEPTH * max((functions[each].registers for each in recursive), default=0)
     spare_stack = RECURSION_DEPTH * max((functions[each].frame_bytes for each in recursive), default=0)
     return max(each[0] for each in deepest) + spare_registers, max(each[1] for each in deepest), spare_stack
 

@@ -82,6 +82,8 @@ def _cost(instruction: Instruction, costs: Costs) -> int:
     match op:
         case Op.MOVE | Op.CONVERT if isinstance(arguments[0], Register) and not _converts_floats(instruction):
             return 0  # the value stays where it is
+        case Op.CONVERT if not isinstance(arguments[0], Register):
+            return costs.integer
         case Op.CALL:
             return costs.call
         case Op.VECTOR:

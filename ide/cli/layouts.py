@@ -150,9 +150,11 @@ def _listing(image: Image, pe: Point) -> list[str]:
     from meshwright.engine.image.wafer import WaferImage
     from meshwright.engine.wafer.debug.listing import listing
 
-    program = image.program(*pe) if isinstance(image, WaferImage) else None
-    if program is None:
-        raise unusable(f"PE {pe} runs no CSL, so --code has nothing to list")
+    assert isinstance(image, WaferImage)
+    if (program := image.program(*pe)) is None:
+        rows, columns = (image.program_at >= 0).nonzero()
+        first = f"; in the fabric's coordinates, the first that does is {columns[0]},{rows[0]}" if rows.size else ""
+        raise unusable(f"PE {pe} runs no CSL{first}")
     return listing(program, image.target.wafer.costs)
 
 

@@ -53,7 +53,7 @@ class Wild:
 
     def options(self):
         task = (self.number(0, 0, 10) & 0xFF) << D.ON_DONE_ACTIVATE | (self.number(0) & 0xFF) << D.MICROTHREAD
-        return task | self.flags(D.ASYNC, D.ON_CONTROL, D.SAVE_ADDRESS, D.SINGLE_STEP)
+        return task | self.flags(D.ASYNC, D.ON_CONTROL, D.SAVE_ADDRESS, D.SINGLE_STEP, D.PRIORITY, D.PRIORITY + 1)
 
     def instruction(self):
         rng, kind = self.rng, Kind.U16

@@ -72,7 +72,7 @@ def keep_in_registers(body: Body, aliases: Aliases) -> None:
 
 
 def _split_locals(body: Body) -> None:
-    """The parts of a small local struct, array or 4-D DSD are values of their own, where no index picks among them."""
+    """A fixed part of a local struct, array or 4-D DSD counts as in a register, as does a small one that is copied."""
     frames = {step.result for step in body.steps() if step.op is Op.FRAME}
     for step in body.steps():
         if step.op in _ACCESSES and step.terms[0] in frames:

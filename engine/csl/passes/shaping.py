@@ -80,6 +80,8 @@ def unroll_short_loops(body: Body, sizes_of_calls: dict[Step, int]) -> None:
             elif is_known and step.target and not _jumps_back(loop, step):
                 absent.append(step)
         left = [step for step in steps if not step.is_absent and step not in absent and step.op not in _NO_CODE]
+        # Even an empty loop counts, since the simulator still takes its turns and must stop at `--max-cycles`.
+        left = [*left, *(step for step in steps if step.is_absent and step in sizes)] or steps[-1:]
         folds_a_branch = any(step.target for step in absent[1:])  # For that, LLVM allows more.
         if turns * sum(sizes.get(step, 1) for step in left) <= _UNROLLED_STEPS * (1 + folds_a_branch):
             sizes |= {step: turns * sizes.get(step, 1) for step in left}
@@ -116,9 +118,10 @@ def _count_of(body: Body, loop: Loop) -> tuple[Var | None, int]:
     start, stride = first.terms[0], counting.terms[1]
     if not (isinstance(start, int) and isinstance(limit, int) and isinstance(stride, int) and stride > 0):
         return None, 0
-    values = range(start, limit + sign * (test.op is Op.LESS_EQUAL), sign * stride)
-    end = start + len(values) * values.step
-    return (counter, len(values)) if wrapped(end, counting.kind) == end else (None, 0)
+    distance = sign * (limit - start) + (test.op is Op.LESS_EQUAL)
+    turns = max(-(-distance // stride), 0)
+    end = start + sign * turns * stride
+    return (counter, turns) if wrapped(end, counting.kind) == end else (None, 0)
 
 
 def fold_maps(body: Body) -> None:

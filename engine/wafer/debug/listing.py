@@ -84,14 +84,23 @@ def _constant(program: Program, instruction: Instruction, position: int, value: 
     if op is Op.CONVERT and position == 1:
         return f"from {Kind(value).name.lower()}"
     if op in (Op.LOAD, Op.STORE) and position == 1:
+        # With an index to come, an address within one array may well be meant for the next.
         symbol, is_indexed = symbol_at(program, value), instruction.arguments[0] != 0
-        return str(value) if is_indexed and not (symbol and symbol.type.element) else _place(program, value)
-    if op is not Op.VECTOR and instruction.kind >= Kind.F16 and (op <= Op.MATH or position == 2):
-        return f"{decode(value, instruction.kind):g}"
+        starts_array = symbol and symbol.address == value and symbol.type.element
+        return str(value) if is_indexed and not starts_array else _place(program, value)
+    kind = instruction.arguments[1] if op is Op.CONVERT else instruction.kind
+    if (op <= Op.MATH or op is Op.STORE) and isinstance(kind, int) and kind >= Kind.F16:
+        return f"{decode(value, kind):g}"
+    if Op.MOVE < op <= Op.MATH or op in (Op.GET_CONFIG, Op.SET_CONFIG) or (op is Op.FIELD and position):
+        return _number(value)
     form = value >> D.FORM & 15 if value > 0 else 0
     if form in (D.MEM1D, D.POINTER):
         return _place(program, value & 0xFFFF) + (f"{{{value >> D.EXTENT & 0xFFFF}}}" if form == D.MEM1D else "")
-    return _FORMS.get(form) or (str(value) if abs(value) < 2**16 else f"{value & 0xFFFFFFFF if form else value:#x}")
+    return _FORMS.get(form) or _number(value & 0xFFFFFFFF if form == D.SCALAR else value)
+
+
+def _number(value: int) -> str:
+    return str(value) if abs(value) < 2**16 else f"{value:#x}"
 
 
 def _place(program: Program, address: int) -> str:

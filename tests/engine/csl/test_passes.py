@@ -5,6 +5,8 @@ import pytest
 from meshwright.engine.csl.sources import Sources
 from meshwright.engine.diagnostics import DiagnosticError
 from meshwright.engine.image.bytecode import Op
+from meshwright.engine.targets.spec import wafer_spec
+from meshwright.engine.wafer.debug.listing import listing
 from support.csl import compile_csl, run_csl
 from support.scalar_programs import Writer
 
@@ -80,6 +82,36 @@ def test_a_float_is_divided_by_a_power_of_two_as_by_a_product():
 
 def test_a_short_loop_of_known_length_is_unrolled():
     assert cycles("for (@range(i16, 8)) |i| a[i] = k;") < cycles("for (@range(i16, k + 1)) |i| a[i] = k;") / 2
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for (@range(u16, 60)) |_| for (@range(u16, 60)) |_| for (@range(u16, 60)) |_| for (@range(u16, 60)) |_| {}",
+        "for (@range(i64, -1, 0x7FFFFFFFFFFFFFFF, 1)) |_| {}",
+    ],
+)
+def test_an_empty_loop_still_meets_the_limit_on_cycles(loop):
+    with pytest.raises(DiagnosticError, match="max-cycles"):
+        cycles(loop)
+
+
+def test_a_loop_that_counts_down_is_unrolled_too():
+    loop = "var i: i16 = {}; while (i >= 0) : (i -= 1) a[i] = 1;"
+    assert cycles(loop.format("7")) < cycles(loop.format("k")) / 2
+
+
+def test_a_recursion_may_go_deep():
+    depth = "fn depth(x: i16) i16 { return if (x == 0) 0 else depth(x - 1) + 1; }"
+    assert run_csl(f"{GLOBALS} {depth} fn main() void {{ sum = depth(2 * n); }}")["sum"] == 200
+
+
+def test_the_listing_gives_constants_as_they_were_meant():
+    body = "var h: f32 = 2.0; half = @as(f16, h); wide *= 0x123456789ABCDEF; sum = a[n - 1];"
+    program, _ = compile_csl(f"{GLOBALS} var half: f16; var wide: i64 = 1; fn main() void {{ {body} }}")
+    text = "\n".join(listing(program, wafer_spec("wse3").costs))
+    assert "convert.f16 2, from f32" in text and "0x123456789abcdef" in text
+    assert f", {program.symbol('a').address - 2}\n" in text  # and not the name of the variable before it
 
 
 def test_a_simple_loop_is_as_short_as_a_real_compilers():

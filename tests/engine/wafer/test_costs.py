@@ -2,7 +2,9 @@
 
 import pytest
 
+from meshwright.engine.runs.run import Run
 from meshwright.engine.targets import Target
+from meshwright.engine.wafer.machine import Wafer
 from support.wafer_images import Sketch
 from support.wafer_programs import kernel
 from support.wafer_timings import CLOCK, START, STOP, Bench, timings, vector
@@ -82,3 +84,18 @@ def test_a_target_may_have_any_width_of_simd(tmp_path):
     assert Bench("wse3", tmp_path).elapsed(sketch.kernel(0, 0, kernel(body, CLOCK + array))) == pytest.approx(
         300, abs=20
     )
+
+
+@pytest.mark.parametrize("level", ["low", "medium", "high"])
+def test_threads_share_a_core_alike_whether_or_not_it_runs_ahead(tmp_path, level):
+    sketch = Sketch(2, 1, "wse3", tmp_path).row(0, "R>E", "W>R")
+    work = "for (@range(u16, turns)) |i| sum += i * i;"
+    send = f"@mov32(fabout(0, 90, .priority = .{{ .{level} = true }}), 1, .{{ .async = true }});"
+    counts = "export var turns: u16 = 30; export var sum: u16 = 0;"
+    sketch.kernel(0, 0, kernel(f"{START} {work} {send} {work} {STOP}", CLOCK + counts, outputs=[0]))
+    sketch.kernel(1, 0, kernel("for (@range(u16, 90)) |_| @mov32(&got, fabin(0, 1));", "var got: u32 = 0;", inputs=[0]))
+    ahead, in_step = Wafer(image := sketch.image()), Wafer(image)
+    in_step.checkpoint()
+    assert Run(ahead).stop() == Run(in_step).stop() == []
+    assert ahead.cycle == in_step.cycle
+    assert ahead.read_symbol(0, 0, "after").tolist() == in_step.read_symbol(0, 0, "after").tolist()
