@@ -102,9 +102,9 @@ def test_a_long_replay_leaves_a_checkpoint_near_its_end(monkeypatch):
     history = History(simulator)
     while simulator.cycle < 400:
         history.advance(400)
-    replayed = []
-    for cycle in (300, 299, 298):
+    replayed, last_saved = [], history._saved[-1].cycle
+    for back in (1, 2, 3):
         simulator.simulated = 0
-        history.seek(cycle)
+        history.seek(last_saved - back)
         replayed.append(simulator.simulated)
     assert replayed[0] > 30 and max(replayed[1:]) < 10
