@@ -55,6 +55,8 @@ RETRY, BLOCKS = -1, -2
 CLASH_GRACE = 20
 """Cycles that an operation may wait for a busy microthread, for each that is live and so slows that one. Our timing
 is not exact enough to call less a fault."""
+_LONG, _BURST = 8, 128
+"""Elements, and cycles. Bursts start together on all PEs, so that neighbors do not hold each other up."""
 _OPTION_FIELDS = (D.ON_DONE_ACTIVATE, D.ON_DONE_UNBLOCK, D.ON_CONTROL_TASK, D.MICROTHREAD)
 
 
@@ -290,32 +292,35 @@ def count_readers(s: State, thread: int, change: int) -> None:
 def step_threads(s: State, pe: int, now: int) -> int:
     """A core moves one wavelet a cycle, for the highest rank that has one. Returns when to look again, or 0.
 
-    Rather than take turns, the operations of a rank move together and then all sit out the cycles that they took.
+    Rather than take turns, the operations of a rank move together and then all sit out the cycles that they took. Long
+    ones put that off to the end of a burst, since wavelets that follow each other closely are quicker to simulate.
     """
     w = s.w
     if now < w[pe + F.TURN_AT] and not faulted(s, pe):
         return w[pe + F.TURN_AT]
-    rows, peers, cycles = w[pe + F.LIVE], 0, 0
+    rows, peers, cycles, left = w[pe + F.LIVE], 0, 0, 0
     is_main_busy = w[pe + F.PC] != 0 and not (rows & 1 or w[pe + F.CLASH_SINCE])
     while rows and not cycles and not faulted(s, pe):
         peers = foremost(s, pe, rows)
         rows ^= peers
-        cycles = step_rows(s, pe, peers, now)
+        cycles, left = step_rows(s, pe, peers, now)
     if not cycles:
         return 0
-    count_busy(s, pe, now, cycles)
     if is_main_busy and w[pe + F.RANKED] and rank_of(s, pe, lowest_bit(peers)) >= rank_of(s, pe, 0):
         w[pe + F.BUSY_UNTIL] = max(w[pe + F.BUSY_UNTIL], now) + cycles
     elif is_main_busy:  # They have only the cycles in which it stalls, about half.
         cycles *= 2
-    w[pe + F.TURN_AT] = now + cycles
-    return now + cycles
+    w[pe + F.TAKEN_TO] = taken = max(w[pe + F.TAKEN_TO], now) + cycles
+    bursts = left >= _LONG and taken <= now | _BURST - 1 and not w[pe + F.RANKED]
+    w[pe + F.TURN_AT] = now + 1 if bursts else taken
+    count_busy(s, pe, now, w[pe + F.TURN_AT] - now)
+    return w[pe + F.TURN_AT]
 
 
 @inlined
-def step_rows(s: State, pe: int, rows: int, now: int) -> int:
-    """Each operation moves up to one wavelet. Returns how many did."""
-    w, moved = s.w, 0
+def step_rows(s: State, pe: int, rows: int, now: int) -> tuple[int, int]:
+    """Each operation moves up to one wavelet. Returns how many did, and the fewest elements left to one of those."""
+    w, moved, left = s.w, 0, UNLIMITED
     while rows:
         row = lowest_bit(rows)
         rows &= rows - 1
@@ -339,10 +344,11 @@ def step_rows(s: State, pe: int, rows: int, now: int) -> int:
         if stalled:
             continue
         w[thread + F.STARTS_AT], moved = now + 1 + w[thread + F.PAUSE], moved + 1
+        left = min(left, w[thread + F.LENGTH] - w[thread + F.DONE])
         tally(s, pc, F.SPENT, now, 1)
         if outcome != MOVED or w[thread + F.DONE] == w[thread + F.LENGTH]:
             end(s, pe, row, outcome == CONTROL_STOPS, now)
-    return moved
+    return moved, left
 
 
 @apart
