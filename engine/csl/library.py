@@ -30,6 +30,5 @@ def _helpers() -> dict[str, str]:
     return tomllib.loads((LIBRARY / "helpers.toml").read_text(encoding="utf-8"))
 
 
-@cache
 def library_names() -> list[str]:
     return sorted(map(library_name, LIBRARY.rglob("*.csl")))
