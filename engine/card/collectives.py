@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from meshwright.engine.card.operations import NOTHING, Arithmetic, Copy, Operation, Part, Receive, Scratch, Send
+from meshwright.engine.card.operations import (
+    NOTHING,
+    Arithmetic,
+    Copy,
+    Multicast,
+    Operation,
+    Part,
+    Receive,
+    Scratch,
+    Send,
+    SideBySide,
+)
+from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.image.groups import partition
+from meshwright.engine.tensors.parts import core_ranges, rects_of
 
-RING, TREE, FLAT = ALGORITHMS = ("ring", "tree", "flat")
+RING, TREE, FLAT, MULTICAST = ALGORITHMS = ("ring", "tree", "flat", "multicast")
 FUNCTIONS: dict[str, np.ufunc] = {"sum": np.add, "max": np.maximum}
 SEGMENT_BYTES = 16 * 1024
 """A broadcast or reduction moves in segments, so that the hops of a chain or tree overlap."""
@@ -28,7 +42,7 @@ class Signature(NamedTuple):
     gets: int
     root_gives: int
     root_gets: int
-    algorithms: tuple[str, ...] = ALGORITHMS
+    algorithms: tuple[str, ...] = (RING, TREE, FLAT)
     combines: bool = False
 
     @property
@@ -45,11 +59,11 @@ SIGNATURES = {
     "copy": Signature(1, 1, 1, 1, ()),
     "combine": Signature(1, 1, 1, 1, (), combines=True),
     "send": Signature(0, 0, 1, 0, ()),
-    "bcast": Signature(0, 1, 1, 1),
+    "bcast": Signature(0, 1, 1, 1, ALGORITHMS),
     "scatter": Signature(0, 1, EVERY, 1),
     "gather": Signature(1, 0, 1, EVERY),
     "reduce": Signature(1, 0, 1, 1, combines=True),
-    "allgather": Signature(1, EVERY, 1, EVERY),
+    "allgather": Signature(1, EVERY, 1, EVERY, ALGORITHMS),
     "allreduce": Signature(1, 1, 1, 1, combines=True),
     "reduce_scatter": Signature(EVERY, 1, EVERY, 1, combines=True),
     "alltoall": Signature(EVERY, EVERY, EVERY, EVERY, (FLAT,)),
@@ -57,7 +71,7 @@ SIGNATURES = {
 }
 
 
-def automatic_algorithm(operation: str, ranks: int, nbytes: int) -> str:
+def automatic_algorithm(operation: str, ranks: int, nbytes: float) -> str:
     """Few ranks talk directly; otherwise a tree saves steps, and a ring saves bandwidth."""
     if operation in ("allgather", "reduce_scatter") or (
         operation == "allreduce" and nbytes >= _RING_BYTES_PER_RANK * ranks
@@ -88,6 +102,12 @@ class Collective:
     noc: int | None = None
     channel: Hashable = None
     """Keeps its messages apart from those of other collectives that are under way."""
+    row_length: int = 0
+    """Of the card, which a multicast needs to find rectangles among the cores."""
+    packed_bytes: float | None = None
+    """Of one element of a block float, which numpy holds as a float32."""
+    width: int = 0
+    """If not 0, an allgather puts matrices of this width side by side."""
 
     def __post_init__(self) -> None:
         offered = SIGNATURES[self.operation].algorithms
@@ -96,9 +116,9 @@ class Collective:
             raise ValueError(f"{self.operation} has no {self.algorithm} algorithm; {choice}")
 
     @property
-    def wire_bytes(self) -> int:
+    def wire_bytes(self) -> float:
         """Of one element as it travels."""
-        return (self.dtype if self.wire is None else self.wire).itemsize
+        return self.packed_bytes or (self.dtype if self.wire is None else self.wire).itemsize
 
     @property
     def has_algorithms(self) -> bool:
@@ -109,6 +129,25 @@ class Collective:
 
     def __call__(self, rank: int, cores: tuple[int, ...]) -> list[Operation]:
         return list(_RECIPES[self.operation](_Rank(self, rank, cores)))
+
+
+@dataclass(frozen=True)
+class InLines:
+    """A `Plan`: each line of the command's cores runs the collective among its own."""
+
+    collective: Collective
+    lines: tuple[tuple[int, ...], ...]
+
+    def __call__(self, rank: int, cores: tuple[int, ...]) -> list[Operation]:
+        line = next(line for line in self.lines if cores[rank] in line)
+        return self.collective(line.index(cores[rank]), line)
+
+
+def rectangles(cores: Iterable[int], sender: int, row_length: int) -> list[Rect]:
+    """One for each multicast that it takes to reach the other cores, and no more than them."""
+    points = [Point(core % row_length, core // row_length) for core in sorted(cores)]
+    alone = Rect(sender % row_length, sender // row_length, 1, 1)
+    return [rect for rect in rects_of(core_ranges(points)) if rect != alone]
 
 
 class _Family(NamedTuple):
@@ -137,7 +176,16 @@ class _Rank:
         )
 
     def send(self, peer: int, part: Part) -> Send:
-        return Send(self.cores[peer % self.size], self.plan.channel, part, self.plan.wire, self.plan.noc)
+        plan = self.plan
+        return Send(self.cores[peer % self.size], plan.channel, part, plan.wire, plan.noc, nbytes=self.packed(part))
+
+    def multicast(self, part: Part) -> Operations:
+        plan = self.plan
+        for rect in rectangles(self.cores, self.cores[self.rank], plan.row_length):
+            yield Multicast(rect, plan.channel, part, plan.wire, plan.noc, self.packed(part))
+
+    def packed(self, part: Part) -> int | None:
+        return math.ceil(part.size * self.plan.packed_bytes) if self.plan.packed_bytes else None
 
     def receive(self, peer: int, part: Part, operand: Part | None = None) -> Receive:
         arithmetic = self.arithmetic if operand else None
@@ -145,7 +193,7 @@ class _Rank:
 
     def copy(self, source: Part, target: Part) -> Operations:
         if source != target:
-            yield Copy(source, target)
+            yield Copy(source, target, nbytes=self.packed(source))
 
     def others(self) -> list[int]:
         """Starting from the next, so that the ranks do not all address the same one at once."""
@@ -169,12 +217,18 @@ class _Rank:
         return _Family(ranks[parent] if place else None, range(place, stop), children, ranks)
 
     def segments(self, *parts: Part) -> Iterator[list[Part]]:
-        step = SEGMENT_BYTES // self.plan.wire_bytes
+        step = int(SEGMENT_BYTES // self.plan.wire_bytes)
         for start in range(0, parts[0].size or 1, step):
             stop = min(start + step, parts[0].size)
             yield [Part(part.buffer, part.start + start, part.start + stop) for part in parts]
 
     def bcast(self, source: Part, target: Part) -> Operations:
+        if self.algorithm == MULTICAST:
+            if self.rank == self.root:
+                yield from (*self.multicast(source), *self.copy(source, target))
+            else:
+                yield self.receive(self.root, target)
+            return
         family = self.family(inward=False)
         children = family.children[:: -1 if self.algorithm == TREE else 1]
         for given, got in self.segments(source, target):
@@ -202,7 +256,7 @@ class _Rank:
         """Blocks travel one at a time, the farthest first, and each rank passes on those that are not its own."""
         family, passing = self.family(inward=False), Part("passing block", 0, self.count)
         if family.children and family.parent is not None:
-            yield Scratch(passing.buffer, self.count, self.plan.dtype)
+            yield Scratch(passing.buffer, self.count, self.plan.dtype, self.packed(passing))
         for child, places in reversed(family.children):
             for place in reversed(places):
                 if family.parent is None:
@@ -221,7 +275,7 @@ class _Rank:
             yield from self.copy(source, _block(target, self.rank, self.count))
         else:
             if family.children:
-                yield Scratch(passing.buffer, self.count, self.plan.dtype)
+                yield Scratch(passing.buffer, self.count, self.plan.dtype, self.packed(passing))
             yield self.send(family.parent, source)
         for child, places in family.children:
             for place in places:
@@ -257,13 +311,17 @@ class _Rank:
         if self.algorithm == TREE:
             yield from self.gather(self.source, self.target)
             yield from self.bcast(whole, whole)
-            return
-        yield from self.copy(self.source, blocks[self.rank])
-        if self.algorithm == RING:
+        elif self.algorithm == RING:
+            yield from self.copy(self.source, blocks[self.rank])
             yield from self.ring_allgather(blocks)
         else:
-            yield from (self.send(peer, blocks[self.rank]) for peer in self.others())
+            own = blocks[self.rank]
+            yield from self.copy(self.source, own)
+            sends = (self.send(peer, own) for peer in self.others())
+            yield from self.multicast(own) if self.algorithm == MULTICAST else sends
             yield from (self.receive(peer, blocks[peer]) for peer in reversed(self.others()))
+        if self.plan.width:
+            yield SideBySide(whole, self.size, self.plan.width)
 
     def allreduce(self) -> Operations:
         if self.algorithm == RING:

@@ -13,8 +13,9 @@ from meshwright.engine.card import operations as ops
 from meshwright.engine.card.agenda import Kind
 from meshwright.engine.card.commands import Dispatch, Ending, Outcome, Request
 from meshwright.engine.card.memory import core_point, host_holder
-from meshwright.engine.card.noc import hops, nearer_noc
+from meshwright.engine.card.noc import hops, multicast_hops, nearer_noc
 from meshwright.engine.card.operations import TAG_ANY, Arithmetic, Array, Part
+from meshwright.engine.card.profiler import Profiler
 from meshwright.engine.card.state import Core, Job, Message, State
 from meshwright.engine.diagnostics import DiagnosticError, Note, error
 from meshwright.engine.geometry import Point
@@ -39,25 +40,29 @@ class _Answer(_Asking):
 class Cores:
     """Each operation's method returns the cycles that it takes, or None if the core must wait and try it again."""
 
-    def __init__(self, target: Target, state: State, finish: Callable[[int, Any], None]) -> None:
+    def __init__(self, target: Target, state: State, finish: Callable[[int, Any], None], profiler: Profiler) -> None:
         self._target, self._spec = target, target.card
         self._state, self._agenda, self._memory = state, state.agenda, state.memory
-        self._finish = finish
+        self._finish, self._profiler = finish, profiler
         self._tiles = [self._spec.tile(core) for core in range(target.num_cores)]
         self._methods: dict[type, Callable[[Core, Any], int | None]] = {
             ops.Scratch: self._scratch,
             ops.Spend: lambda _, spend: spend.cycles,
             ops.Copy: self._copy,
+            ops.SideBySide: self._side_by_side,
             ops.Send: self._send,
+            ops.Multicast: self._multicast,
             ops.Receive: self._receive,
             ops.Access: self._access,
-            ops.AwaitAccesses: lambda core, _: None if core.accesses else 0,
+            ops.AwaitAccesses: lambda core, wait: None if core.accesses > wait.but else wait.cycles,
             ops.Pop: self._pop,
             ops.Push: self._push,
             ops.Call: self._call,
         }
 
     def deliver(self, job: Job) -> None:
+        if self._profiler.is_on:
+            self._profiler.delivered(job)
         for number in job.members if isinstance(job.command, Dispatch) else (job.command.core,):
             self._state.cores[number].jobs.append(job)
             self.nudge(number)
@@ -80,6 +85,8 @@ class Cores:
         except DiagnosticError as fault:
             self._fault(core, fault)
             return
+        if self._profiler.is_on:
+            self._profiler.resumed(core, waits=cycles is None and bool(core.jobs))
         if cycles is not None:
             core.become(Activity.BUSY, now)
             if not core.stuck:
@@ -147,6 +154,8 @@ class Cores:
 
     def _end(self, core: Core, ending: Ending) -> None:
         job, result, reports, now = core.jobs.pop(0), core.result, core.reports, self._agenda.now
+        if self._profiler.is_on:
+            self._profiler.ends(core, job)
         while core.scratch:
             self._memory.free(core.number, core.scratch.pop())
         core.operations, core.next, core.result, core.reports = None, 0, 0, True
@@ -177,18 +186,23 @@ class Cores:
         if part.size:
             self._memory.write(core.number, part.buffer, slice(part.start, part.stop), values)
 
-    def _local_cycles(self, values: Array) -> int:
-        return self._spec.issue_cycles + math.ceil(values.nbytes / self._spec.local_bytes_per_cycle)
+    def _local_cycles(self, values: Array, nbytes: int | None = None) -> int:
+        return self._spec.issue_cycles + math.ceil((nbytes or values.nbytes) / self._spec.local_bytes_per_cycle)
 
     def _scratch(self, core: Core, scratch: ops.Scratch) -> int:
         core.scratch.append(scratch.buffer)
-        self._memory.store(core.number, scratch.buffer, np.zeros(scratch.size, scratch.dtype))
+        self._memory.store(core.number, scratch.buffer, np.zeros(scratch.size, scratch.dtype), scratch.nbytes)
         return 0
 
     def _copy(self, core: Core, copy: ops.Copy) -> int:
         values = self._read(core, copy.source)
         self._write(core, copy.target, values, copy.arithmetic, copy.operand)
-        return self._local_cycles(values)
+        return self._local_cycles(values, copy.nbytes)
+
+    def _side_by_side(self, core: Core, turn: ops.SideBySide) -> int:
+        blocks = self._read(core, turn.whole).reshape(turn.blocks, -1, turn.width)
+        self._write(core, turn.whole, blocks.swapaxes(0, 1).flatten())
+        return 0
 
     def _send(self, core: Core, send: ops.Send) -> int | None:
         peer = self._state.cores[send.peer]
@@ -202,7 +216,20 @@ class Cores:
         flags = bool(send.buffers), send.to_stream
         message = Message(core.number, send.peer, send.channel, values, send.tag, *flags, core.jobs[0])
         ready = self._agenda.now + self._spec.issue_cycles
-        left = self._state.noc.transmit(self._agenda, ends, noc, values.nbytes, message, ready)
+        left = self._state.noc.transmit(self._agenda, ends, noc, send.nbytes or values.nbytes, message, ready)
+        core.flushed_at = max(core.flushed_at, left)
+        return self._spec.issue_cycles
+
+    def _multicast(self, core: Core, cast: ops.Multicast) -> int:
+        values, here = np.array(self._read(core, cast.source), cast.wire), self._tiles[core.number]
+        peers = {y * self._target.width + x for x, y in cast.rect.points()} - {core.number}
+        messages = {
+            self._tiles[peer]: Message(core.number, peer, cast.channel, values, TAG_ANY, False, False, core.jobs[0])
+            for peer in sorted(peers)
+        }
+        nearer = min((0, 1), key=lambda noc: multicast_hops(self._spec, noc, here, messages))
+        noc, ready = nearer if cast.noc is None else cast.noc, self._agenda.now + self._spec.issue_cycles
+        left = self._state.noc.multicast(self._agenda, here, messages, noc, cast.nbytes or values.nbytes, ready)
         core.flushed_at = max(core.flushed_at, left)
         return self._spec.issue_cycles
 
@@ -232,13 +259,13 @@ class Cores:
         nbytes, ready = access.nbytes if access.is_write else 0, self._agenda.now + self._spec.issue_cycles
         self._state.noc.transmit(self._agenda, ends, access.noc, nbytes, _Asking(core.number, access, values), ready)
         core.accesses += 1
-        return self._spec.issue_cycles
+        return max(self._spec.issue_cycles, access.cycles)
 
     def _door(self, access: ops.Access) -> tuple[Point, int, float]:
         """A memory's tile, the cycles until it answers, and its bytes a cycle."""
         spec, bank = self._spec, access.holder - self._target.num_cores
         if bank < 0:
-            return self._tiles[access.holder], spec.answer_cycles, math.inf
+            return self._tiles[access.holder], spec.answer_cycles, spec.l1_bytes_per_cycle
         if access.holder == host_holder(self._target):
             return spec.host, spec.host_cycles, spec.host_bytes_per_cycle
         return spec.banks[bank][access.noc], spec.bank_cycles, spec.bank_bytes_per_cycle
@@ -247,8 +274,10 @@ class Cores:
         """A memory serves accesses one after another, and answers on the NoC that asked."""
         number, access, values = asking
         tile, latency, rate = self._door(access)
-        start = max(self._agenda.now, self._memory.free_at[access.holder])
-        end = self._memory.free_at[access.holder] = start + access.nbytes / rate
+        port = 2 * access.holder + (access.noc if access.holder < self._target.num_cores else 0)
+        start = max(self._agenda.now, self._memory.free_at[port])
+        end = self._memory.free_at[port] = start + access.nbytes / rate
+        self._memory.served[port] += end - start
         if access.remote and values is not None:
             self._memory.write(access.holder, *access.remote, values)
         elif access.remote:
@@ -261,7 +290,7 @@ class Cores:
         if answer.access.local and answer.values is not None and not answer.access.is_write:
             self._memory.write(core.number, *answer.access.local, answer.values)
         core.accesses -= 1
-        if not core.accesses:
+        if core.accesses <= getattr(core.operation, "but", 0):
             self.nudge(core.number)
 
     def _pop(self, core: Core, pop: ops.Pop) -> int | None:
@@ -277,7 +306,9 @@ class Cores:
         return self._local_cycles(core.output_stream[-1])
 
     def _call(self, core: Core, call: ops.Call) -> int:
-        effect = call.handler({name: buffer.values for name, buffer in self._memory.buffers(core.number).items()})
+        effect = call.handler(
+            {name: buffer.values for name, buffer in self._memory.buffers(core.number).items() if buffer.values.size}
+        )
         if effect.fault:
             raise DiagnosticError(effect.fault)
         for name, values in (effect.written or {}).items():

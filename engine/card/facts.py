@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 
+from meshwright.engine.card.memory_map import memory_map
 from meshwright.engine.diagnostics import plural
 from meshwright.engine.geometry import Point
 from meshwright.engine.image.base import Image
 from meshwright.engine.image.groups import Group
-from meshwright.engine.image.placed import PlacedTensor, bytes_at
+from meshwright.engine.image.placed import PlacedTensor
 from meshwright.engine.runs.views import Entry
+from meshwright.engine.targets.chips import translated
 from meshwright.engine.tensors.parts import shape_text
 
 
@@ -20,7 +22,11 @@ def core_title(image: Image, pe: Point) -> str:
 def place_entry(image: Image, pe: Point) -> Entry:
     card = image.target.card
     panel = next(index for index, columns in enumerate(card.panels) if pe.x in columns)
-    return Entry("place", f"{pe}, NoC {card.tile(pe.y * image.width + pe.x)}, panel {panel}")
+    place = translated(image.target.architecture, pe)
+    children = [Entry("translated", str(place))] if place else []
+    children += [] if card.compute_grid.contains(pe) else [Entry("under ttnn", "a dispatch core")]
+    text = f"{pe}, NoC {card.tile(pe.y * image.width + pe.x)}, panel {panel}"
+    return Entry("place", text, children=tuple(children))
 
 
 def rank_entries(image: Image, pe: Point) -> list[Entry]:
@@ -41,8 +47,9 @@ def memory_entry(image: Image, sizes: dict[str, int]) -> Entry:
 
 def core_entries(image: Image, pe: Point) -> list[Entry]:
     """For a core of a card that is not running."""
-    memory = memory_entry(image, bytes_at(image.tensors, pe))
-    return [place_entry(image, pe), *rank_entries(image, pe), *shard_entries(image, pe), memory]
+    memory = memory_entry(image, image.bytes_at(pe))
+    by_step = section("Memory by step", list(memory_map(image, pe))) if image.tensors and image.phases[1:] else []
+    return [place_entry(image, pe), *rank_entries(image, pe), *shard_entries(image, pe), memory, *by_step]
 
 
 def section(label: str, children: list[Entry]) -> list[Entry]:

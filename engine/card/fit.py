@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from meshwright.engine.diagnostics import Diagnostic, Note, error, plural, warning
+from meshwright.engine.card import ttnn_fit
+from meshwright.engine.diagnostics import Diagnostic, Note, error, has_errors, plural, warning
 from meshwright.engine.geometry import Point
-from meshwright.engine.image.placed import PlacedTensor, bytes_at
+from meshwright.engine.image.groups import Group
+from meshwright.engine.image.placed import Phase, PlacedTensor
 from meshwright.engine.targets import Target
 from meshwright.engine.tensors import MemoryLayout, Sharding
 from meshwright.engine.tensors.parts import shape_text
@@ -21,13 +23,18 @@ _EVERY_HEIGHT_UP_TO = 16
 _SAMPLED_HEIGHTS = 24
 
 
-def check_fit(target: Target, tensors: Sequence[PlacedTensor]) -> list[Diagnostic]:
-    found = [each for tensor in tensors for each in _empty_shards(tensor)]
-    return [*_l1_overflow(target, tensors), *_dram_overflow(target, tensors), *found]
+def check_fit(target: Target, phases: Sequence[Phase]) -> list[Diagnostic]:
+    """Each memory's overflow is reported for the first phase that has one."""
+    overflows = [
+        next((each for phase in phases for each in check(target, phase)), None)
+        for check in (_l1_overflow, _dram_overflow)
+    ]
+    tensors = {tensor.name: tensor for phase in phases for tensor in phase.tensors}
+    return [*filter(None, overflows), *(each for tensor in tensors.values() for each in _empty_shards(tensor))]
 
 
-def check_alone(sharding: Sharding, target: Target | None) -> list[Diagnostic]:
-    """Of a tensor that has no place yet."""
+def check_alone(sharding: Sharding, target: Target | None, cores: Sequence[Point]) -> list[Diagnostic]:
+    """Of a tensor that is in no design. `cores` are those that its layout names."""
     layout, tensor = sharding.layout, PlacedTensor("the tensor", sharding, None)
     found = list(_empty_shards(tensor))
     if target is None or not layout.is_device_buffer_type:
@@ -48,7 +55,23 @@ def check_alone(sharding: Sharding, target: Target | None) -> list[Diagnostic]:
         remedy = f"; {_remedy(target, tensor, room)}" if noun == "core" and len(layout.grid.shape) == 2 else ""
         message = f"a shard is {sharding.shard_bytes:,} bytes, and a {noun} of {target.name} has {room:,}{remedy}"
         found.append(error("memory-overflow", message))
-    return found
+    return found + ([] if has_errors(found) or not target.is_card else list(_for_ttnn(target, tensor, cores)))
+
+
+def _for_ttnn(target: Target, tensor: PlacedTensor, cores: Sequence[Point]) -> Iterator[Diagnostic]:
+    layout = tensor.sharding.layout
+    if layout.has_l1_buffer_type:
+        whole = Group.rectangle(target, target.card.compute_grid)
+        try:
+            tensor = tensor._replace(group=Group.at_points(target, cores) if cores else whole)
+        except ValueError as problem:
+            yield error("out-of-bounds", str(problem))
+            return
+    elif beyond := [bank for bank in cores if bank.y or bank.x >= len(target.card.banks)]:
+        yield warning(ttnn_fit.CODE, f"{target.name} has no DRAM bank {beyond[0]}")
+    if cores or not layout.has_sharded_tensor_memory_layout:
+        yield from ttnn_fit.check_tensor(target, tensor)
+    yield from ttnn_fit.check_memory(target, [Phase((), (tensor,))])
 
 
 def _remedy(target: Target, tensor: PlacedTensor, room: int) -> str:
@@ -89,26 +112,30 @@ def _empty_shards(tensor: PlacedTensor) -> Iterator[Diagnostic]:
         yield warning("empty-shards", message, tensor.span, [pe for rank, pe in last if sharding.is_empty(rank)])
 
 
-def _l1_overflow(target: Target, tensors: Sequence[PlacedTensor]) -> Iterator[Diagnostic]:
-    used, room = np.zeros((target.height, target.width)), target.data_bytes
-    for tensor in tensors:
-        for block in tensor.group.blocks if tensor.group else ():
-            used[block.slices] += tensor.sharding.shard_bytes
+def _l1_overflow(target: Target, phase: Phase) -> Iterator[Diagnostic]:
+    used, room = phase.usage(target.width, target.height), target.data_bytes
     if used.max() <= room:
         return
     y, x = np.unravel_index(used.argmax(), used.shape)
-    sizes = bytes_at(tensors, (int(x), int(y)))
-    largest, total = max(tensors, key=lambda each: sizes.get(each.name, 0)), sum(sizes.values())
-    remedy = _remedy(target, largest, room - total + sizes[largest.name])
-    message = f"a core would hold {total:,} bytes, {total - room:,} more than the {room:,} of {target.name}; {remedy}"
-    notes = [Note(f"{each.name}: {sizes[each.name]:,} bytes", each.span) for each in tensors if each.name in sizes]
+    sizes, tensors = phase.bytes_at(Point(int(x), int(y))), {each.name: each for each in phase.tensors}
+    name, total = max(sizes, key=lambda each: sizes[each]), sum(sizes.values())
+    message = f"a core would hold {total:,} bytes{phase.when}, {total - room:,} more than the {room:,} of {target.name}"
+    if largest := tensors.get(name):
+        message += f"; {_remedy(target, largest, room - total + sizes[name])}"
+    spans = {each: tensors[each].span if each in tensors else phase.span for each in sizes}
+    notes = [Note(f"{each}: {size:,} bytes", spans[each]) for each, size in sizes.items()]
     pes = [Point(x, y) for y, x in np.argwhere(used > room)[:_MOST_PES].tolist()]
-    yield error("memory-overflow", message, largest.span, pes, notes)
+    yield error("memory-overflow", message, spans[name], pes, notes)
 
 
-def _dram_overflow(target: Target, tensors: Sequence[PlacedTensor]) -> Iterator[Diagnostic]:
-    held = [tensor for tensor in tensors if tensor.sharding.layout.has_dram_buffer_type]
-    if held and (total := sum(each.sharding.shard_bytes for each in held)) > (room := target.card.bank_bytes):
-        message = f"DRAM bank 0 would hold {total:,} bytes, and has {room:,}"
-        notes = [Note(f"{each.name}: {each.sharding.shard_bytes:,} bytes", each.span) for each in held]
-        yield error("memory-overflow", message, held[-1].span, notes=notes)
+def _dram_overflow(target: Target, phase: Phase) -> Iterator[Diagnostic]:
+    in_dram = [tensor for tensor in phase.tensors if tensor.sharding.layout.has_dram_buffer_type]
+    totals = Counter[int]()
+    for tensor in in_dram:
+        totals.update(dict.fromkeys(tensor.banks, tensor.sharding.shard_bytes))
+    for bank, total in totals.most_common(1):
+        if total > target.card.bank_bytes:
+            held = [each for each in in_dram if bank in each.banks]
+            message = f"DRAM bank {bank} would hold {total:,} bytes{phase.when}, and has {target.card.bank_bytes:,}"
+            notes = [Note(f"{each.name}: {each.sharding.shard_bytes:,} bytes", each.span) for each in held]
+            yield error("memory-overflow", message, held[-1].span, notes=notes)

@@ -115,11 +115,11 @@ def _written(before: Mapping[str, Array], after: Mapping[str, Array]) -> Iterato
             yield name, values.copy()
 
 
-def in_batches(accesses: Sequence[Access], in_flight: int) -> Iterator[Operation]:
+def in_batches(accesses: Sequence[Access], in_flight: int, barrier: AwaitAccesses) -> Iterator[Operation]:
     """With a barrier after each batch, as kernels read."""
     for start in range(0, len(accesses), in_flight):
         yield from accesses[start : start + in_flight]
-        yield AwaitAccesses()
+        yield barrier
 
 
 @dataclass(frozen=True)
@@ -135,4 +135,4 @@ class ReadPages:
         spec = self.target.card
         reads = [Access(bank_holder(self.target, bank), self.page_bytes, self.noc) for bank in range(len(spec.banks))]
         mine = range(rank * self.pages, (rank + 1) * self.pages)
-        return list(in_batches([reads[page % len(reads)] for page in mine], spec.reads_in_flight))
+        return list(in_batches([reads[page % len(reads)] for page in mine], spec.reads_in_flight, AwaitAccesses()))

@@ -14,13 +14,15 @@ from meshwright.engine.card.agenda import Kind
 from meshwright.engine.card.commands import DEFAULT_DEPTH, MAX_DEPTH, Command
 from meshwright.engine.card.cores import Cores
 from meshwright.engine.card.dispatcher import Dispatcher
+from meshwright.engine.card.profiler import Profiler, busiest_links
 from meshwright.engine.card.state import Job, State
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, fold
 from meshwright.engine.image.base import Image
+from meshwright.engine.runs.profile import Link
 from meshwright.engine.runs.simulator import Halt
 from meshwright.engine.runs.views import Frame, Inspection, Look
 
-_EVENTS_PER_ADVANCE = 10_000
+_EVENTS_PER_ADVANCE = 5_000
 _TIMERS = frozenset({Kind.DEADLINE, Kind.LOSE_PATIENCE})
 """One that is no longer needed is dropped unseen, or it would move the clock."""
 
@@ -30,12 +32,13 @@ class Card:
 
     heat_maps = views.HEAT_MAPS
 
-    def __init__(self, image: Image, depth: int = DEFAULT_DEPTH) -> None:
+    def __init__(self, image: Image, depth: int = DEFAULT_DEPTH, moves_data: bool = True) -> None:
         if not 1 <= depth <= MAX_DEPTH:
             raise ValueError(f"depth {depth} is not in 1..{MAX_DEPTH}")
         self.image = image
         self._depth = depth
-        self._adopt(State(image.target))
+        self.profiler = Profiler(image.target, lambda: self._state)
+        self._adopt(State(image.target, moves_data))
 
     @property
     def cycle(self) -> int:
@@ -45,6 +48,9 @@ class Card:
     def hops(self) -> int:
         """Flits, times the links between routers that each has crossed."""
         return self._state.noc.flit_hops(self.cycle)
+
+    def hottest_link(self) -> Link | None:
+        return next(iter(busiest_links(self.image.target, self._state)), None)
 
     def submit(self, command: Command) -> int:
         state = self._state
@@ -109,10 +115,10 @@ class Card:
 
     def _adopt(self, state: State) -> None:
         self._state = state
-        self._cores = cores = Cores(self.image.target, state, self._finish)
+        self._cores = cores = Cores(self.image.target, state, self._finish, self.profiler)
         self._dispatcher = dispatcher = Dispatcher(self.image.target, state, self._depth, self._finish)
         self._handlers: dict[Kind, Callable[[Any], object]] = {
-            Kind.HOP: lambda hop: state.noc.cross(state.agenda, hop, state.agenda.now),
+            Kind.HOP: lambda _: state.noc.move(state.agenda),
             Kind.ARRIVE: cores.arrive,
             Kind.RESUME: cores.resume,
             Kind.DELIVER: cores.deliver,
@@ -158,6 +164,8 @@ class Card:
     def _finish(self, ticket: int, result: Any = None) -> None:
         state = self._state
         state.results[ticket] = result
+        if isinstance(result, commands.Outcome):
+            self.profiler.finished(ticket, result)
         for watcher in [watcher for watcher, tickets in state.watchers.items() if ticket in tickets]:
             del state.watchers[watcher]
             self._finish(watcher)

@@ -9,10 +9,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshwright.engine.diagnostics import Diagnostic
+from meshwright.engine.geometry import Rect
 
 TAG_ANY = 0xFFFFFFFF
 Array = NDArray[Any]
-Index = slice | NDArray[np.int64]
+
+
+class Windows(NamedTuple):
+    """Rectangles in a buffer whose rows are `across` long: the `chosen` ones of those that the other arrays list."""
+
+    chosen: NDArray[np.intp]
+    offsets: NDArray[np.int64]
+    heights: NDArray[np.int64]
+    widths: NDArray[np.int64]
+    across: int
+
+    def flat(self) -> NDArray[np.int64]:
+        """The index of each of their elements."""
+        if len(self.chosen) == 1:  # as most are, and several times quicker
+            offset, height, width = (each[self.chosen[0]] for each in (self.offsets, self.heights, self.widths))
+            rows: NDArray[np.int64] = np.add.outer(np.arange(height) * self.across, np.arange(offset, offset + width))
+            return rows.ravel()
+        offsets, heights, widths = self.offsets[self.chosen], self.heights[self.chosen], self.widths[self.chosen]
+        starts = np.repeat(offsets, heights) + _counting(heights) * self.across
+        lengths = np.repeat(widths, heights)
+        return np.repeat(starts, lengths) + _counting(lengths)
+
+
+def _counting(counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    """From 0 up to each count in turn."""
+    ends = np.cumsum(counts)
+    return np.arange(ends[-1]) - np.repeat(ends - counts, counts)
+
+
+Index = slice | Windows
 
 
 class Part(NamedTuple):
@@ -42,6 +72,8 @@ class Scratch(NamedTuple):
     buffer: str
     size: int
     dtype: np.dtype[Any]
+    nbytes: int | None = None
+    """What it takes on the card, if not what it takes in numpy."""
 
 
 class Spend(NamedTuple):
@@ -54,6 +86,16 @@ class Copy(NamedTuple):
     arithmetic: Arithmetic | None = None
     operand: Part = NOTHING
     """With `arithmetic`, what the source is combined with."""
+    nbytes: int | None = None
+
+
+class SideBySide(NamedTuple):
+    """Turns matrices that lie one after another into one, with each beside the last. It takes no time, since a card
+    would have written their tiles there in the first place."""
+
+    whole: Part
+    blocks: int
+    width: int
 
 
 class Send(NamedTuple):
@@ -69,6 +111,19 @@ class Send(NamedTuple):
     buffers: int = 0
     """If not 0, the core waits while the peer has this many such messages unread."""
     to_stream: bool = False
+    nbytes: int | None = None
+
+
+class Multicast(NamedTuple):
+    """One transfer that every core of a rectangle, but the sender, can `Receive`."""
+
+    rect: Rect
+    channel: Hashable
+    source: Part
+    wire: np.dtype[Any] | None = None
+    noc: int | None = None
+    """None takes the one with fewer hops to the farthest core."""
+    nbytes: int | None = None
 
 
 class Receive(NamedTuple):
@@ -95,10 +150,15 @@ class Access(NamedTuple):
     remote: tuple[str, Index] | None = None
     """None moves bytes that nobody looks at."""
     local: tuple[str, Index] | None = None
+    cycles: int = 0
+    """That the kernel takes over it, if more than starting a transfer takes."""
 
 
 class AwaitAccesses(NamedTuple):
-    pass
+    but: int = 0
+    """How many may still be under way."""
+    cycles: int = 0
+    """That the kernel takes to go on."""
 
 
 class Pop(NamedTuple):
@@ -129,4 +189,6 @@ class Call(NamedTuple):
     """Is given the core's buffers, which it must not change. It must give the same effect when a run is replayed."""
 
 
-Operation = Scratch | Spend | Copy | Send | Receive | Access | AwaitAccesses | Pop | Push | Call
+Operation = (
+    Scratch | Spend | Copy | SideBySide | Send | Multicast | Receive | Access | AwaitAccesses | Pop | Push | Call
+)

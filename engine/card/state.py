@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from meshwright.engine.card.agenda import Agenda, Saveable
 from meshwright.engine.card.commands import Dispatch, Request
-from meshwright.engine.card.memory import Memory
+from meshwright.engine.card.memory import Hollow, Memory
 from meshwright.engine.card.noc import Noc
 from meshwright.engine.card.operations import Array, Operation
 from meshwright.engine.diagnostics import Diagnostic
@@ -96,10 +96,10 @@ class Core(Saveable):
 class State(Saveable):
     """A saved state is a checkpoint."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, moves_data: bool = True) -> None:
         self.agenda = Agenda()
         self.noc = Noc(target.card)
-        self.memory = Memory(target)
+        self.memory = Memory(target) if moves_data else Hollow(target)
         self.cores = [Core(number) for number in range(target.num_cores)]
         self.tickets = 0
         self.results: dict[int, Any] = {}
@@ -119,7 +119,10 @@ class State(Saveable):
 
     @property
     def nbytes(self) -> int:
-        records = len(self.agenda.events) + len(self.results) + len(self.noc.flits) // 4 + len(self.cores) * 10
+        packets = sum(map(len, self.noc.due.values()))
+        records = (
+            len(self.agenda.events) + packets + len(self.results) + len(self.noc.flits) // 4 + len(self.cores) * 10
+        )
         return records * _BYTES_PER_RECORD + sum(array.nbytes for array in self.memory.arrays())
 
     def shared_bytes(self, earlier: State) -> int:

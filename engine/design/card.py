@@ -26,7 +26,7 @@ from meshwright.engine.design.fields import (
     one_of,
 )
 from meshwright.engine.diagnostics import DiagnosticError, suggest
-from meshwright.engine.tensors.types import BufferType, DataType, MemoryLayout, Rules
+from meshwright.engine.tensors.types import BufferType, DataType, MemoryLayout, Orientation, Rules
 
 
 class GroupName(Reference):
@@ -64,6 +64,12 @@ def _both_ways(value: Any) -> Any:
 
 Lines = Annotated[str, PlainValidator(one_of("a line of PEs", "row", "column")), Schema({"enum": ["row", "column"]})]
 Integers = Annotated[tuple[Integer, ...], BeforeValidator(listed, json_schema_input_type=Integer | list[Integer])]
+TensorNames = Annotated[
+    tuple[TensorName, ...], BeforeValidator(listed, json_schema_input_type=TensorName | list[TensorName])
+]
+Runtime = Annotated[
+    str, PlainValidator(one_of("a runtime", "ttnn", "komorebi")), Schema({"enum": ["ttnn", "komorebi"]})
+]
 CollectiveName = Annotated[str, PlainValidator(one_of("a collective", *SIGNATURES)), Schema({"enum": list(SIGNATURES)})]
 Algorithm = Annotated[str, PlainValidator(one_of("an algorithm", *ALGORITHMS)), Schema({"enum": list(ALGORITHMS)})]
 Function = Annotated[str, PlainValidator(one_of("a reduction", *FUNCTIONS)), Schema({"enum": list(FUNCTIONS)})]
@@ -79,11 +85,17 @@ class Group(Table):
     size: Pair | None = None
     cores: Array | None = None
 
+    @property
+    def is_unpinned(self) -> bool:
+        return self.size is not None and self.at is None
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        forms = (["run"], ["rows"], ["panel"], ["rows", "panel"], ["at", "size"], ["cores"])
+        forms = (["run"], ["rows"], ["panel"], ["rows", "panel"], ["at", "size"], ["size"], ["cores"])
         if self.given(*type(self).model_fields) not in forms:
-            raise ValueError("a group is one of: run = [FIRST, COUNT]; rows, a panel or both; at with size; cores")
+            raise ValueError(
+                "a group is one of: run = [FIRST, COUNT]; rows, a panel or both; size, with or without at; cores"
+            )
         return self
 
 
@@ -96,6 +108,8 @@ class Tensor(Table):
     buffer: Annotated[BufferType, _named(BufferType)] | None = None
     layout: Annotated[MemoryLayout, _named(MemoryLayout)] | None = None
     grid: Pair | None = None
+    shard_shape: Pair | None = None
+    orientation: Annotated[Orientation, _named(Orientation)] | None = None
     collapse: tuple[tuple[StrictInt, StrictInt], ...] | None = None
     rules: Annotated[Rules, _named(Rules)] | None = None
     attribute: str | None = None
@@ -111,7 +125,8 @@ class Tensor(Table):
     def _check(self) -> Self:
         if len(places := self.given("group", "at", "fills")) > 1:
             raise ValueError(f"a tensor has one place, and this has {' and '.join(places)}")
-        if self.attribute and (twice := self.given("dtype", "tiled", "buffer", "layout", "grid", "collapse")):
+        twice = self.given("dtype", "tiled", "buffer", "layout", "grid", "shard_shape", "orientation", "collapse")
+        if self.attribute and twice:
             raise ValueError(f"the attribute says what {twice[0]} is; leave one of them out")
         if self.pes and not self.fills:
             raise ValueError("pes names a part of the region that a tensor fills, so it needs fills")
@@ -132,6 +147,9 @@ class CommandStep(CardStep):
     group: GroupName | None = None
     queued_cores: Integer | None = None
     args: Annotated[Integers, Field(max_length=MAX_ARGUMENTS)] = ()
+    reads: TensorNames | None = None
+    writes: TensorNames | None = None
+    circular_buffers: Integer | None = None
     exclusive: StrictBool = False
     wait: StrictBool = True
 
@@ -167,6 +185,17 @@ class ReshardStep(_MoveStep):
     to: TensorName
 
 
+class StreamStep(Step):
+    """Passes a tensor through the circular buffers of a group, a block at a time, as a matmul does its operands."""
+
+    stream: TensorName
+    group: GroupName
+    blocks: Integer
+    by: Lines | None = None
+    noc: Integer | None = None
+    wait: StrictBool = True
+
+
 _NEEDED_KEYS = {"barrier": ["group"], "combine": ["tensor", "operand"], "send": ["tensor", "peer"]}
 
 
@@ -179,6 +208,7 @@ class CollectiveStep(_MoveStep):
     operand: TensorName | None = None
     group: GroupName | None = None
     by: Lines | None = None
+    dim: Integer | None = None
     root: Integer | None = None
     peer: Integer | None = None
     function: Function | None = None
@@ -192,6 +222,7 @@ class CollectiveStep(_MoveStep):
         if missing := [key for key in needs if getattr(self, key) is None]:
             raise ValueError(f"{name} needs {' and '.join(missing)}")
         takes = {"root": signature.is_rooted, "function": signature.combines, "to": name != "barrier"}
+        takes["dim"] = name == "allgather"
         takes |= {key: key in needs for key in ("tensor", "operand", "peer")}
         if extra := self.given(*(key for key, is_taken in takes.items() if not is_taken)):
             raise ValueError(f"{name} takes no {extra[0]}")
@@ -213,5 +244,6 @@ STEPS: dict[str, type[Step]] = {
     "load": LoadStep,
     "reshard": ReshardStep,
     "collective": CollectiveStep,
+    "stream": StreamStep,
     "fetch": FetchStep,
 }

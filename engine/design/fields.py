@@ -146,7 +146,7 @@ class TargetName(Text):
             raise ValueError("expected the name of a target, or of its file")
 
     def with_files(self, moved: Callable[[str], str]) -> str:
-        return moved(self) if self.lower().endswith(".toml") else self
+        return moved(self) if self.lower().endswith((".toml", ".yaml", ".yml")) else self
 
 
 class Reference(Text):

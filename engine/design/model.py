@@ -57,7 +57,8 @@ from meshwright.engine.files.toml_text import TomlText
 from meshwright.engine.image.orientations import TURNS, Orientation
 from meshwright.engine.sdks.names import Sdk, named_sdk, parse_sdk
 from meshwright.engine.targets import Target, find_target
-from meshwright.engine.targets.lookup import placed, table_target
+from meshwright.engine.targets.fields import placed
+from meshwright.engine.targets.lookup import table_target
 
 FORMAT = 1
 SUFFIX = ".mesh.toml"
@@ -269,6 +270,7 @@ class Design(Table):
     format: Annotated[Literal[1], BeforeValidator(_format)] = 1
     target: TargetName = TargetName("wse3")
     sdk: Annotated[Sdk, BeforeValidator(_sdk)] | None = None
+    runtime: card.Runtime | None = None
     fp16_format: Fp16Format = "f16"
     libraries: Folders = ()
     dispatch_depth: Integer | None = None
@@ -321,7 +323,7 @@ class Design(Table):
     def target_named(self, name: str) -> Target:
         """Every table of `targets` is checked, so that a slip in one does not wait for the day that it is used."""
         for key, table in self.targets.items():
-            table_target(key, table, partial(self.span, "targets", key))
+            table_target(key, table, self.folder, partial(self.span, "targets", key))
         target = find_target(name, self.targets, self.folder)
         target.need_grid()
         return target

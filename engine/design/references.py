@@ -82,6 +82,9 @@ def rebase(document: Document, old_folder: Path) -> None:
         return os.path.relpath(old_folder.resolve() / name, document.path.parent.resolve())
 
     rewrite(document, lambda _, text: text.with_files(moved))
+    for name, table in document.design.targets.items():
+        if isinstance(table.get("descriptor"), str):
+            document.set(("targets", name, "descriptor"), moved(table["descriptor"]))
 
 
 def _rewritten(raw: Any, model: Any, keys: Keys, change: Rewrite) -> Any:

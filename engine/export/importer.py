@@ -11,20 +11,23 @@ from typing import Any
 
 import numpy as np
 
+from meshwright.engine.compile.compiler import compile_design
 from meshwright.engine.compile.problems import Problems
 from meshwright.engine.compile.regions import LaidPort, LaidRegion, lay_region
 from meshwright.engine.compile.step_values import Array, read_symbol
 from meshwright.engine.design.expressions import loaded_files, parse
 from meshwright.engine.design.fields import Keys
+from meshwright.engine.design.file import parse_design
 from meshwright.engine.design.functions import TYPES, type_name
 from meshwright.engine.design.lock import load_lock, lock_of, lock_path
 from meshwright.engine.design.model import DEFAULT_BUFFER, FORMAT, Beside, Design, color_label
 from meshwright.engine.design.names import free_name, identifier
 from meshwright.engine.design.notation import format_ranges, format_route
 from meshwright.engine.design.scope import Scope
-from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Span, error, warning
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Span, error, plural, warning
 from meshwright.engine.export.import_folding import fold, products
 from meshwright.engine.export.memcpy.importing.program import ImportedProgram
+from meshwright.engine.export.mlir_import import ImportedModule
 from meshwright.engine.export.stored_arrays import StoredArrays
 from meshwright.engine.files.formats import UnusableFile
 from meshwright.engine.files.saving import write_atomically
@@ -46,6 +49,8 @@ def import_script(script: Path | str, args: Sequence[str], output: Path | str, f
     """The design names the script's kernels where they are. Its arrays go in a folder beside it."""
     script, output = Path(script), Path(output).absolute()
     _refuse_to_overwrite([output], force)
+    if script.suffix.lower() == ".mlir":
+        return _import_module(script, output)
     load_lock(output)  # which refuses a lock of a newer format
     here, arrays = Span(str(script.absolute())), StoredArrays(output)
     with _recording() as (compiled, made), recording() as records:
@@ -79,12 +84,27 @@ def import_script(script: Path | str, args: Sequence[str], output: Path | str, f
     text = "".join(f"# {each}\n" for each in remarks) + spell_document(document)
     _refuse_to_overwrite([path for path, content in arrays.files.items() if _differs(path, content)], force)
     files = {**arrays.files, lock_path(output): lock_of(image).text().encode(), output: text.encode(errors="replace")}
+    _write(files)
+    return warnings
+
+
+def _import_module(path: Path, output: Path) -> list[Diagnostic]:
+    """A module may hold what ttnn would refuse. Its design is written all the same, to be mended."""
+    module = ImportedModule(path)
+    remarks = [f"Imported from {spell(path.name)[1:-1]}.", *module.remarks]
+    text = "".join(f"# {each}\n" for each in remarks) + spell_document(module.document)
+    errors = [each for each in compile_design(parse_design(text, output)).diagnostics if each.is_error]
+    _write({output: text.encode(errors="replace")})
+    message = f"the design has {plural(len(errors), 'error')}, which `meshwright check` lists"
+    return module.warnings + [warning("import-errors", message, Span(str(output)))] * bool(errors)
+
+
+def _write(files: dict[Path, bytes]) -> None:
     try:
         for path, content in files.items():
             write_atomically(path, content)
     except DiagnosticError as fault:
         raise UnusableFile(*fault.diagnostics) from None
-    return warnings
 
 
 def _differs(path: Path, content: bytes) -> bool:

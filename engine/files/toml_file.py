@@ -34,10 +34,10 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
         raise _unusable("unreadable-file", f"cannot read it: {problem.strerror}", path) from None
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     """With its line endings, and its byte order mark if it has one."""
     try:
-        return read_bytes(path).decode("utf-8")
+        return read_bytes(path, limit).decode("utf-8")
     except UnicodeDecodeError as problem:
         line = problem.object.count(b"\n", 0, problem.start) + 1
         raise _unusable(

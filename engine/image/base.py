@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import ClassVar
 
 from meshwright.engine.diagnostics import Diagnostic, has_errors
-from meshwright.engine.geometry import Rect
+from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.image.groups import CoreRun, Group
-from meshwright.engine.image.placed import PlacedGroup, PlacedRegion, PlacedTensor
+from meshwright.engine.image.placed import Phase, PlacedGroup, PlacedRegion, PlacedTensor
 from meshwright.engine.image.program import Program
 from meshwright.engine.image.routes import Route
 from meshwright.engine.sdks.names import Sdk
@@ -65,6 +65,14 @@ class Image(ABC):
     def vendors_verdict(self) -> str:
         """Of one with no errors: which releases of the vendor's tools would take it, where we know their rules."""
         return ""
+
+    @property
+    def phases(self) -> tuple[Phase, ...]:
+        return (Phase((), self.tensors),)
+
+    def bytes_at(self, pe: Point, step: str | None = None) -> dict[str, int]:
+        """What a PE's memory holds during a step, or else when it is fullest."""
+        return self.phases[0].bytes_at(pe)
 
     def program(self, x: int, y: int) -> Program | None:
         return None

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.targets import Target
+from meshwright.engine.targets.chips import translated
 
 
 class CoreRun(NamedTuple):
@@ -48,7 +49,8 @@ class Group:
     def rectangle(cls, target: Target, rect: Rect) -> Group:
         if min(rect.width, rect.height) < 1 or rect.intersect(Rect(0, 0, target.width, target.height)) != rect:
             place = f"{rect.width}x{rect.height} at {Point(rect.x, rect.y)}"
-            raise ValueError(f"{place} is not inside the {target.width}x{target.height} of {target.name}")
+            hint = translation_hint(target, Point(rect.x, rect.y))
+            raise ValueError(f"{place} is not inside the {target.width}x{target.height} of {target.name}{hint}")
         return cls((rect,), target.width)
 
     @classmethod
@@ -70,6 +72,31 @@ class Group:
         _check_distinct("core", listed)
         cells = (Rect(core % target.width, core // target.width, 1, 1) for core in listed)
         return cls(_merged(_merged(cells)), target.width)
+
+    @classmethod
+    def at_points(cls, target: Target, points: Sequence[Point]) -> Group:
+        """Ranked in the order given."""
+        for x, y in points:
+            cls.rectangle(target, Rect(x, y, 1, 1))
+        return cls.selection(target, [y * target.width + x for x, y in points])
+
+    def by_columns(self) -> Group:
+        """The same PEs, ranked column by column through each block."""
+        columns = (Rect(x, block.y, 1, block.height) for block in self.blocks for x in range(block.x, block.right))
+        return Group(_merged(columns), self.row_length)
+
+    def within(self, rect: Rect) -> Group:
+        """Raises ValueError if nothing is left."""
+        if not (blocks := tuple(part for block in self.blocks if (part := block.intersect(rect)).area)):
+            raise ValueError(f"none of its cores is among the {rect.width}x{rect.height} that can be used")
+        return Group(blocks, self.row_length)
+
+    def lines(self, by: str) -> tuple[tuple[int, ...], ...]:
+        """Its cores in each `row` or `column` that it has any of, in the order of their ranks."""
+        lines: dict[int, list[int]] = {}
+        for (x, y), core in zip(self, self.cores, strict=True):
+            lines.setdefault(y if by == "row" else x, []).append(core)
+        return tuple(map(tuple, lines.values()))
 
     def __len__(self) -> int:
         return sum(block.area for block in self.blocks)
@@ -114,6 +141,15 @@ class Group:
                 return before + (point[1] - block.y) * block.width + point[0] - block.x
             before += block.area
         return None
+
+
+def translation_hint(target: Target, place: Point) -> str:
+    """For the end of a message about a place that is off a card, where it may have been copied from a log."""
+    cores = Rect(0, 0, target.width, target.height)
+    if target.is_card and not cores.contains(place):
+        for core in (core for core in cores.points() if translated(target.architecture, core) == place):
+            return f"; as translated coordinates, {place} is the core at {core}"
+    return ""
 
 
 def check_run(first: int, count: int, cores: int) -> None:

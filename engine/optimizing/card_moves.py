@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any
 
+from meshwright.engine.card.noc import hops
 from meshwright.engine.design.fields import Keys
 from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.image.base import Image
@@ -26,6 +27,8 @@ def moves(image: Image, names: Sequence[str], random: Random) -> Iterator[dict[K
     taken, count = _others(cores, name), len(cores[name])
     shapes = [(across, count // across) for across in range(1, width + 1) if count % across == 0]
     shapes = [shape for shape in shapes if shape[1] <= image.target.height]
+    if random.random() < 0.5 and count == len(image.target.card.banks) == len(near := _beside_banks(image, taken)):
+        yield _listed(name, near, width)
     way = random.choice(("rectangle", "rectangle", "snake", "snake", "turn")) if shapes else "turn"
     for _ in range(_OFFERS):
         if way == "turn":  # part of the order is turned round
@@ -38,7 +41,21 @@ def moves(image: Image, names: Sequence[str], random: Random) -> Iterator[dict[K
         if way == "rectangle" and taken.isdisjoint(chosen):
             yield _written(name, {"at": list(rect[:2]), "size": list(rect[2:])})
         elif count <= _MOST_LISTED and taken.isdisjoint(chosen):
-            yield _written(name, {"cores": [y * width + x for x, y in chosen]})
+            yield _listed(name, chosen, width)
+
+
+def _beside_banks(image: Image, taken: set[Point]) -> list[Point]:
+    """For each bank, the free core that its answers reach soonest. It suits readers of a tensor sharded in DRAM."""
+    spec, chosen = image.target.card, list[Point]()
+    free = {core: spec.tile(core.y * image.width + core.x) for core in spec.compute_grid.points() if core not in taken}
+    for tile, _ in spec.banks[: len(free)]:
+        chosen.append(min(free, key=lambda core: hops(spec, 0, tile, free[core])))
+        del free[chosen[-1]]
+    return chosen
+
+
+def _listed(name: str, cores: Sequence[Point], width: int) -> dict[Keys, Any]:
+    return _written(name, {"cores": [y * width + x for x, y in cores]})
 
 
 def _written(name: str, table: dict[str, Any]) -> dict[Keys, Any]:

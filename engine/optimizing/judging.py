@@ -9,6 +9,8 @@ from itertools import pairwise
 from pathlib import Path
 from random import Random
 
+import numpy as np
+
 from meshwright.engine.compile.compiler import compile_design
 from meshwright.engine.compile.rects import union
 from meshwright.engine.compile.wires import Path as Lane
@@ -53,10 +55,16 @@ def judge(path: Path, trial: Trial, max_cycles: int | None) -> Verdict:
         hops=result.hops,
         traffic=dict(_traffic(image, result)),
         is_checked=bool(result.checked),
-        unchecked=digest_of(*(value for name, value in result.values.items() if name not in result.checked)),
+        unchecked=_unchecked(result),
         reversed_lanes=frozenset(name for name in design.connections if design.span("connections", name) in turned),
         crossings=sum(each.code == "route-crosses-region" for each in image.diagnostics),
     )
+
+
+def _unchecked(result: Result) -> str:
+    """A command with no result gives a zero for each run of its group, and a move may change how many those are."""
+    values = (value for name, value in result.values.items() if name not in result.checked)
+    return digest_of(*(value if np.any(value) else 0 for value in values))
 
 
 def _design(path: Path, layout: Layout) -> Design:
@@ -65,14 +73,18 @@ def _design(path: Path, layout: Layout) -> Design:
     return document.design
 
 
+def _is_as_sound(moved: Image, image: Image) -> bool:
+    """A move may bring no warning of its own, such as one of a layout that ttnn would refuse."""
+    return moved.ok and len(moved.diagnostics) <= len(image.diagnostics)
+
+
 def _best_draft(path: Path, trial: Trial, random: Random) -> Layout | None:
     design, base = _design(path, trial.base), trial.base
     if trial.groups:
         image = compile_design(design)
         moved = (Layout({**base.edits, **edits}, base.lock) for edits in card_moves.moves(image, trial.groups, random))
-        return next(
-            (each for each in moved if each.digest not in trial.known and compile_design(_design(path, each)).ok), None
-        )
+        new = (each for each in moved if each.digest not in trial.known)
+        return next((each for each in new if _is_as_sound(compile_design(_design(path, each)), image)), None)
     drafts = []
     for _ in range(_DRAFTS):
         lock, effort = wafer_moves.move(design, trial, random)

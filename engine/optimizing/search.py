@@ -29,7 +29,7 @@ _ROUND = 8
 @dataclass(frozen=True)
 class Request:
     unpin: bool = False
-    """Whether pinned regions and paths may move, and a card's groups."""
+    """Whether pinned regions, paths and groups may move."""
     only: Sequence[str] | None = None
     """The regions or groups that may move; None for all."""
     values: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -120,8 +120,8 @@ class Search:
         wanted = {*design.regions, *design.groups} if request.only is None else {*request.only}
         if not isinstance(image, WaferImage):
             groups = tuple(name for name in card_moves.movable(image) if name in wanted)
-            self.held = [] if request.unpin else list(groups)
-            return {}, (), groups if request.unpin else ()
+            self.held = [] if request.unpin else [name for name in groups if not design.groups[name].is_unpinned]
+            return {}, (), tuple(name for name in groups if name not in self.held)
         regions = (
             () if image.memcpy or not (design.connections or design.streams) else sorted(wanted & {*design.regions})
         )

@@ -21,10 +21,12 @@ class Link(NamedTuple):
     """Cycles that wavelets waited because another color had the link."""
     blocked: int
     """Cycles that wavelets waited because the receiver had no room, or did not take them."""
+    label: str = ""
+    """If its PE and direction do not name it."""
 
     @property
     def name(self) -> str:
-        return f"{self.pe} {str(self.toward.name).lower()}"
+        return self.label or f"{self.pe} {str(self.toward.name).lower()}"
 
     @property
     def stalls(self) -> int:
@@ -49,6 +51,7 @@ class Cost(NamedTuple):
 class Bound(StrEnum):
     COMPUTE = "compute"
     LINK = "link"
+    MEMORY = "memory"
     LATENCY = "latency"
     HOST = "host"
 
@@ -106,6 +109,8 @@ class Profile(NamedTuple):
     load: Load = Load()
     work_by_line: tuple[tuple[Span, float], ...] = ()
     """The share of every line that has a noticeable one."""
+    unit: str = "wavelets"
+    """What links carry."""
 
     @property
     def shares(self) -> Counter[Bound]:
@@ -135,7 +140,7 @@ class Profile(NamedTuple):
             said.append(f"{self._share(line)} of the cores' work is on {line.span.brief}, in {line.name}.")
         elif self.bound is Bound.LINK and self.links:
             link = max(self.links, key=lambda each: (each.wavelets, each.contended))
-            said.append(f"The link {link.name} carries {link.wavelets:,} wavelets.")
+            said.append(f"The link {link.name} carries {link.wavelets:,} {self.unit}.")
         if self.load.flops:
             share = self.flops_a_cycle / self.load.peak
             said.append(
@@ -179,7 +184,7 @@ class Profile(NamedTuple):
                 for each in self.tasks
             ],
             "Links (stall cycles)": [
-                Row(each.name, each.stalls, "", f"{each.cause}  {each.wavelets:,} wavelets".strip(), pe=each.pe)
+                Row(each.name, each.stalls, "", f"{each.cause}  {each.wavelets:,} {self.unit}".strip(), pe=each.pe)
                 for each in self.links
             ],
         }
@@ -209,7 +214,9 @@ class Profile(NamedTuple):
             **{
                 name: list(map(plain, getattr(self, name))) for name in ("path", "lines", "functions", "tasks", "hints")
             },
-            "links": [plain(each) | {"toward": str(each.toward.name).lower()} for each in self.links],
+            "links": [
+                plain(each) | {"toward": str(each.toward.name).lower(), "label": each.name} for each in self.links
+            ],
             "figures": figures,
             "changes": {key: each - earlier[key] for key, each in figures.items() if earlier and key in earlier},
         }

@@ -13,7 +13,7 @@ from meshwright.engine.diagnostics import DiagnosticError, Span, error
 from meshwright.engine.files.cache import cache_folder
 from meshwright.engine.files.toml_file import read_bytes
 from meshwright.engine.runs.profile import Profile
-from meshwright.engine.runs.simulator import Simulator, debugger_of
+from meshwright.engine.runs.simulator import Simulator
 from meshwright.engine.runs.trace_file import write_trace
 
 PROFILE_VARIABLE = "MESHWRIGHT_PROFILE"
@@ -31,19 +31,16 @@ class Recording:
     def __init__(self, simulator: Simulator[Any]) -> None:
         self._simulator = simulator
         self._program, self._trace = os.environ.get(PROFILE_VARIABLE), os.environ.get(TRACE_VARIABLE)
-        self._debugger = debugger_of(simulator)
-        if self._debugger is None and (self._program or self._trace):
-            raise DiagnosticError(error("unsupported", "--profile and --trace are not supported on cards"))
-        if self._debugger and (self._trace or (self._program and simulator.image.bounds.area <= FULLY_TRACED_PES)):
-            self._debugger.trace(None)
+        if self._trace or (self._program and simulator.image.bounds.area <= FULLY_TRACED_PES):
+            simulator.profiler.trace(None)
 
     def finish(self) -> None:
-        if self._debugger and self._program:
-            profile = self._debugger.profile()
+        if self._program:
+            profile = self._simulator.profiler.profile()
             print(profile.text(earlier := _earlier(profile, self._program)))
             profiles.append(profile.to_json(earlier))
-        if self._debugger and self._trace:
-            write_trace(self._debugger.tracks(None, self._simulator.cycle), Path(self._trace))
+        if self._trace:
+            write_trace(self._simulator.profiler.tracks(None, self._simulator.cycle), Path(self._trace))
 
 
 def figures_in(report: Path) -> dict[str, int]:

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 from meshwright.engine.diagnostics import Diagnostic
 from meshwright.engine.geometry import Point
 from meshwright.engine.runs.breakpoints import Breakpoint, Stop
-from meshwright.engine.runs.profile import Profile
+from meshwright.engine.runs.profile import Link, Profile
 from meshwright.engine.runs.views import Entry, Frame, Inspection, Look, Subject, Track, Watch
 
 SEED_VARIABLE = "MESHWRIGHT_SEED"
@@ -33,6 +33,16 @@ class Checkpoint(Protocol):
     def nbytes(self) -> int: ...
 
 
+class Profiler(Protocol):
+    def trace(self, pes: Sequence[Point] | None) -> None:
+        """Logs the tasks and operations of these PEs, or of all, from now on."""
+
+    def tracks(self, pes: Sequence[Point] | None, end: int) -> list[Track]:
+        """What is still under way is shown up to cycle `end`."""
+
+    def profile(self, with_path: bool = True) -> Profile: ...
+
+
 class Simulator(Protocol[CommandT]):
     """Deterministic: the same commands, submitted at the same cycles, give the same state."""
 
@@ -45,6 +55,11 @@ class Simulator(Protocol[CommandT]):
 
     @property
     def heat_maps(self) -> tuple[str, ...]: ...
+
+    @property
+    def profiler(self) -> Profiler: ...
+
+    def hottest_link(self) -> Link | None: ...
 
     def submit(self, command: CommandT) -> int:
         """Starts a command and returns its ticket. Tickets count up from 0."""
@@ -91,14 +106,6 @@ class Debugger(Protocol):
 
     def trail(self, subject: Subject, cycle: int, replay: Callable[[int], int]) -> Entry:
         """Where the value at a cycle came from. `replay` runs up to a cycle from an earlier one, which it returns."""
-
-    def trace(self, pes: Sequence[Point] | None) -> None:
-        """Logs the tasks and operations of these PEs, or of all, from now on."""
-
-    def tracks(self, pes: Sequence[Point] | None, end: int) -> list[Track]:
-        """What is still under way is shown up to cycle `end`."""
-
-    def profile(self, with_path: bool = True) -> Profile: ...
 
 
 def debugger_of(simulator: Simulator[Any]) -> Debugger | None:

@@ -84,8 +84,8 @@ class Watcher:
         self._stale = False
         self._traces_all = simulator.image.bounds.area <= FULLY_TRACED_PES
         """If not, only the PEs on the timeline are traced, from when they are put there."""
-        if self._debugger and self._traces_all:
-            self._debugger.trace(None)
+        if self._traces_all:
+            simulator.profiler.trace(None)
         self._send(Attached(simulator.image, simulator.heat_maps))
         self._publish()
         atexit.register(self._linger)
@@ -155,8 +155,8 @@ class Watcher:
             self._pilot.order(Pause())
             self._history.seek(self._history.furthest)
         elif isinstance(order, Look):
-            if self._debugger and not self._traces_all and order.timeline != self._look.timeline:
-                self._debugger.trace(order.timeline)
+            if not self._traces_all and order.timeline != self._look.timeline:
+                self._simulator.profiler.trace(order.timeline)
                 self._pilot.skips_nothing = bool(order.timeline)
             self._look = order
         elif isinstance(order, Explain):
@@ -179,14 +179,15 @@ class Watcher:
         elif simulator.cycle == furthest:
             state = State.FAILED if has_errors(diagnostics) else State.FINISHED
         update = Update(state, simulator.cycle, furthest, simulator.frame(look), simulator.inspect(look), diagnostics)
-        update = update._replace(stop=pilot.stop, refused=tuple(pilot.refused.items()))
+        update = update._replace(
+            stop=pilot.stop,
+            refused=tuple(pilot.refused.items()),
+            tracks=tuple(simulator.profiler.tracks(look.timeline, furthest)),
+            profile=simulator.profiler.profile(look.path and not pilot.moving) if look.profile else None,
+        )
         if debugger := self._debugger:
-            update = update._replace(
-                watches=tuple(debugger.watch(each, look.hex) for each in look.watches),
-                tracks=tuple(debugger.tracks(look.timeline, furthest)),
-                profile=debugger.profile(look.path and not pilot.moving) if look.profile else None,
-                trail=self._trail,
-            )
+            watches = tuple(debugger.watch(each, look.hex) for each in look.watches)
+            update = update._replace(watches=watches, trail=self._trail)
         self._send(update)
         now = time.monotonic()
         self._stale, self._next_frame = False, now + max(_FRAME_SECONDS, 4 * (now - started))

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from meshwright.engine.card.commands import Fetch, Outcome, Store
+from meshwright.engine.card.collectives import InLines
+from meshwright.engine.card.commands import Fetch, Outcome
 from meshwright.engine.card.machine import Card
 from meshwright.engine.card.memory import core_point
 from meshwright.engine.card.operations import Array
 from meshwright.engine.card.transfers import Resident
 from meshwright.engine.compile.card.compiler import as_tensor, tensor_data
+from meshwright.engine.compile.card.lifetimes import waves
 from meshwright.engine.compile.card.places import Places
-from meshwright.engine.compile.card.planner import PlannedStep, Planner
+from meshwright.engine.compile.card.planned import PlannedStep
+from meshwright.engine.compile.card.planner import Planner
 from meshwright.engine.compile.problems import Problems
 from meshwright.engine.compile.step_values import difference, require_true, tolerance
 from meshwright.engine.design.card import CardStep, FetchStep, LoadStep
@@ -26,9 +31,10 @@ from meshwright.engine.geometry import Point
 from meshwright.engine.image.base import Image
 from meshwright.engine.runs import watcher
 from meshwright.engine.runs.run import Run
-from meshwright.engine.steps.card_commands import commands_of, lazy_plan
+from meshwright.engine.steps.card_commands import commands_of, lazy_plan, making_room
 from meshwright.engine.steps.python_files import PythonFiles
 from meshwright.engine.steps.result import Result
+from meshwright.engine.tensors.layout import padded
 
 
 def run_card(design: Design, image: Image, max_cycles: int | None = None) -> Result:
@@ -71,16 +77,18 @@ class _Host:
         self._files = PythonFiles(design.folder)
 
     def perform(self) -> None:
-        for tensor in self.planner.residents():
-            text, span = self.design.tensors[tensor.name].data, self.design.span("tensors", tensor.name)
-            self._store(tensor, None if text is None else tensor_data(self.scope, text, tensor.sharding, span), span)
-        for step in self.planner.steps:
-            if isinstance(step.table, FetchStep | CheckStep) or self._needs_a_value_in_flight(step):
-                self._collect()
-            self._in_flight.append((step, self._start(step)))
-            if step.waits:
-                self._collect()
-        self._collect()
+        for tensor in self.image.phases[0].tensors:
+            text = self.design.tensors[tensor.name].data
+            data = None if text is None else tensor_data(self.scope, text, tensor.sharding, tensor.span)
+            self._store(Resident.of(self.target, tensor), data, tensor.span)
+        for wave, (before, phase) in zip(waves(self.planner.steps), pairwise(self.image.phases), strict=True):
+            for store in making_room(self.target, before, phase):
+                self.run.submit(store)
+            for step in wave:
+                if isinstance(step.table, FetchStep | CheckStep) or self._needs_a_value_in_flight(step):
+                    self._collect()
+                self._in_flight.append((step, self._start(step)))
+            self._collect()
         self.failures += self.run.stop()
 
     def _needs_a_value_in_flight(self, step: PlannedStep) -> bool:
@@ -102,8 +110,8 @@ class _Host:
         self._in_flight.clear()
         for step, outcomes in ended:
             if isinstance(step.table, LoadStep) and step.source:
-                for bank in step.source.holders:
-                    self.run.submit(Store(bank, step.source.name, None))
+                for store in step.source.frees():
+                    self.run.submit(store)
             value = self._contents(step.result) if step.result else np.array([each.result for each in outcomes])
             if outcomes:
                 self._note(step, outcomes)
@@ -119,11 +127,10 @@ class _Host:
         cores, finished = [core for each in outcomes for core in each.cores], max(each.finished for each in outcomes)
         cycles = finished - outcomes[0].started
         facts = [f"{plural(cycles, 'cycle')} on {plural(len(cores), 'core')}"]
-        if step.collective and step.collective.has_algorithms:
-            facts.append(f"by {step.collective.algorithm_for(len(cores))}")
-        if step.handler == "read":
-            pages, page_bytes, _ = step.args
-            facts.append(f"{len(cores) * pages * page_bytes / cycles * self.target.frequency_GHz:.1f} GB/s")
+        if isinstance(step.plan, InLines) and step.plan.collective.has_algorithms:
+            facts.append(f"by {step.plan.collective.algorithm_for(len(step.plan.lines[0]))}")
+        if nbytes := _dram_bytes(step):
+            facts.append(f"{nbytes / cycles * self.target.frequency_GHz:.1f} GB/s")
         elif any(each.result for each in outcomes) or step.handler in ("where", "share"):  # for these 0 is a result
             facts.append(f"results {[each.result for each in outcomes]}")
         self.cores.update(cores)
@@ -150,7 +157,19 @@ class _Host:
         return expected
 
 
+def _dram_bytes(step: PlannedStep) -> int:
+    """What a step reads from DRAM."""
+    if step.handler == "read":
+        pages, page_bytes, _ = step.args
+        return len(step.cores) * pages * page_bytes
+    if not step.source or step.source.in_l1:
+        return 0
+    sharding = step.source.sharding
+    elements = math.prod(padded(sharding.shape, sharding.layout.element_type))
+    return elements * sharding.page_bytes // math.prod(sharding.page_shape)
+
+
 def _least_precise_type(step: PlannedStep) -> str | None:
-    if step.collective and step.collective.wire is not None:
+    if getattr(step.table, "compress", False):
         return "f16"
     return step.result.sharding.layout.data_type if step.result else None

@@ -4,17 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import pairwise
 
-from meshwright.engine.card.commands import Dispatch, Plan
+import numpy as np
+
+from meshwright.engine.card.commands import Dispatch, Plan, Store
 from meshwright.engine.card.handlers import BUILT_INS, ReadPages, python_handler
 from meshwright.engine.card.machine import Card
-from meshwright.engine.card.transfers import Reshard
+from meshwright.engine.card.transfers import Relay, Reshard, Resident
+from meshwright.engine.compile.card.lifetimes import waves
 from meshwright.engine.compile.card.places import Places
-from meshwright.engine.compile.card.planner import PlannedStep, Planner
+from meshwright.engine.compile.card.planned import PlannedStep
+from meshwright.engine.compile.card.planner import Planner
 from meshwright.engine.design.card import CommandStep
 from meshwright.engine.design.model import Design
 from meshwright.engine.design.scope import Scope
 from meshwright.engine.image.base import Image
+from meshwright.engine.image.placed import CIRCULAR_BUFFERS, Phase
 from meshwright.engine.runs.simulator import Halt
 from meshwright.engine.steps.python_files import PythonFiles
 from meshwright.engine.targets import Target
@@ -26,10 +32,11 @@ def commands_of(step: PlannedStep, target: Target, python: Callable[[str, tuple[
     """`python` gives the plan of a handler that is named `FILE.py:FUNCTION`."""
 
     def plan() -> Plan:
-        if step.collective:
-            return step.collective
+        if step.plan:
+            return step.plan
         if step.source and step.result:
-            return Reshard(target, step.source, step.result, step.noc)
+            kind = Reshard if step.source.in_l1 or step.result.in_l1 else Relay
+            return kind(target, step.source, step.result, step.noc)
         assert isinstance(step.table, CommandStep)
         if step.table.command not in BUILT_INS:
             return python(step.table.command, step.args)
@@ -51,28 +58,37 @@ def _no_operations(rank: int, cores: tuple[int, ...]) -> tuple[()]:
     return ()
 
 
+def making_room(target: Target, before: Phase, phase: Phase) -> list[Store]:
+    """Frees what a phase has no more use for, and then makes its new tensors, as zeros."""
+    gone = [Resident.of(target, each) for each in before.tensors if each.name not in phase.kept]
+    new = [(Resident.of(target, each), each.span) for each in phase.tensors if each.name not in phase.kept]
+    nothing = np.zeros(0, np.uint8)
+    return [
+        *(store for tensor in gone for store in tensor.frees()),
+        *(Store(y * target.width + x, CIRCULAR_BUFFERS, None) for x, y in before.circular),
+        *(store for tensor, span in new for store in tensor.stores(None, span)),
+        *(Store(y * target.width + x, CIRCULAR_BUFFERS, nothing, size) for (x, y), size in phase.circular.items()),
+    ]
+
+
 def step_costs(design: Design, image: Image, is_wanted: Callable[[], bool]) -> Iterator[tuple[str, int]]:
-    """The cycles of each step of an image without errors, from a run on zeros that stops when it is no longer wanted.
+    """The cycles of each step of an image without errors, from a run that moves no data and stops when not wanted.
 
     It runs no Python handler, and gives no figure for one, or for a step that is in flight beside one.
     """
     planner, target = Planner(Places(Scope(design), image.target)), image.target
-    card, in_flight = Card(image, planner.depth), list[tuple[PlannedStep, list[int]]]()
-    tensors = planner.residents()
-    tensors += [step.source for step in planner.steps if step.source and step.source.name not in design.tensors]
-    for store in (store for tensor in tensors for store in tensor.stores(None)):
+    card = Card(image, planner.depth, moves_data=False)
+    for store in making_room(target, Phase((), ()), image.phases[0]):
         card.submit(store)
-    for step in planner.steps:
-        commands = commands_of(step, target, lambda *_: _no_operations)
-        in_flight.append((step, [card.submit(command) for command in commands]))
-        if not (step.waits or step is planner.steps[-1]):
-            continue
+    for wave, (before, phase) in zip(waves(planner.steps), pairwise(image.phases), strict=True):
+        for store in making_room(target, before, phase):
+            card.submit(store)
+        tickets = [list(map(card.submit, commands_of(step, target, lambda *_: _no_operations))) for step in wave]
         while (halt := card.advance(_FOREVER)) is Halt.PAUSED and is_wanted():
             pass
         if halt is not Halt.IDLE:
             return
-        is_known = not any(each.runs_python for each, _ in in_flight)
-        for each, tickets in in_flight:
-            if is_known and (outcomes := [card.result(ticket) for ticket in tickets]):
-                yield each.name, max(outcome.finished for outcome in outcomes) - outcomes[0].started
-        in_flight.clear()
+        for step, some in zip(wave, tickets, strict=True):
+            if some and not any(each.runs_python for each in wave):
+                outcomes = list(map(card.result, some))
+                yield step.name, max(outcome.finished for outcome in outcomes) - outcomes[0].started

@@ -18,6 +18,7 @@ from typing import Any
 
 from meshwright.engine.design.lock import Lock, lock_path
 from meshwright.engine.diagnostics import DiagnosticError, Span, error
+from meshwright.engine.targets import chips
 
 MAX_BYTES = 1 << 30
 
@@ -28,7 +29,7 @@ _SOURCE_NAME = re.compile(r'"([^"\n]+\.(?:csl|json))"')
 _PYTHON_IMPORT = re.compile(r"^\s*(?:from|import)\s+(\w+)", re.MULTILINE)
 _SHELL_PATH = re.compile(r"\.\./[\w./-]+")
 _LEFT_BY_RUNS = ("sim.log", "sim_stats.json", "__pycache__")
-_SUFFIXES = (".csl", ".npy", ".csv", ".toml", ".py")
+_SUFFIXES = (".csl", ".npy", ".csv", ".toml", ".py", *chips.SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -131,9 +132,11 @@ def _names_in_design(value: Any) -> Iterator[str]:
 
 
 def _names_in_source(path: Path, content: bytes) -> list[str]:
-    if path.suffix.lower() in (".npy", ".csv", ".toml", ".json"):
+    if path.suffix.lower() in (".npy", ".csv", ".json", *chips.SUFFIXES):
         return []
     text = content.decode(errors="replace")
+    if path.suffix.lower() == ".toml":
+        return [name for name in _literals(text) if name.lower().endswith(chips.SUFFIXES)]
     if path.suffix == ".py":
         return [*(f"{module}.py" for module in _PYTHON_IMPORT.findall(text)), *_names_in_design(text)]
     near = path.parent.rglob("*.csl") if _COMPUTED_IMPORT.search(text) else ()

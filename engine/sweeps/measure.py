@@ -15,13 +15,12 @@ from meshwright.engine.compile.compiler import compile_design
 from meshwright.engine.design.file import load_design
 from meshwright.engine.design.lock import load_lock
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Severity
+from meshwright.engine.image.base import Image
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.sdks.names import SDK_VARIABLE, Sdk
 from meshwright.engine.steps.run import run_steps
 from meshwright.engine.sweeps.points import Outcome, SweepPoint, Task, lost
 from meshwright.engine.sweeps.scripts import measure_script
-from meshwright.engine.wafer.debug.profile import hottest_link
-from meshwright.engine.wafer.machine import Wafer
 
 _MACHINE_FAULTS = ("too-large",)
 """Codes that another machine, or this one later, may not give."""
@@ -39,12 +38,11 @@ def measure(path: Path, point: SweepPoint, max_cycles: int | None = None) -> Out
     problem = next(map(brief, errors + warnings), None)
     if problem and any(each.code in _MACHINE_FAULTS for each in errors):
         return lost(problem)
-    programs = image.programs if isinstance(image, WaferImage) else ()
-    memory = max((program.memory_bytes for program in programs), default=None)
+    memory = _fullest(image)
     outcome = Outcome("failed", memory_bytes=memory if image.ok else None, warnings=len(warnings), problem=problem)
     if not result.ok:  # the cycles of a run that went wrong must not win a comparison
         return outcome
-    link = hottest_link(result.simulator) if isinstance(result.simulator, Wafer) else None
+    link = result.simulator.hottest_link() if result.simulator else None
     return replace(
         outcome,
         result="ok",
@@ -53,6 +51,13 @@ def measure(path: Path, point: SweepPoint, max_cycles: int | None = None) -> Out
         hottest_link=link.name if link else None,
         link_wavelets=link.wavelets if link else None,
     )
+
+
+def _fullest(image: Image) -> int | None:
+    """The bytes of the fullest PE."""
+    if isinstance(image, WaferImage):
+        return max((program.memory_bytes for program in image.programs), default=None)
+    return max(sum(image.bytes_at(core).values()) for core in image.bounds.points())
 
 
 def brief(diagnostic: Diagnostic) -> str:

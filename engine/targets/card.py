@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from enum import StrEnum
 from itertools import groupby, pairwise
 from typing import Any
 
-from meshwright.engine.geometry import Point
-from meshwright.engine.targets.fields import Check, checked, invalid, list_of, positive, whole
+from meshwright.engine.geometry import Point, Rect
+from meshwright.engine.targets.fields import Check, checked, invalid, list_of, one_of, positive, whole
 
 MAX_NOC_SIDE = 64
 
@@ -50,6 +51,14 @@ class CardSpec:
     """The dispatcher's time for one command."""
     command_cycles: int = 1051
     """An empty command's time on a core."""
+    access_cycles: int = 120
+    """For a data movement kernel to work out one read or write, and start it."""
+    l1_bytes_per_cycle: float = 28.0
+    """At which a core's L1 answers reads."""
+    alignment: int = 32
+    """Of a page in DRAM, and of what ttnn allocates anywhere."""
+    ttnn_dispatch: str = "none"
+    """Whether ttnn keeps the last `row` or `column` of cores for itself."""
 
     @property
     def panels(self) -> tuple[range, ...]:
@@ -57,10 +66,22 @@ class CardSpec:
         runs = [list(run) for _, run in groupby(range(len(self.columns)), key=lambda at: self.columns[at] - at)]
         return tuple(range(run[0], run[-1] + 1) for run in runs)
 
+    @property
+    def compute_grid(self) -> Rect:
+        """The cores that ttnn offers."""
+        kept = self.ttnn_dispatch
+        return Rect(0, 0, len(self.columns) - (kept == "column"), len(self.rows) - (kept == "row"))
+
     def tile(self, core: int) -> Point:
         """Where a core is on the NoC."""
         row, column = divmod(core, len(self.columns))
         return Point(self.columns[column], self.rows[row])
+
+
+class _Dispatch(StrEnum):
+    ROW = "row"
+    COLUMN = "column"
+    NONE = "none"
 
 
 def _place(field: str, value: Any) -> Point:
@@ -73,7 +94,8 @@ _CHECKS: dict[str, Check] = {
     **{field.name: positive for field in fields(CardSpec) if field.name.endswith("_per_cycle")},
     **dict.fromkeys(("noc_width", "noc_height"), whole(1, MAX_NOC_SIDE)),
     **dict.fromkeys(("columns", "rows"), list_of(whole(0))),
-    **dict.fromkeys(("bank_bytes", "flit_bytes", "packet_bytes", "reads_in_flight"), whole(1)),
+    **dict.fromkeys(("bank_bytes", "flit_bytes", "packet_bytes", "reads_in_flight", "alignment"), whole(1)),
+    "ttnn_dispatch": one_of(_Dispatch),
     "banks": list_of(list_of(_place, 2)),
     "host": _place,
     "reserved_bytes": whole(0),
@@ -95,6 +117,8 @@ def card_spec(base: CardSpec | None, given: Mapping[str, Any], width: int | None
             raise invalid(f"{side} is {size}, but card.{line} gives the NoC places of {listed} {line}")
         values[line] = values[line][:size]
     spec = CardSpec(**values)
+    if not spec.compute_grid.area:  # the only line of cores
+        spec = replace(spec, ttnn_dispatch="none")
     _check_places(spec)
     return spec
 

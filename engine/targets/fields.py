@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeVar
 
-from meshwright.engine.diagnostics import DiagnosticError, error, suggest
+from meshwright.engine.diagnostics import DiagnosticError, Span, error, suggest
 
 T = TypeVar("T")
 EnumT = TypeVar("EnumT", bound=StrEnum)
@@ -72,6 +72,11 @@ class InvalidField(DiagnosticError):
 
 def invalid(message: str) -> DiagnosticError:
     return DiagnosticError(error("invalid-target", message))
+
+
+def placed(problem: DiagnosticError, span: Span | None) -> DiagnosticError:
+    """The same kind of error, with a place wherever it had none."""
+    return type(problem)(*(replace(each, span=each.span or span) for each in problem.diagnostics))
 
 
 def whole(least: int, most: int = 2**63 - 1) -> Callable[[str, Any], int]:

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from meshwright.engine.diagnostics import DiagnosticError, Span
 from meshwright.engine.files.formats import refuse_newer
 from meshwright.engine.files.toml_file import nearest_span, parse_toml, read_text, spans_of, stated_format
-from meshwright.engine.targets import catalogue
-from meshwright.engine.targets.fields import InvalidField, invalid
+from meshwright.engine.targets import catalogue, chips
+from meshwright.engine.targets.fields import InvalidField, invalid, placed
 from meshwright.engine.targets.target import Target
 
 FORMAT = 1
@@ -23,12 +22,14 @@ def known_targets() -> list[Target]:
 
 
 def find_target(name: str, custom: Mapping[str, Mapping[str, Any]] | None = None, base: Path | None = None) -> Target:
-    """One of a design's `custom` tables, a `.toml` file (relative to `base`), or a name in the catalogue."""
+    """One of a design's `custom` tables, a target file or SoC descriptor (relative to `base`), or a known name."""
     for key, table in (custom or {}).items():
         if key.lower() == name.lower():
-            return table_target(key, table)
+            return table_target(key, table, base or Path())
     if name.lower().endswith(".toml"):
         return read_target((base or Path()) / name)
+    if name.lower().endswith(chips.SUFFIXES):
+        return Target(descriptor=(base or Path()) / name)
     return Target(catalogue.known_name(name, tuple(custom or ())))
 
 
@@ -41,17 +42,16 @@ def read_target(path: Path) -> Target:
     table, spans, whole_file = dict(toml.data), spans_of(toml, path), Span(str(path))
     if table.pop("format", None) != FORMAT:
         raise placed(invalid(f"a target file begins with format = {FORMAT}"), spans.get(("format",), whole_file))
-    return table_target(path.stem, table, lambda *keys: nearest_span(spans, keys) or whole_file)
+    return table_target(path.stem, table, path.parent, lambda *keys: nearest_span(spans, keys) or whole_file)
 
 
-def table_target(name: str, table: Mapping[str, Any], span_of: Callable[..., Span | None] = lambda *_: None) -> Target:
+def table_target(
+    name: str, table: Mapping[str, Any], folder: Path, span_of: Callable[..., Span | None] = lambda *_: None
+) -> Target:
     """`span_of` gives the line of a field from its keys."""
+    if isinstance(descriptor := table.get("descriptor"), str):
+        table = {**table, "descriptor": folder / descriptor}
     try:
         return Target(**{"name": name, **table})
     except DiagnosticError as problem:
         raise placed(problem, span_of(*problem.keys) if isinstance(problem, InvalidField) else span_of()) from None
-
-
-def placed(problem: DiagnosticError, span: Span | None) -> DiagnosticError:
-    """The same kind of error, with a place wherever it had none."""
-    return type(problem)(*(replace(each, span=each.span or span) for each in problem.diagnostics))

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache
+from pathlib import Path
 from typing import Any, ClassVar
 
-from meshwright.engine.diagnostics import DiagnosticError, error
+from meshwright.engine.diagnostics import DiagnosticError, Span, error
 from meshwright.engine.targets import catalogue
 from meshwright.engine.targets import fields as kinds
 from meshwright.engine.targets.card import CardSpec, card_spec
-from meshwright.engine.targets.fields import checked, invalid, list_of, one_of, positive, text, whole
+from meshwright.engine.targets.chips import harvested
+from meshwright.engine.targets.fields import checked, invalid, list_of, one_of, placed, positive, text, whole
 from meshwright.engine.targets.spec import WaferSpec, wafer_spec
 from meshwright.engine.targets.wafer import changed_wafer
 
@@ -19,7 +21,8 @@ _MAX_SIDE = 4096
 _MAX_WAFER_MEMORY = 2**16  # a PE's pointers are 16 bits wide
 _PROCESSORS_PER_CORE = 5
 _WAFERS = (kinds.Architecture.WSE2, kinds.Architecture.WSE3)
-_GRID_FIELDS = ("width", "height", "memory_bytes", "wafer", "card")
+_CARD_FIELDS = ("card", "descriptor", "harvest_mask", "dram_harvest_mask")
+_GRID_FIELDS = ("width", "height", "memory_bytes", "wafer", *_CARD_FIELDS)
 _CHECKS: dict[str, kinds.Check] = {
     **dict.fromkeys(("known_name", "model"), text),  # listed so that a misspelling of one is recognized
     **dict.fromkeys(("name", "family"), text),
@@ -29,6 +32,8 @@ _CHECKS: dict[str, kinds.Check] = {
     **dict.fromkeys(("width", "height"), whole(1, _MAX_SIDE)),
     **dict.fromkeys(("cache_sizes", "cache_lines"), list_of(whole(1))),
     **dict.fromkeys(("wafer", "card"), lambda _, table: table),
+    **dict.fromkeys(("harvest_mask", "dram_harvest_mask"), whole(0)),
+    "descriptor": lambda name, path: Path(path if isinstance(path, Path) else text(name, path)),
     "category": one_of(kinds.Category),
     "architecture": one_of(kinds.Architecture),
     "runtime": one_of(kinds.Runtime),
@@ -48,7 +53,7 @@ class _Host:
 class Target:
     """`Target("wse3", width=20)` changes a known target; `Target(name=..., category=...)` starts from nothing.
 
-    A number that is not known is 0. Invalid fields raise `DiagnosticError`.
+    With neither, it changes `HOST`. A number that is not known is 0. Invalid fields raise `DiagnosticError`.
     """
 
     Category: ClassVar = kinds.Category
@@ -83,7 +88,7 @@ class Target:
 
     def __init__(self, /, known_name: str | Target | None = None, *, model: str | None = None, **changes: Any) -> None:
         given = checked("", changes, _CHECKS)
-        base = _base(known_name, model, from_nothing=bool(given))
+        base = _base(known_name, model, given)
         values = {**(vars(base) if base else {}), **given}
         if missing := [name for name in ("name", "category") if name not in values]:
             raise invalid(f"a target that starts from no known_name needs {' and '.join(missing)}")
@@ -155,7 +160,7 @@ def _known(name: str) -> Target:
     return Target(**catalogue.entry(name))
 
 
-def _base(known_name: str | Target | None, model: str | None, from_nothing: bool) -> Target | None:
+def _base(known_name: str | Target | None, model: str | None, given: Mapping[str, Any]) -> Target | None:
     bases = {
         each if isinstance(each, Target) else _known(catalogue.known_name(text("known_name", each)))
         for each in (known_name, model)
@@ -163,9 +168,22 @@ def _base(known_name: str | Target | None, model: str | None, from_nothing: bool
     }
     if len(bases) > 1:
         raise invalid("known_name and model name different targets; give one of them")
+    if "descriptor" in given:
+        if bases:
+            raise invalid("a descriptor says which chip it is, so it takes no known_name or model")
+        return _described(given["descriptor"])
     if bases:
         return bases.pop()
-    return None if from_nothing else _known(catalogue.HOST)
+    return _known(catalogue.HOST) if given.keys().isdisjoint(("category", *_GRID_FIELDS)) else None
+
+
+def _described(path: Path) -> Target:
+    from meshwright.engine.targets.descriptor import read_descriptor  # YAML is slow to load
+
+    try:
+        return Target(**read_descriptor(path))
+    except DiagnosticError as problem:
+        raise placed(problem, Span(str(path.absolute()))) from None
 
 
 def _processor(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -176,16 +194,17 @@ def _processor(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str,
         widest = next((size for name, size in catalogue.VECTORS.items() if name in given["extensions"]), (0, 0))
         derived |= dict(zip(("vector_bytes", "vector_registers"), widest, strict=True))
     cores, threads = values.get("num_cores", 0), values.get("num_threads", 0)
-    if 0 < threads < cores:
+    if 0 < threads < cores and "num_threads" not in given:
+        derived["num_threads"] = cores
+    elif 0 < threads < cores:
         raise invalid(f"num_threads is {threads}, which is fewer than the {cores} of num_cores")
     return {name: value for name, value in derived.items() if name not in given}
 
 
 def _grid(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     is_wafer = values["category"] is kinds.Category.WAFER
-    other = "card" if is_wafer else "wafer"
-    if other in given:
-        raise invalid(f"a {values['category']} takes no {other} table")
+    for other in (name for name in (_CARD_FIELDS if is_wafer else ("wafer",)) if name in given):
+        raise invalid(f"a {values['category']} takes no {other}{' table' if other in ('card', 'wafer') else ''}")
     needed = ("memory_bytes", "frequency_GHz", *(("width", "height", "architecture") if is_wafer else ()))
     if missing := [name for name in needed if name not in values]:
         raise invalid(f"a {values['category']} needs {', '.join(missing)}")
@@ -211,7 +230,11 @@ def _wafer(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any
 
 
 def _card(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    spec = card_spec(values.get("_spec"), given.get("card", {}), given.get("width"), given.get("height"))
+    if spec := values.get("_spec"):
+        spec = replace(spec, **harvested(spec, values.get("architecture"), given))
+    elif given.keys() & {"harvest_mask", "dram_harvest_mask"}:
+        raise invalid("a mask needs a known_name or a descriptor to take its rows, columns and banks from")
+    spec = card_spec(spec, given.get("card", {}), given.get("width"), given.get("height"))
     if spec.reserved_bytes >= values["memory_bytes"]:
         raise invalid(f"memory_bytes must be more than the {spec.reserved_bytes:,} of card.reserved_bytes")
     return {"_spec": spec, "width": len(spec.columns), "height": len(spec.rows)}

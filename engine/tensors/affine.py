@@ -77,7 +77,7 @@ def collapsed_map(shape: Sequence[int], grid_rank: int, intervals: Intervals = D
     rank = len(shape)
     dims = AffineMap.identity(rank).results
     results = list(dims[-grid_rank:])
-    folded = [(begin, end) for begin, end in (_within(interval, rank) for interval in intervals) if begin < end]
+    folded = [(begin, end) for begin, end in (_within(each, rank) for each in intervals if rank) if begin < end]
     for begin, end in folded:
         if begin >= len(results):
             raise invalid(f"the interval {begin}:{end} would become result {begin}, but the grid has rank {grid_rank}")

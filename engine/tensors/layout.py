@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol
 
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, error
@@ -51,6 +51,7 @@ class TensorLayout:
     core_ranges: tuple[CoreRange, ...] = ()
     ignore_physical_layout: bool = False
     rules: Rules = Rules.NEWEST
+    _device_width: int | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def get(
@@ -70,7 +71,8 @@ class TensorLayout:
         memref = MemRef((), _element(element_type), BufferType.named(buffer_type))
         memory = None if memory_layout is None else MemoryLayout.named(memory_layout)
         draft = cls(AffineMap(0, ()), _grid(grid), memref, memory, tensor_mesh_sharding, rules=Rules.named(rules))
-        return draft._computed(tensor_shape, collapse_intervals)._placed(device_width).verified()
+        draft = replace(draft, _device_width=device_width)
+        return draft._computed(tensor_shape, collapse_intervals)._placed().verified()
 
     @classmethod
     def get_checked(cls, *parts: Any, **named: Any) -> TensorLayout:
@@ -273,7 +275,7 @@ class TensorLayout:
 
     def _computed(self, tensor_shape: Sequence[int], intervals: Intervals) -> TensorLayout:
         element = self.element_type
-        shape = padded(_positive("a tensor's shape", tensor_shape), element)
+        shape = padded(_positive("a tensor's shape", tensor_shape) if len(tensor_shape) else (), element)
         linear = collapsed_map(shape, len(self.grid.shape), intervals)
         if self.mem_layout is MemoryLayout.ND_SHARDED:
             raise invalid("nd_sharded can be read and printed, but computing its shards is not supported")
@@ -285,21 +287,27 @@ class TensorLayout:
             raise invalid("under the reference rules a tensor that is interleaved in l1 must be tiled")
         return replace(self, linear=linear).with_shard_shape(shard)
 
-    def _placed(self, device_width: int = DEFAULT_DEVICE_WIDTH) -> TensorLayout:
+    def _placed(self) -> TensorLayout:
         """Block sharding takes a rectangle, the others fill rows, and DRAM counts its banks along one row."""
         if self.rules is Rules.REFERENCE or not self.has_sharded_tensor_memory_layout:
             return replace(self, core_ranges=())
+        # Text does not say how wide its device is, but the cores that it names are on it.
+        device_width = self._device_width or max(
+            [DEFAULT_DEVICE_WIDTH, *(each.last.x + 1 for each in self.core_ranges)]
+        )
         width = self.grid.size if self.has_dram_buffer_type else device_width
         width = self.grid.shape[-1] if self.mem_layout is MemoryLayout.BLOCK_SHARDED else width
         rows, rest = divmod(self.grid.size, width)
         full = (CoreRange(Point(0, 0), Point(width - 1, rows - 1)),) if rows else ()
         partial = (CoreRange(Point(0, rows), Point(rest - 1, rows)),) if rest else ()
-        return replace(self, core_ranges=full + partial)
+        return replace(self, core_ranges=full + partial, _device_width=device_width)
 
     def _relabelled(self, before: TensorLayout, tensor_shape: Sequence[int] | None) -> TensorLayout:
         changed = self if tensor_shape is None else self._computed(tensor_shape, self.collapse_intervals)
         stays = before.core_ranges and self.has_sharded_tensor_memory_layout
-        return changed if stays and self.has_l1_buffer_type == before.has_l1_buffer_type else changed._placed()
+        if self.has_l1_buffer_type != before.has_l1_buffer_type:
+            return replace(changed, core_ranges=())._placed()
+        return changed if stays else changed._placed()
 
     def _need_tiles(self, member: str) -> None:
         if not self.is_tiled:
@@ -313,7 +321,7 @@ def padded(shape: Sequence[int], element: Element) -> tuple[int, ...]:
 
 def _sides(rank: int, element: Element) -> tuple[int, ...]:
     tile = (element.height, element.width) if isinstance(element, Tile) else ()
-    return ((1,) * rank + tile)[-rank:]
+    return ((1,) * rank + tile)[len(tile) :]
 
 
 def _in_elements(shape: Sequence[int], element: Element) -> tuple[int, ...]:

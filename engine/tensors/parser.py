@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, error
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Span, error
 from meshwright.engine.geometry import Point
 from meshwright.engine.tensors.affine import AffineMap, Operation, Term, Variable
 from meshwright.engine.tensors.layout import MAX_RANK, TensorLayout
@@ -36,33 +36,32 @@ def parse_layout(text: str, rules: str | None = None, shape: tuple[int, ...] | N
     Unless `rules` says, the text's own spelling picks the rules; text that could be either is read under the newest
     that it obeys.
     """
-    reader = _Reader(text)
+    reader = Reader(text)
     draft, written_shape = reader.document()
-    shape = shape or written_shape
+    shape = written_shape if shape is None else shape
     if len(reader.spellings) > 1:
         raise DiagnosticError(error("layout-syntax", "this text mixes the reference form with the newest"))
-    allowed = [Rules.named(rules)] if rules else list(reader.spellings) or [Rules.NEWEST, Rules.REFERENCE]
-    readings = [replace(draft, rules=each) for each in allowed]
-    layout = next((each for each in readings if not each.verify()), readings[0]).verified()
+    layout = reader.settled(draft, rules).verified()
     return ParsedLayout(layout, shape, warnings_of(layout, shape))
 
 
 def parse_map(text: str) -> AffineMap:
-    reader = _Reader(text)
+    reader = Reader(text)
     found = reader.affine_map()
     reader.expect(r"\Z", "the end of the text")
     return found
 
 
-class _Reader:
+class Reader:
     """Matches patterns in place, because `2x4xbf16` is not made of ordinary tokens."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, file: str | None = None) -> None:
+        self.text, self.file = text, file
         self.at = 0
         self.spellings: set[Rules] = set()
         self.buffers = {each.value: each for each in BufferType}
         self.layouts: dict[str, TensorLayout] = {}
+        self.ranges: dict[str, tuple[CoreRange, ...]] = {}
         self.variables: dict[str, Variable] = {}
         self.terms = 0
 
@@ -81,6 +80,8 @@ class _Reader:
 
     def fault(self, message: str, at: int | None = None) -> DiagnosticError:
         lines = self.text[: self.at if at is None else at].split("\n")
+        if self.file:
+            return DiagnosticError(error("layout-syntax", message, Span(self.file, len(lines), len(lines[-1]) + 1)))
         line = f"line {len(lines)}, " if "\n" in self.text.strip() else ""
         return DiagnosticError(error("layout-syntax", f"{line}column {len(lines[-1]) + 1}: {message}"))
 
@@ -110,14 +111,13 @@ class _Reader:
         return sizes
 
     def document(self) -> tuple[TensorLayout, tuple[int, ...] | None]:
-        layout, shape = None, None
-        while alias := self.take(rf"#({_NAME})\s*="):
-            if self.take(r"(?=#ttnn\.buffer_type)"):
-                self.buffers[alias[1]] = self.buffer()
-            else:
-                layout = self.layouts[alias[1]] = self.layout()
+        shape = None
+        while self.take(rf"(?=#{_NAME}\s*=)"):
+            if not self.definition():
+                self.layout()  # for its error
+        layout = next(reversed(self.layouts.values()), None)
         if self.take(r"tensor\s*<"):
-            shape = self.sizes(r"\s*x")
+            shape = self.tensor_shape()
             self.element()
             self.expect(",")
             layout = self.layout()
@@ -128,6 +128,32 @@ class _Reader:
             layout = self.layout()
         self.expect(r"\Z", "the end of the text")
         return layout, shape
+
+    def definition(self) -> bool:
+        """Reads `#alias = ...`. If that is no layout and no part of one, it stops after the `=`, and gives False."""
+        name = self.expect(r"#([\w.$]+)\s*=", "an alias and '='")[1]
+        other = self.take(r"(?=#(\w+)(?![\w.]))")
+        if self.take(r"(?=#ttnn\.buffer_type\b)"):
+            self.buffers[name] = self.buffer()
+        elif self.take(r"(?=#ttnn\.core_range_set\b)"):
+            self.ranges[name] = self.core_ranges()
+        elif self.take(r"(?=#ttnn\.core_range\b)"):
+            self.ranges[name] = self.core_range()
+        elif self.take(r"(?=#ttnn\.ttnn_layout\b)") or (other and other[1] in self.layouts):
+            self.layouts[name] = self.layout()
+        else:
+            return False
+        return True
+
+    def settled(self, draft: TensorLayout, rules: str | None) -> TensorLayout:
+        """Under the given rules, or those of the text's spelling, or else the newest that it obeys."""
+        allowed = [Rules.named(rules)] if rules else sorted(self.spellings) or [Rules.NEWEST, Rules.REFERENCE]
+        readings = [replace(draft, rules=each) for each in allowed]
+        return next((each for each in readings if not each.verify()), readings[0])
+
+    def tensor_shape(self) -> tuple[int, ...]:
+        """That of a scalar has no sizes."""
+        return self.sizes(r"\s*x") if self.take(r"(?=[0-9])") else ()
 
     def layout(self) -> TensorLayout:
         if not self.take(r"#ttnn\.ttnn_layout\s*<"):
@@ -207,17 +233,20 @@ class _Reader:
 
     def core_ranges(self) -> tuple[CoreRange, ...]:
         self.spellings.add(Rules.NEWEST)
-        self.expect(r"(?:#ttnn\.core_range_set)?<\s*\[", "a set of core ranges")
+        if not self.take(r"(?:#ttnn\.core_range_set)?<\s*\["):
+            return self.alias(self.ranges, "a set of core ranges")
         ranges = self.listed(self.core_range, r"\]")
         self.expect(">")
-        return tuple(ranges)
+        return tuple(each for some in ranges for each in some)
 
-    def core_range(self) -> CoreRange:
-        start = self.expect(r"(?:#ttnn\.core_range)?<", "a core range").start()
+    def core_range(self) -> tuple[CoreRange, ...]:
+        if not (opened := self.take(r"(?:#ttnn\.core_range)?<")):
+            return self.alias(self.ranges, "a core range")
+        start = opened.start()
         corners = self.listed(self.corner, ">")
         if len(corners) != 2 or corners[0].x > corners[1].x or corners[0].y > corners[1].y:
             raise self.fault("a core range is its north-west corner and then its south-east corner", start)
-        return CoreRange(*corners)
+        return (CoreRange(*corners),)
 
     def corner(self) -> Point:
         found = self.expect(rf"\(\s*({_NUMBER})\s*,\s*({_NUMBER})\s*\)", "a core such as (0,0)")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from meshwright.engine.geometry import Point
+from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.tensors.affine import AffineMap
 from meshwright.engine.tensors.types import BufferType, Element, Rules, Tile
 
@@ -80,6 +80,10 @@ class CoreRange(NamedTuple):
 
     def __str__(self) -> str:
         return f"#ttnn.core_range<{self.first}, {self.last}>"
+
+
+def rects_of(ranges: Iterable[CoreRange]) -> list[Rect]:
+    return [Rect(*first, last.x - first.x + 1, last.y - first.y + 1) for first, last in ranges]
 
 
 def core_ranges(cores: Sequence[Point]) -> tuple[CoreRange, ...]:

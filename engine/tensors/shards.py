@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -36,7 +37,9 @@ class Sharding:
     def __post_init__(self) -> None:
         computed = self.layout.with_tensor_shape(self.shape, self.layout.collapse_intervals)
         same_places = agree(computed.linear, self.layout.linear, self.shape)
-        if not same_places or computed.shard_shape != self.layout.shard_shape:
+        least, given = computed.shard_shape, self.layout.shard_shape
+        has_room = len(least) == len(given) and all(map(operator.le, least, given))
+        if not same_places or not (has_room if self.layout.has_sharded_tensor_memory_layout else least == given):
             raise invalid(f"the layout does not belong to a {shape_text(self.shape)} tensor, which has {computed}")
 
     @property
@@ -88,20 +91,32 @@ class Sharding:
 
     def shard(self, data: ArrayLike) -> NDArray[Any]:
         """An array of shape `(count, *shard_shape)`."""
-        values = stored(data, self.layout.data_type)
+        values = stored(np.atleast_1d(data), self.layout.data_type).reshape(np.shape(data))
         if values.shape != self.shape:
             message = f"the data is {shape_text(values.shape) or 'a scalar'}, and the tensor {shape_text(self.shape)}"
             raise DiagnosticError(error("bad-data", message))
+        if self._is_plain:
+            whole = np.zeros(padded(self.shape, self.layout.element_type), values.dtype)
+            whole[tuple(map(slice, self.shape))] = values
+            return self._cut(whole.reshape(self._extent))
         shards = np.zeros((self.count, *self.shard_shape), values.dtype)
         shards.reshape(-1)[self.positions()] = values
         return shards
 
     def unshard(self, shards: ArrayLike) -> NDArray[Any]:
-        return np.asarray(shards).reshape(self.padded_size)[self.positions()]
+        flat = np.asarray(shards).reshape(self.padded_size)
+        if not self._is_plain:
+            return np.asarray(flat[self.positions()])
+        whole = self._joined(flat).reshape(padded(self.shape, self.layout.element_type))
+        return np.array(whole[tuple(map(slice, self.shape))])
 
     def positions(self) -> NDArray[np.int64]:
         """For each element of the tensor, its index among the elements of all shards."""
-        collapsed = self.layout.linear(*np.indices(self.shape, sparse=True))
+        return self._positions([np.arange(size) for size in self.shape])
+
+    def _positions(self, indices: Sequence[NDArray[np.int64]]) -> NDArray[np.int64]:
+        """Of the elements that have one of the given indices along each dimension."""
+        collapsed = self.layout.linear(*np.ix_(*indices))
         if self.is_interleaved:
             height, width = self.page_shape
             *outer, row, column = (0, *collapsed)
@@ -112,7 +127,7 @@ class Sharding:
             cuts = [divmod(at, side) for at, side in zip(collapsed, self.shard_shape, strict=True)]
             place = [shard for shard, _ in cuts] + [within for _, within in cuts]
             flat = _flat(place, self.layout.grid.shape + self.shard_shape)
-        return np.broadcast_to(flat, self.shape)
+        return np.broadcast_to(flat, tuple(map(len, indices)))
 
     def page_of(self, offsets: NDArray[np.int64]) -> NDArray[np.int64]:
         """The page within a shard of each element, given by its index in the shard."""
@@ -145,6 +160,36 @@ class Sharding:
     @cached_property
     def _extent(self) -> tuple[int, ...]:
         return self.layout.linear.extent(padded(self.shape, self.layout.element_type))
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether its map only reshapes it to a matrix, so that shards are cut without finding each element."""
+        return len(self.shape) > 1 and self._folded == [list(range(len(self.shape) - 1)), [len(self.shape) - 1]]
+
+    @property
+    def _pieces(self) -> tuple[int, ...]:
+        """Pages or shards down the matrix, the height of one, those across it, and the width of one."""
+        grid = self._page_grid[-2:] if self.is_interleaved else self.layout.grid.shape
+        height, width = self.page_shape if self.is_interleaved else self.shard_shape
+        return grid[0], height, grid[1], width
+
+    def _cut(self, matrix: NDArray[Any]) -> NDArray[Any]:
+        down, height, across, width = self._pieces
+        matrix = np.pad(matrix, [(0, down * height - matrix.shape[0]), (0, across * width - matrix.shape[1])])
+        pieces = matrix.reshape(self._pieces).swapaxes(1, 2).reshape(-1, height, width)
+        if self.is_interleaved:
+            pages = np.pad(pieces, [(0, -len(pieces) % self.count), (0, 0), (0, 0)])
+            return pages.reshape(-1, self.count, height * width).swapaxes(0, 1).reshape(self.count, *self.shard_shape)
+        return pieces.reshape(self.count, *self.shard_shape)
+
+    def _joined(self, flat: NDArray[Any]) -> NDArray[Any]:
+        down, height, across, width = self._pieces
+        if self.is_interleaved:
+            flat = (
+                flat.reshape(self.count, -1, height * width).swapaxes(0, 1).reshape(-1, height * width)[: self._pages]
+            )
+        matrix = flat.reshape(down, across, height, width).swapaxes(1, 2).reshape(down * height, across * width)
+        return matrix[: self._extent[0], : self._extent[1]]
 
     @property
     def _page_grid(self) -> list[int]:
@@ -192,6 +237,32 @@ class Sharding:
                 for dim in reversed(dims):
                     position, corner[dim] = divmod(position, self.shape[dim])
         return first, last
+
+
+class Cells(NamedTuple):
+    """Rectangles of a tensor that lie within one page in each of two layouts."""
+
+    firsts: tuple[NDArray[np.int64], NDArray[np.int64]]
+    """In each layout, the position of each cell's first element."""
+    heights: NDArray[np.int64]
+    widths: NDArray[np.int64]
+    are_tiles: bool
+
+
+def common_cells(one: Sharding, other: Sharding) -> Cells:
+    """They cover the tensor, and are far fewer than its elements: between tiled layouts, a cell is a tile."""
+    shape = one.shape
+    starts = [np.arange(size) for size in shape]
+    if one._is_plain and other._is_plain:
+        for axis in (-2, -1):
+            starts[axis] = np.union1d(*(starts[axis][:: each.page_shape[axis]] for each in (one, other)))
+    ends = [np.diff(each, append=size) for each, size in zip(starts[-2:], shape[-2:], strict=True)]
+    heights, widths = [np.ones(1, np.int64)] * (2 - len(ends)) + ends
+    counts = np.broadcast_shapes(tuple(map(len, starts)), (len(heights), len(widths)))
+    firsts = one._positions(starts).ravel(), other._positions(starts).ravel()
+    heights, widths = (np.broadcast_to(each, counts).ravel() for each in (heights[:, None], widths))
+    are_tiles = one.layout.is_tiled and (one.page_shape, one.layout.linear) == (other.page_shape, other.layout.linear)
+    return Cells(firsts, heights, widths, are_tiles)
 
 
 def _unflat(index: int, sizes: Sequence[int]) -> list[int]:

@@ -58,6 +58,13 @@ class MemoryLayout(_Spelled):
         return self in (MemoryLayout.HEIGHT_SHARDED, MemoryLayout.WIDTH_SHARDED, MemoryLayout.BLOCK_SHARDED)
 
 
+class Orientation(_Spelled):
+    """Whether shards are dealt to a rectangle of cores row by row, or column by column."""
+
+    ROW_MAJOR = "row_major"
+    COL_MAJOR = COLUMN_MAJOR = "col_major"
+
+
 class PageLayout(_Spelled):
     ROW_MAJOR = "row_major"
     TILE = "tile"

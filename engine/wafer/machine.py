@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, error, suggest
 from meshwright.engine.geometry import Point
 from meshwright.engine.image.wafer import WaferImage
+from meshwright.engine.runs.profile import Link
 from meshwright.engine.runs.simulator import SEED_VARIABLE, Halt
 from meshwright.engine.runs.views import Entry, Frame, Inspection, Look
 from meshwright.engine.wafer.arena import Arena
@@ -24,7 +25,7 @@ from meshwright.engine.wafer.debug.activity import host_wants
 from meshwright.engine.wafer.debug.color_names import with_color_names
 from meshwright.engine.wafer.debug.debugger import WaferDebugger
 from meshwright.engine.wafer.debug.events import EventLog, Printed, SavedLines
-from meshwright.engine.wafer.debug.profile import busiest_lines
+from meshwright.engine.wafer.debug.profile import busiest_lines, hottest_link
 from meshwright.engine.wafer.debug.stranded import has_leftovers, still_launched
 from meshwright.engine.wafer.host import HostSide
 from meshwright.engine.wafer.loop import fields as F
@@ -63,7 +64,7 @@ class Wafer:
         self.arena = Arena(image)
         self.host = HostSide(self.arena)
         self.events = EventLog(self.arena)
-        self.debugger = WaferDebugger(self.arena, self.events)
+        self.debugger = self.profiler = WaferDebugger(self.arena, self.events)
         self._stepper = Stepper(self.arena, mode)
         self._pages = PageStore(self.arena)
         self._lookahead = min(max(_AHEAD_IN_ALL // (len(self.arena.cores) + 1), _LEAST_LOOKAHEAD), _MOST_LOOKAHEAD)
@@ -104,6 +105,9 @@ class Wafer:
     def has_answered(self) -> bool:
         """Whether it is a memcpy program and every launch is over, so that a host could end it."""
         return self.image.memcpy is not None and not len(still_launched(self.arena))
+
+    def hottest_link(self) -> Link | None:
+        return hottest_link(self)
 
     def submit(self, command: Command) -> int:
         if self.inputs:

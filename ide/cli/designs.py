@@ -26,7 +26,7 @@ def export(
 ) -> None:
     """Write a design as a host script for the real machine.
 
-    DIR gets run.py, its kernels and its data; with memcpy, layout.csl and commands.sh too.
+    DIR gets run.py, its kernels and its data; with memcpy, layout.csl and commands.sh too; for a card, run_ttnn.py.
 
     Example: meshwright export gemv.mesh.toml -o build
     """
@@ -51,7 +51,7 @@ def export(
 
 
 def import_(
-    script: Annotated[Path, options.file_argument("A commands script, or a Python host script.", "SCRIPT")],
+    script: Annotated[Path, options.file_argument("A commands script, a host script, or a .mlir file.", "SCRIPT")],
     output: Annotated[Path, options.output_option("FILE", "The design to write.")],
     arguments: options.Arguments = None,
     sdk: options.Sdk = None,
@@ -59,12 +59,15 @@ def import_(
 ) -> None:
     """Run a program and write its design.
 
-    The host's calls become its steps, and what it read becomes expectations.
+    The host's calls become its steps, and what it read becomes expectations. A TTNN module is read, not run.
 
     Example: meshwright import commands.sh -o imported.mesh.toml
     """
-    if not locate(script)[1].is_script:
-        raise unusable(f"import takes a commands script or a Python host script, and {str(script)!r} is neither")
+    if script.suffix.lower() == ".mlir":
+        if arguments:
+            raise unusable("a module is not run, so it takes no arguments")
+    elif not locate(script)[1].is_script:
+        raise unusable(f"import takes a commands script, a host script or a .mlir file, and {str(script)!r} is none")
     if output.suffix.lower() != ".toml":
         raise unusable(f"a design's name ends in .mesh.toml, unlike {str(output)!r}")
     check_writable(output)

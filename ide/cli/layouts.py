@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _File = Annotated[Path, options.file_argument("A design, a script, a CSL layout file or a cslc output folder.")]
 _Arguments = Annotated[list[str] | None, typer.Argument(metavar="-- ARGS", help="Passed to the script, or to cslc.")]
-_PE_HELP = "Also list this PE's colors, queues, task IDs and memory, with owners."
+_PE_HELP = "Also list this PE's colors, queues, task IDs and memory, with owners; on a card, its L1 step by step."
 
 
 def check(
@@ -150,7 +150,8 @@ def _listing(image: Image, pe: Point) -> list[str]:
     from meshwright.engine.image.wafer import WaferImage
     from meshwright.engine.wafer.debug.listing import listing
 
-    assert isinstance(image, WaferImage)
+    if not isinstance(image, WaferImage):
+        raise unusable(f"--code lists the CSL of a wafer's PE, and {image.target.name} is a card")
     if (program := image.program(*pe)) is None:
         rows, columns = (image.program_at >= 0).nonzero()
         first = f"; in the fabric's coordinates, the first that does is {columns[0]},{rows[0]}" if rows.size else ""
@@ -159,14 +160,13 @@ def _listing(image: Image, pe: Point) -> list[str]:
 
 
 def _resources(image: Image, pe: Point) -> tuple[Entry, ...]:
+    from meshwright.engine.card.memory_map import memory_map
     from meshwright.engine.image.wafer import WaferImage
     from meshwright.engine.wafer.debug.resources import resources
 
-    if not isinstance(image, WaferImage):
-        raise unusable(f"--pe lists the colors, queues and tasks of a wafer's PE, and {image.target.name} is a card")
     if not image.bounds.contains(pe):
         raise unusable(f"PE {pe} is outside this layout's {image.width}x{image.height} fabric")
-    return resources(image, pe)
+    return resources(image, pe) if isinstance(image, WaferImage) else memory_map(image, pe)
 
 
 def _entry_json(entry: Entry) -> dict[str, object]:

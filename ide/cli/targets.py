@@ -19,7 +19,9 @@ def targets(
     name: Annotated[
         str | None,
         typer.Argument(
-            metavar="NAME", help="A known target, HOST, or a .toml file.", autocompletion=options.target_names
+            metavar="NAME",
+            help="A known target, HOST, a .toml file, or an SoC descriptor.",
+            autocompletion=options.target_names,
         ),
     ] = None,
     as_json: options.Json = False,

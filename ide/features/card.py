@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from meshwright.engine.card.collectives import ALGORITHMS, FUNCTIONS, SIGNATURES
 from meshwright.engine.card.handlers import BUILT_INS
+from meshwright.engine.card.ttnn_fit import check_tensor
 from meshwright.engine.design import card as tables
 from meshwright.engine.design import card_edits
 from meshwright.engine.design.fields import Keys
@@ -15,9 +16,10 @@ from meshwright.engine.geometry import Rect
 from meshwright.engine.image.base import Image
 from meshwright.engine.image.groups import Group
 from meshwright.engine.tensors import DataType, Rules
-from meshwright.engine.tensors.types import TILE
+from meshwright.engine.tensors.ttnn import memory_config
+from meshwright.engine.tensors.types import TILE, Orientation
 from meshwright.ide.actions import action
-from meshwright.ide.dialogs import Choice
+from meshwright.ide.dialogs import Answer, Choice, Page
 from meshwright.ide.feature import Feature, Refusal
 from meshwright.widgets.painter import Item
 
@@ -25,16 +27,23 @@ _FLAG = ["false", "true"]
 _HINTS = {
     "run": "first core, count",
     "rows": "row numbers; with a panel, only its part of them",
-    "at": "x, y of the north-west corner",
+    "at": "x, y of the north-west corner; a card's group that has none is placed for you",
     "size": "width, height",
     "cores": "any core numbers, in the order of their ranks",
     "shape": "such as 64, 128",
     "grid": "rows, columns; empty follows the group",
+    "shard_shape": "height, width in scalars; empty divides the tensor by the grid",
+    "orientation": "whether shards fill the cores by rows or by columns",
     "collapse": "dimensions to fold; empty is [[0, -1]]",
     "attribute": "#ttnn.ttnn_layout<...>, in place of the fields from dtype to collapse",
     "fills": "on a wafer, REGION.SYMBOL",
     "halo": "with memcpy, the neighbors' rows and columns that a shard also holds",
-    "by": "on a wafer, in each row or column; empty is over all",
+    "by": "in each row or column of the group; empty is over all",
+    "dim": "for allgather, the dimension to join the shards along",
+    "blocks": "the pieces that a core gets its strip in, two at a time",
+    "reads": "the tensors that must be in memory for it",
+    "writes": "the tensors that it makes or changes",
+    "circular_buffers": "the bytes of L1 that it takes on each core while it runs",
     "command": "a built-in handler, or FILE.py:FUNCTION",
     "queued_cores": "a number of cores, in place of a group",
     "args": "up to ten 32-bit words",
@@ -53,6 +62,7 @@ _CHOICES: dict[str, list[str]] = {
     "dtype": list(DataType),
     "buffer": ["l1", "dram"],
     "layout": ["block_sharded", "height_sharded", "width_sharded", "interleaved"],
+    "orientation": list(Orientation),
     "rules": list(Rules),
     "command": list(BUILT_INS),
     "collective": list(SIGNATURES),
@@ -60,7 +70,7 @@ _CHOICES: dict[str, list[str]] = {
     "algorithm": list(ALGORITHMS),
     "noc": ["0", "1"],
 }
-_TENSOR_FIELDS = ("load", "reshard", "fetch", "tensor", "to", "operand")
+_TENSOR_FIELDS = ("load", "reshard", "stream", "fetch", "tensor", "to", "operand")
 
 
 class _Grip(NamedTuple):
@@ -129,16 +139,36 @@ class Cards(Feature):
     def new_collective(self) -> None:
         if not self.uses_memcpy and self.require_design().design.regions:
             self._need_card("A collective step", ", or kernels that use memcpy; with streams, add an all-reduce block")
-        cursor, chosen = self.ide.bench.fabric.cursor, self._selected("tensor")
-        here = [tensor.name for tensor in self._image.tensors if tensor.shard_at(cursor) is not None]
-        name = chosen.name if chosen else next(iter([*here, *self.document.design.tensors]), None)
-        self._step_form("sum", tables.CollectiveStep, {"collective": "allreduce", "tensor": name})
+        self._step_form("sum", tables.CollectiveStep, {"collective": "allreduce", "tensor": self._tensor_in_view()})
 
     @action("new-command", "New command step, to the selected group", edits=True)
     def new_command(self) -> None:
         self._need_card("A command")
         group = self._selected("group")
         self._step_form("command", tables.CommandStep, {"command": "where", "group": group and group.name})
+
+    @action("ttnn-code", "Show the selected tensor as ttnn code, to copy")
+    def show_ttnn(self) -> None:
+        self._need_card("ttnn code")
+        name = self._tensor_in_view()
+        if (tensor := next((each for each in self._image.tensors if each.name == name), None)) is None:
+            raise Refusal("Select a tensor first.")
+        refusals = [each.message for each in check_tensor(self._image.target, tensor)]
+        if (code := memory_config(tensor.sharding.layout, tensor.places)) is None:
+            raise Refusal(f"{refusals[0]}.")
+
+        def copy() -> None:
+            self.ide.copy_to_clipboard(code)
+            self.ide.status.say("Copied, if your terminal allows it.")
+
+        text = "\n".join([*(f"# {each}" for each in refusals), code])
+        self.ide.ask(Page(f"{tensor.name}, for ttnn", text, [Answer("enter", "copy", copy)], wide=True))
+
+    def _tensor_in_view(self) -> str | None:
+        """The selected one, or else one under the cursor, or else the first."""
+        cursor, chosen = self.ide.bench.fabric.cursor, self._selected("tensor")
+        here = [tensor.name for tensor in self._image.tensors if tensor.shard_at(cursor) is not None]
+        return chosen.name if chosen else next(iter([*here, *(each.name for each in self._image.tensors)]), None)
 
     def _step_form(self, name: str, model: type[tables.CardStep], table: dict[str, Any]) -> None:
         keys = "steps", free_name(self.document.design.steps, name)

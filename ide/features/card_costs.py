@@ -16,7 +16,7 @@ from meshwright.ide.background import Background
 from meshwright.ide.feature import Feature
 from meshwright.widgets.painter import Item
 
-_MOST_SECONDS = 3.0
+_MOST_SECONDS = 6.0
 """Of computing. The steps of a longer run get their figures from running it."""
 
 

@@ -9,8 +9,7 @@ from pydantic import BaseModel
 
 from meshwright.engine.compile.memcpy.libraries import imports_of
 from meshwright.engine.csl.sources import Files
-from meshwright.engine.design import arranging, edits, memcpy
-from meshwright.engine.design.card import CardStep, CollectiveStep
+from meshwright.engine.design import arranging, card, edits, memcpy
 from meshwright.engine.design.document import Document
 from meshwright.engine.design.fields import Keys
 from meshwright.engine.design.model import STEPS, CheckStep
@@ -190,9 +189,9 @@ class Editing(Feature):
         self.ide.ask(Picker("Add", choices, lambda then: then()))
 
     def _offers(self, model: type[BaseModel]) -> bool:
-        if model in (*memcpy.STEPS.values(), CollectiveStep) and self.has_kernels:
+        if model in (*memcpy.STEPS.values(), card.CollectiveStep) and self.has_kernels:
             return self.uses_memcpy
-        return model is CheckStep or issubclass(model, CardStep) != self.has_kernels
+        return model is CheckStep or (model in card.STEPS.values()) != self.has_kernels
 
     @action("edit-parameters", "Change the design's parameters", "#", edits=True)
     def change_parameters(self) -> None:

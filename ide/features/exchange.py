@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from meshwright.engine.export import Export
 
 _OUTPUT_SHOWN = 20_000
-_PREVIEWED = {"layout.csl": "zig", "commands.sh": "bash", "run.py": "python"}
-_SCRIPTS = (".py", ".sh")
+_PREVIEWED = {"layout.csl": "zig", "commands.sh": "bash", "run_ttnn.py": "python", "run.py": "python"}
+_SCRIPTS = (".py", ".sh", ".mlir")
 
 
 def _path(folder: Path, field: str, values: Values) -> Path:
@@ -120,7 +120,7 @@ class Exchange(Feature):
         else:
             self.ide.status.say(f"Exported {plural(len(files), 'file')} to {folder}", inks.SUCCESS)
 
-    @action("import", "Import a script as a design")
+    @action("import", "Import a script or a TTNN module as a design")
     def import_script(self) -> None:
         project = self.ide.project
         if project and project.path.suffix.lower() in _SCRIPTS:
@@ -132,14 +132,15 @@ class Exchange(Feature):
         def read(values: Values) -> tuple[list[str], Path]:
             output = new_design_path(str(_path(script.parent, "file", values)))
             try:
-                return shlex.split(values["arguments"]), output
+                return shlex.split(values.get("arguments", "")), output
             except ValueError as problem:
                 raise FieldError("arguments", str(problem)) from None
 
         fields = [
             Field("file", f"{script.parent.name or script.stem}{SUFFIX}", "the design to write, beside the script"),
-            Field("arguments", shlex.join(args), "the script is run once with these"),
         ]
+        if script.suffix.lower() != ".mlir":
+            fields.append(Field("arguments", shlex.join(args), "the script is run once with these"))
         self.ide.ask(
             Form(f"Import {script.name}", fields, read, lambda values: self._import(script, folder, *read(values)))
         )
@@ -155,7 +156,7 @@ class Exchange(Feature):
 
         self._stop_importing()
         self._importer = Child.calling(jobs.import_design, (script, args, output), listen, folder)
-        self.ide.status.say(f"Running {script.name} to import it…")
+        self.ide.status.say(f"Importing {script.name}…")
 
     def _imported(self, design: Path, status: int, output: str) -> None:
         self._stop_importing()

@@ -97,3 +97,22 @@ def test_a_smaller_card_brings_the_cursor_and_the_inspector_inside_it(tmp_path):
             await user.sees("NoC")
 
     asyncio.run(story())
+
+
+def test_a_tensor_is_copied_as_ttnn_code_and_a_run_has_a_timeline_and_a_profile(tmp_path):
+    async def story():
+        async with opened(copy_sample("llama-mlp", tmp_path)) as user:
+            await user.press("ctrl+p")
+            await user.type("ttnn code\n")
+            await user.sees("x_part, for ttnn")
+            await user.press("enter")
+            assert "ttnn.CoreCoord(0, 0), ttnn.CoreCoord(5, 1)" in user.ide.clipboard
+            await cycles_of_a_run(user)
+            await user.press("9")
+            await user.sees("Bound by")
+            await user.sees("dispatching commands")
+            await user.press("8")
+            await user.until(lambda: user.ide.update.tracks)
+            assert "share_x" in [each.name for each in user.ide.update.tracks[0].slices]
+
+    asyncio.run(story())

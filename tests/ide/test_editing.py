@@ -174,7 +174,7 @@ def test_a_required_field_cannot_be_emptied():
 
 @pytest.mark.parametrize(
     ("sample", "steps"),
-    [("hello", "send receive read check"), ("ring", "command load reshard collective fetch check")],
+    [("hello", "send receive read check"), ("ring", "command load reshard collective stream fetch check")],
 )
 @story
 async def test_only_the_steps_that_the_target_takes_are_offered(folder, sample, steps):

@@ -55,7 +55,7 @@ def check_collective(operation, algorithm, ranks, root, dtype, function, count=5
     blocks = [SIGNATURES[operation].blocks(rank == root, ranks) for rank in range(ranks)]
     reach = 2000 // ranks if function == "sum" and SIGNATURES[operation].combines else 2000
     given = [random.integers(-reach, reach, gives * count).astype(dtype) for gives, _ in blocks]
-    plan = Collective(operation, count, dtype, "in", "out", root, function, algorithm)
+    plan = Collective(operation, count, dtype, "in", "out", root, function, algorithm, row_length=P150.width)
     cores = random.permutation(120)[:ranks].tolist() if ranks < 120 else range(120)
     got, _ = run_collective(plan, cores, given, [gets * count for _, gets in blocks])
     for rank, wanted in enumerate(expected(operation, given, root, function)):

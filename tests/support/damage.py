@@ -27,12 +27,14 @@ from meshwright.engine.design.model import STEPS, Beside, Connection, Design, Or
 from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import DiagnosticError
 from meshwright.engine.export import plan_export
+from meshwright.engine.export.importer import import_script
 from meshwright.engine.geometry import Point
 from meshwright.engine.steps.run import run_steps
 from meshwright.engine.targets import Target, read_target
 from meshwright.engine.tensors import BufferType, DataType, MemoryLayout, Sharding, TensorLayout, parse_layout
 from support.designs import EXAMPLES
 from support.layouts import TEXTS
+from support.modules import MODULE
 
 TABLES = (Region, Beside, Port, Connection, Stream, Group, Tensor, Memcpy, *STEPS.values())
 NUMBERS = [
@@ -83,7 +85,7 @@ def try_attribute(text, folder):
     assert TensorLayout.parse(layout.print(), layout.rules) == layout
     if shape:
         sharding = Sharding(layout, shape, 8)
-        check_alone(sharding, Target("p150"))
+        check_alone(sharding, Target("p150"), [])
         assert sharding.describe(0) and sharding.describe(sharding.count - 1)
         if sharding.count * sharding.shard_bytes < 1 << 16:
             assert sharding.unshard(sharding.shard(np.ones(shape))).all()
@@ -137,7 +139,9 @@ def try_design(text, folder):
         raise DiagnosticError(*image.diagnostics)
     if image.width * image.height < 1000:
         assert all(map(str, run_steps(design, image, 30_000 if image.target.is_card else 150).diagnostics))
-    compile(plan_export(design, image).script, "run.py", "exec")
+    for name, content in plan_export(design, image).files.items():
+        if name.endswith(".py"):
+            compile(content, name, "exec")
 
 
 def try_lock(text, folder):
@@ -152,6 +156,17 @@ def try_target(text, folder):
     assert json.dumps(target.to_json())
     design = example("card.mesh.toml" if target.is_card else "wafer.mesh.toml")
     try_design(re.sub("(?m)^target = .*", 'target = "damaged.toml"', design), folder)
+
+
+def try_descriptor(text, folder):
+    (with_examples(folder) / "damaged.yaml").write_bytes(text.encode())
+    try_design(example("ttnn.mesh.toml").replace("chip.yaml", "damaged.yaml"), folder)
+
+
+def try_module(text, folder):
+    (folder / "damaged.mlir").write_bytes(text.encode())
+    assert all(each.span for each in import_script(folder / "damaged.mlir", [], folder / "m.mesh.toml", force=True))
+    assert not parse_design((folder / "m.mesh.toml").read_text(), folder / "m.mesh.toml").problems
 
 
 def try_data(text, folder):
@@ -201,6 +216,11 @@ SUBJECTS = {
     "wafer": Subject(try_design, [example("wafer.mesh.toml")], _WORDS, _VALUES),
     "memcpy": Subject(try_design, [example("memcpy.mesh.toml")], [*_WORDS, "`", "tile_x", "@feed", "r.x"], _VALUES),
     "card": Subject(try_design, [example("card.mesh.toml")], _WORDS, _VALUES),
+    "ttnn": Subject(try_design, [example("ttnn.mesh.toml")], [*_WORDS, "multicast", "row", "col_major"], _VALUES),
+    "descriptor": Subject(try_descriptor, [example("chip.yaml")], ["BLACKHOLE", "&a", "*a", "!!set", "- ", "? ", "~"]),
+    "module": Subject(
+        try_module, [MODULE], ["%0", "return", "module", "func.func", "#far", "tensor", "trace", "x", "^b"]
+    ),
     "lock": Subject(try_lock, [example("wafer.mesh.lock")], [*"NSEW"], _VALUES),
     "target": Subject(
         try_target, [example("card.toml"), _WAFER_TARGET, _CARD_TARGET], ["gpu", "wafer", "HOST"], _VALUES

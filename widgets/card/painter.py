@@ -9,7 +9,6 @@ import numpy as np
 from meshwright.engine.card import facts
 from meshwright.engine.geometry import Direction, Point, Rect
 from meshwright.engine.image.base import Image
-from meshwright.engine.image.placed import bytes_at
 from meshwright.engine.runs.views import Activity, Entry, Frame, Inspection, Traffic
 from meshwright.widgets import inks
 from meshwright.widgets.camera import Camera
@@ -67,7 +66,7 @@ class CardPainter(Painter):
             Meaning("NoC", inks.FAINT, "its place on the NoC is along the bottom and the right"),
             Meaning("r2", inks.region(0), "its rank in the selected group, or else the smallest"),
             *LEGEND,
-            Meaning("▮▯▯", inks.SUCCESS, "the share of its L1 that tensors take"),
+            Meaning("▮▯▯", inks.SUCCESS, "the share of its L1 that is taken in the selected step, or at the fullest"),
             Meaning(
                 f"{_BANK}3", inks.PRIMARY, "DRAM bank 3 and its place on NoC 0; on an edge, the row where a bank is"
             ),
@@ -112,7 +111,8 @@ class CardPainter(Painter):
                 canvas.text(column, camera.center(0, self._spec.rows.index(tile.y))[1], _BANK, inks.PRIMARY)
 
     def _paint_core(self, canvas: Canvas, camera: Camera, scene: Scene, pe: Point, shape: Shape | None) -> None:
-        used = sum(bytes_at(self.image.tensors, pe).values())
+        step = next((item.keys[1] for item in scene.selection if item.keys[:1] == ("steps",)), None)
+        used = sum(self.image.bytes_at(pe, step).values())
         number = pe.y * self.image.width + pe.x
         memory = used, self.image.target.data_bytes
         cell = Cell(pe, number, self._spec.tile(number), shape, self._placements.shards_at(pe, scene), memory)
@@ -134,8 +134,9 @@ class CardPainter(Painter):
             x, name = whole.x + bank * room, f"{_BANK}{bank} "
             canvas.text(x, bottom + 1, f"{name}{tile.x},{tile.y}"[: room if room > 8 else len(name)], inks.FAINT)
             canvas.text(x, bottom + 1, name, inks.PRIMARY, inks.BOLD)
-            for row, tensor in enumerate((each for each in in_dram if bank < each.sharding.count), bottom + 2):
-                draw_shard(canvas, x, row, shard_text(tensor, bank, max(room - 1, 2)))
+            for row, tensor in enumerate(in_dram, bottom + 2):
+                if bank in tensor.banks and row < canvas.height:
+                    draw_shard(canvas, x, row, shard_text(tensor, tensor.banks.index(bank), max(room - 1, 2)))
         x = whole.x
         for item, _, hue, _ in () if line else self._placements.shapes:
             canvas.text(x, bottom + 2 + len(in_dram), f" {item.name} ", inks.region(hue), inks.BOLD, inks.tint(hue))

@@ -53,7 +53,9 @@ class Placements:
 
     def _tensor_item(self, tensor: PlacedTensor, hue: int) -> Item:
         name, sharding, group, span, _ = tensor
-        owner = next((shape for shape in self.shapes if shape.group == group), None)
+        owner = next(
+            (shape for shape in self.shapes if group and group in (shape.group, shape.group.by_columns())), None
+        )
         detail = f"{shape_text(sharding.shape)} {sharding.layout.data_type}" + ("" if group else " dram")
         ink = inks.region(owner.hue if owner else hue)
         item = Item("tensor", name, "", detail, group.bounds if group else None, span, ink=ink, keys=("tensors", name))

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from meshwright.engine.card import ttnn_fit
+from meshwright.engine.card.fit import check_fit
 from meshwright.engine.card.operations import Array
+from meshwright.engine.compile.card.lifetimes import phases_of
 from meshwright.engine.compile.card.places import Places
 from meshwright.engine.compile.card.planner import Planner
 from meshwright.engine.compile.expectations import arguments_of
@@ -17,8 +21,9 @@ from meshwright.engine.design.expressions import names_in
 from meshwright.engine.design.fields import PythonFunction
 from meshwright.engine.design.model import CheckStep, Design
 from meshwright.engine.design.scope import Scope, blame
-from meshwright.engine.diagnostics import Diagnostic, Span, error, fold, suggest
+from meshwright.engine.diagnostics import Diagnostic, Span, error, fold, has_errors, suggest
 from meshwright.engine.image.card import CardImage
+from meshwright.engine.image.placed import Phase
 from meshwright.engine.targets import Target
 from meshwright.engine.tensors import Sharding
 from meshwright.engine.tensors.parts import shape_text
@@ -29,13 +34,15 @@ _WAFER_TABLES = ("regions", "connections", "streams", "colors", "libraries", "co
 
 def compile_card(design: Design, target: Target) -> CardImage:
     places = Places(Scope(design), target)
-    Planner(places)  # for its diagnostics; a run plans again
+    phases = phases_of(places, Planner(places).steps)  # a run plans again
+    _check_memory(places, phases)
     _check_expressions(places)
     # What follows from an entry that was left out would only hide its cause.
     found = [each for each in places.diagnostics if not (design.problems and each.code.startswith("unknown-"))]
     diagnostics = fold([*design.problems, *_wafer_only(design, target), *found])
     groups, tensors = tuple(places.groups.values()), tuple(places.tensors.values())
-    return CardImage(target, groups=groups, tensors=tensors, diagnostics=tuple(diagnostics))
+    image = CardImage(target, groups=groups, tensors=tensors, planned_phases=phases, is_for_ttnn=places.is_for_ttnn)
+    return replace(image, diagnostics=tuple(diagnostics))
 
 
 def tensor_data(scope: Scope, text: str, sharding: Sharding, span: Span | None) -> Array:
@@ -59,12 +66,21 @@ def _wafer_only(design: Design, target: Target) -> Iterator[Diagnostic]:
         yield error("wrong-target", message, design.span(table, next(iter(getattr(design, table)))))
     if design.memcpy:
         yield error("wrong-target", f"memcpy belongs to a wafer, and {target.name} is a card", design.span("memcpy"))
-    for name in (name for name, step in design.steps.items() if getattr(step, "by", None)):
-        message = f"by is for a wafer, and {target.name} is a card; give each row or column a group and a step"
-        yield error("wrong-target", message, design.span("steps", name))
     if design.fp16_format != "f16":
         message = f"fp16_format belongs to a wafer, and {target.name} is a card; give each tensor its dtype"
         yield error("wrong-target", message, design.span("fp16_format"))
+
+
+def _check_memory(places: Places, phases: Sequence[Phase]) -> None:
+    target = places.target
+    if sum(len(phase.steps) for phase in phases) < len(places.design.steps):
+        # The tensors of a step that was left out would seem to be there throughout.
+        phases = [Phase((), (tensor,)) for tensor in places.tensors.values()]
+    places.diagnostics += (found := check_fit(target, phases))
+    for tensor in places.tensors.values():
+        places.against_ttnn(ttnn_fit.check_tensor(target, tensor))
+    if not has_errors(found):
+        places.against_ttnn(ttnn_fit.check_memory(target, phases))
 
 
 def _check_expressions(places: Places) -> None:

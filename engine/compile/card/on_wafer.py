@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from meshwright.engine.card.fit import check_fit
 from meshwright.engine.compile.card.places import Places, find_placed
-from meshwright.engine.design.card import CommandStep, LoadStep, ReshardStep, Tensor
+from meshwright.engine.design.card import CommandStep, LoadStep, ReshardStep, StreamStep, Tensor
 from meshwright.engine.design.fields import Expression, Step
 from meshwright.engine.design.functions import type_name
 from meshwright.engine.design.model import Design
@@ -15,7 +16,7 @@ from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Span, error
 from meshwright.engine.geometry import Rect
 from meshwright.engine.image.groups import Group
-from meshwright.engine.image.placed import PlacedTensor
+from meshwright.engine.image.placed import Phase, PlacedTensor
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.targets import Target
 from meshwright.engine.tensors import BufferType, Sharding, TensorLayout
@@ -27,8 +28,11 @@ class WaferPlaces(Places):
     def __init__(self, scope: Scope, target: Target, regions: Mapping[str, Rect]) -> None:
         self._regions = regions
         super().__init__(scope, target)
+        self.diagnostics += check_fit(target, [Phase((), tuple(self.tensors.values()))]) if self.tensors else []
 
     def _named_place(self, table: Tensor) -> Group | None:
+        if for_cards := table.given("shard_shape", "orientation"):
+            raise ValueError(f"{for_cards[0]} is for a card, and {self.target.name} is a wafer")
         if table.fills is None:
             return super()._named_place(table)
         region = (self.design.find_symbol(table.fills) or table.fills.rpartition("."))[0]
@@ -124,11 +128,11 @@ def _bad_fills(design: Design, places: Places) -> Iterator[Diagnostic]:
 
 def _is_for_cards(step: Step) -> bool:
     is_rich_load = isinstance(step, LoadStep) and bool(step.given("expect", "noc"))
-    return isinstance(step, CommandStep | ReshardStep) or is_rich_load
+    return isinstance(step, CommandStep | ReshardStep | StreamStep) or is_rich_load
 
 
 def _card_only(design: Design, image: WaferImage) -> Iterator[Diagnostic]:
     entries = [("steps", name) for name, step in design.steps.items() if _is_for_cards(step)]
-    for keys in [*entries, *([("dispatch_depth",)] if design.dispatch_depth is not None else [])]:
+    for keys in [*entries, *((key,) for key in design.given("dispatch_depth", "runtime"))]:
         message = f"{keys[-1]} needs a card, and {image.target.name} is a wafer"
         yield error("wrong-target", message, design.span(*keys))

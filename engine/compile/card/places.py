@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
-from meshwright.engine.card.fit import check_fit
+from meshwright.engine.card import ttnn_fit
 from meshwright.engine.design import card as tables
 from meshwright.engine.design.functions import check_size
 from meshwright.engine.design.scope import Scope
-from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Span, error, plural, suggest, warning
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Severity, Span, error, plural, suggest, warning
 from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.image.groups import Group
 from meshwright.engine.image.placed import PlacedGroup, PlacedTensor
@@ -25,9 +25,11 @@ from meshwright.engine.tensors import (
     TensorLayout,
     Tile,
     parse_layout,
+    ttnn,
 )
 from meshwright.engine.tensors.affine import DEFAULT_INTERVALS
-from meshwright.engine.tensors.parts import shape_text
+from meshwright.engine.tensors.parts import rects_of, shape_text
+from meshwright.engine.tensors.types import Orientation
 
 T = TypeVar("T")
 _ONE_WAY = (MemoryLayout.HEIGHT_SHARDED, MemoryLayout.WIDTH_SHARDED)
@@ -46,14 +48,17 @@ class Places:
         self.diagnostics: list[Diagnostic] = []
         self.groups: dict[str, PlacedGroup] = {}
         self.tensors: dict[str, PlacedTensor] = {}
-        for name, group in self.design.groups.items():
+        self.is_for_ttnn = target.is_card and self.design.runtime == "ttnn"
+        self.usable = target.card.compute_grid if self.is_for_ttnn else Rect(0, 0, target.width, target.height)
+        """Where whatever names no place goes."""
+        for name, group in sorted(self.design.groups.items(), key=lambda each: each[1].is_unpinned):
             with self.reporting("bad-group", "groups", name) as span:
                 self.groups[name] = PlacedGroup(name, self._group(group, span), span)
                 self.diagnostics += _wrapping(self.groups[name]) if group.run else []
+        self.groups = {name: self.groups[name] for name in self.design.groups if name in self.groups}
         for name, tensor in self.design.tensors.items():
             with self.reporting("bad-tensor", "tensors", name) as span:
                 self.tensors[name] = self._tensor(name, tensor, span, self._named_place(tensor))
-        self.diagnostics += check_fit(target, list(self.tensors.values())) if self.tensors else []
 
     @contextmanager
     def reporting(self, code: str, *keys: str) -> Iterator[Span | None]:
@@ -65,6 +70,12 @@ class Places:
             self.diagnostics.append(error(code, f"{keys[:2][-1]}: {problem}", span))
         except DiagnosticError as problem:
             self.diagnostics += [replace(each, span=each.span or span) for each in problem.diagnostics]
+
+    def against_ttnn(self, refusals: Iterable[Diagnostic]) -> None:
+        """They are errors in a design for ttnn, nothing in one for komorebi, and otherwise warnings."""
+        severity = Severity.ERROR if self.is_for_ttnn else Severity.WARNING
+        if self.design.runtime != "komorebi":
+            self.diagnostics += [replace(each, severity=severity) for each in refusals]
 
     def group_named(self, name: str) -> Group:
         return find_placed("group", name, self.groups, self.design.groups).group
@@ -80,10 +91,23 @@ class Places:
             return Group.run(self.target, *self.integers(table.run, span))
         if table.at and table.size:
             return Group.rectangle(self.target, Rect(*self.integers(table.at + table.size, span)))
+        if table.size:
+            return self._first_free(*self.integers(table.size, span))
         if table.cores is not None:
             cores = self.scope.array(table.cores, span).ravel()[: self.target.num_cores + 1]
             return Group.selection(self.target, self.integers(cores.tolist(), span))
-        return Group.rows(self.target, None if table.rows is None else self.integers(table.rows, span), table.panel)
+        rows = None if table.rows is None else self.integers(table.rows, span)
+        return Group.rows(self.target, rows, table.panel).within(self.usable)
+
+    def _first_free(self, width: int, height: int) -> Group:
+        """The first rectangle, in the order of the cores' numbers, that takes no core of another group."""
+        if not self.target.is_card:
+            raise ValueError(f"only a card places a group for you, and {self.target.name} is a wafer; give it an at")
+        taken = [block for each in self.groups.values() for block in each.group.blocks]
+        for rect in (Rect(*corner, width, height) for corner in self.usable.points()):
+            if rect.intersect(self.usable) == rect and not any(rect.intersect(each).area for each in taken):
+                return Group.rectangle(self.target, rect)
+        raise ValueError(f"no {width}x{height} cores are free of other groups; give it an at, to share some")
 
     def _tensor(self, name: str, table: tables.Tensor, span: Span | None, group: Group | None) -> PlacedTensor:
         shape = tuple(self.integers(table.shape, span))
@@ -96,7 +120,13 @@ class Places:
         if len(layout.grid.shape) != 2 or layout.is_mesh_device_tensor:
             raise ValueError("a design places tensors on one device, on a grid of rows and columns")
         self._check_buffer(layout, table)
+        if table.orientation and not layout.has_sharded_tensor_memory_layout:
+            raise ValueError(f"only a sharded tensor has an orientation, and this one is {layout.mem_layout}")
+        if layout.has_dram_buffer_type:
+            layout = self._on_banks(name, layout, span)
         if layout.has_l1_buffer_type:
+            if group and table.orientation is Orientation.COL_MAJOR:
+                group = group.by_columns()
             group = group or self._own_place(table, layout, span)
             if len(group) != layout.grid.size:
                 grid = shape_text(layout.grid.shape)
@@ -108,6 +138,20 @@ class Places:
         if table.data or (group and (sharding.is_interleaved or not sharding.folds_each_dim_once)):
             check_size(sharding.padded_size)
         return PlacedTensor(name, sharding, group, span)
+
+    def _on_banks(self, name: str, layout: TensorLayout, span: Span | None) -> TensorLayout:
+        """On those that its attribute names if they exist, and otherwise on the first."""
+        rects, banks = rects_of(layout.core_ranges), Rect(0, 0, len(self.target.card.banks), 1)
+        exist = {bank for rect in rects for bank in rect.intersect(banks).points()}
+        if not rects or len(exist) == sum(rect.area for rect in rects) == layout.grid.size:
+            return layout
+        named = ", ".join(f"{first} to {last}" for first, last in layout.core_ranges)
+        message = (
+            f"{name} names the DRAM banks {named}, and needs {layout.grid.size} of (0,0) to ({banks.width - 1},0), "
+            f"which {self.target.name} has; it is simulated on the first"
+        )
+        self.against_ttnn([warning(ttnn_fit.CODE, message, span)])
+        return layout.with_cores(list(banks.points())[: layout.grid.size])
 
     def _named_place(self, table: tables.Tensor) -> Group | None:
         if copied := table.given("halo", "column_major") if self.target.is_card else []:
@@ -123,28 +167,40 @@ class Places:
         self, table: tables.Tensor, shape: tuple[int, ...], group: Group | None, span: Span | None
     ) -> TensorLayout:
         """With the defaults that its place suggests."""
-        in_l1 = group or table.at or table.grid
+        in_l1 = group or table.at or table.grid or table.shard_shape
         buffer, memory = table.buffer or (BufferType.L1 if in_l1 else self.default_buffer), table.layout
         box = group.blocks[0] if group and len(group.blocks) == 1 else None
         if memory is None and buffer is not BufferType.SYSTEM_MEMORY:
-            sharded = MemoryLayout.BLOCK_SHARDED if box or table.grid else MemoryLayout.HEIGHT_SHARDED
+            is_blocks = box or table.grid or (table.shard_shape and not group)
+            sharded = MemoryLayout.BLOCK_SHARDED if is_blocks else MemoryLayout.HEIGHT_SHARDED
             memory = MemoryLayout.INTERLEAVED if buffer is BufferType.DRAM else sharded
-        if table.grid:
-            grid = self.integers(table.grid, span)
-        elif box and memory not in _ONE_WAY:
-            grid = [box.height, box.width]
-        else:
-            count = len(group) if group and buffer is not BufferType.DRAM else 1
-            grid = [count, 1] if memory is MemoryLayout.HEIGHT_SHARDED else [1, count]
-        uncut, wanted = (grid[1], "[N, 1]") if memory is MemoryLayout.HEIGHT_SHARDED else (grid[0], "[1, N]")
-        if memory in _ONE_WAY and uncut != 1:
-            raise ValueError(f"{memory} cuts one way, so its grid is {wanted}, not {grid}")
         data_type = table.dtype or DataType.F32
         element = Tile(data_type) if table.tiled or (table.tiled is None and data_type.is_block_float) else data_type
         intervals = DEFAULT_INTERVALS if table.collapse is None else table.collapse
-        return TensorLayout.get(
-            shape, element, buffer, grid, memory, None, intervals, rules=table.rules or Rules.NEWEST
-        )
+        rules = table.rules or Rules.NEWEST
+        uncut = TensorLayout.get(shape, element, buffer, (1, 1), memory, None, intervals, rules=rules)
+        shard_shape = self.integers(table.shard_shape, span) if table.shard_shape else None
+        if table.grid:
+            grid: Sequence[int] = self.integers(table.grid, span)
+        elif shard_shape and not group:
+            grid = ttnn.shards_needed(uncut, shape, shard_shape)
+        else:
+            grid = self._grid(uncut, group, table.orientation)
+        across, wanted = (grid[1], "[N, 1]") if memory is MemoryLayout.HEIGHT_SHARDED else (grid[0], "[1, N]")
+        if memory in _ONE_WAY and across != 1:
+            raise ValueError(f"{memory} cuts one way, so its grid is {wanted}, not {grid}")
+        layout = uncut.with_grid(shape, grid, intervals).verified()
+        return ttnn.with_shards(layout, shape, shard_shape) if shard_shape else layout
+
+    def _grid(self, layout: TensorLayout, group: Group | None, orientation: Orientation | None) -> tuple[int, int]:
+        """That of a tensor with a shard on each core of its place."""
+        if group and len(group.blocks) == 1 and layout.mem_layout not in _ONE_WAY:
+            _, _, width, height = group.blocks[0]
+            return (width, height) if orientation is Orientation.COL_MAJOR else (height, width)
+        if self.is_for_ttnn and layout.has_interleaved_l1_tensor_memory_layout and not group:
+            return self.usable.height, self.usable.width
+        count = len(group) if group and not layout.has_dram_buffer_type else 1
+        return (count, 1) if layout.mem_layout is MemoryLayout.HEIGHT_SHARDED else (1, count)
 
     def _check_buffer(self, layout: TensorLayout, table: tables.Tensor) -> None:
         target = self.target
@@ -161,11 +217,16 @@ class Places:
     def _own_place(self, table: tables.Tensor, layout: TensorLayout, span: Span | None) -> Group:
         """Where its attribute says, or from `at`."""
         if table.attribute and layout.core_ranges and not table.at:
-            boxes = [Rect(*first, last.x - first.x + 1, last.y - first.y + 1) for first, last in layout.core_ranges]
+            boxes = rects_of(layout.core_ranges)
             cores = [core for box in boxes for core in Group.rectangle(self.target, box).cores]
             return Group.selection(self.target, cores)
         x, y = self.integers(table.at or (0, 0), span)
-        if layout.mem_layout in self.on_runs:
+        is_run, orientation = layout.mem_layout in self.on_runs, table.orientation or Orientation.ROW_MAJOR
+        if orientation is Orientation.COL_MAJOR or (is_run and self.is_for_ttnn):
+            if layout.grid.size > self.usable.area:
+                raise ValueError(f"it has {layout.grid.size:,} shards, and {self.usable.area} cores can hold tensors")
+            return Group.at_points(self.target, ttnn.first_cores(layout, orientation, self.usable, Point(x, y)))
+        if is_run:
             return Group.run(self.target, Group.rectangle(self.target, Rect(x, y, 1, 1)).cores[0], layout.grid.size)
         return Group.rectangle(self.target, Rect(x, y, *reversed(layout.grid.shape)))
 

@@ -4,74 +4,33 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from meshwright.engine.card.collectives import SIGNATURES, Collective
+from meshwright.engine.card.collectives import SIGNATURES, Collective, InLines
 from meshwright.engine.card.commands import DEFAULT_DEPTH, MAX_DEPTH
 from meshwright.engine.card.handlers import BUILT_INS, WORD
 from meshwright.engine.card.hangs import listed
-from meshwright.engine.card.memory import core_point
-from meshwright.engine.card.transfers import Resident
+from meshwright.engine.card.streaming import BUFFERED_BLOCKS, Stream
+from meshwright.engine.card.transfers import Resident, pages_in_a_packet
 from meshwright.engine.compile.card.places import Places
-from meshwright.engine.design.card import CollectiveStep, CommandStep, FetchStep, LoadStep, ReshardStep
+from meshwright.engine.compile.card.planned import PlannedStep
+from meshwright.engine.compile.card.races import races
+from meshwright.engine.design.card import CollectiveStep, CommandStep, FetchStep, LoadStep, ReshardStep, StreamStep
 from meshwright.engine.design.fields import Step
 from meshwright.engine.design.functions import check_size
 from meshwright.engine.design.model import CheckStep
-from meshwright.engine.diagnostics import Diagnostic, Note, Span, warning
-from meshwright.engine.image.groups import check_run
+from meshwright.engine.diagnostics import Span, plural
+from meshwright.engine.image.groups import Group, check_run
+from meshwright.engine.tensors import DataType
 from meshwright.engine.tensors.parts import shape_text
+from meshwright.engine.tensors.ttnn import folds_as_ttnn
 
 MAX_PAGES = 2**16
+MAX_STREAMED_TILES = 2**20
 _F16 = np.dtype(np.float16)
-
-
-@dataclass(frozen=True)
-class PlannedStep:
-    name: str
-    table: Step
-    span: Span | None
-    groups: tuple[tuple[int, ...], ...] = ()
-    """The cores of each command that it sends. Those of a queued command only count."""
-    source: Resident | None = None
-    result: Resident | None = None
-    """The tensor whose contents are its value."""
-    args: tuple[int, ...] = ()
-    noc: int | None = None
-    collective: Collective | None = None
-    reads: frozenset[str] = frozenset()
-    writes: frozenset[str] = frozenset()
-
-    @property
-    def cores(self) -> set[int]:
-        return {core for group in self.groups for core in group}
-
-    @property
-    def uses(self) -> frozenset[str]:
-        return self.reads | self.writes
-
-    @property
-    def handler(self) -> str | None:
-        return self.table.command if isinstance(self.table, CommandStep) else None
-
-    @property
-    def runs_python(self) -> bool:
-        return self.handler is not None and self.handler not in BUILT_INS
-
-    @property
-    def is_queued(self) -> bool:
-        return isinstance(self.table, CommandStep) and self.table.queued_cores is not None
-
-    @property
-    def waits(self) -> bool:
-        return getattr(self.table, "wait", True)
-
-    @property
-    def is_exclusive(self) -> bool:
-        """Only commands leave it to the design: whatever moves data between cores is always exclusive."""
-        return getattr(self.table, "exclusive", True)
 
 
 class Planner:
@@ -86,15 +45,7 @@ class Planner:
         for name, table in places.design.steps.items():
             with places.reporting("bad-step", "steps", name) as span:
                 self.steps.append(self._plan(name, table, span))
-        places.diagnostics += self._races()
-
-    def residents(self) -> list[Resident]:
-        """The tensors that a run makes room for: all but those in DRAM that hold nothing and take part in nothing."""
-        tables, used = self._places.design.tensors, {name for step in self.steps for name in step.uses}
-        needed = [
-            each for name, each in self._places.tensors.items() if each.group or tables[name].data or name in used
-        ]
-        return [Resident.of(self._target, each) for each in needed]
+        places.diagnostics += races(self._target, self.steps)
 
     def _plan(self, name: str, table: Step, span: Span | None) -> PlannedStep:
         match table:
@@ -109,6 +60,8 @@ class Planner:
                 return self._reshard(name, table, span)
             case CollectiveStep():
                 return self._collective(name, table, span)
+            case StreamStep():
+                return self._stream(name, table, span)
             case FetchStep():
                 result = self._resident(table.fetch)
                 return PlannedStep(name, table, span, result=result, reads=_names(result))
@@ -136,13 +89,14 @@ class Planner:
         everything = self._target.num_cores
         if table.queued_cores is not None:
             check_run(0, count := self._scope.integer(table.queued_cores, span), everything)
-            groups = [range(count)]
-        elif table.group is not None:
-            groups = [run.cores for run in self._places.group_named(table.group).runs]
+            groups: list[Sequence[int]] = [range(count)]
         else:
-            groups = [range(everything)]
+            whole = Group.rectangle(self._target, self._places.usable)
+            group = whole if table.group is None else self._places.group_named(table.group)
+            # komorebi addresses one run at a time, and ttnn any cores at once.
+            groups = [group.cores] if self._places.is_for_ttnn else [run.cores for run in group.runs]
         args = tuple(self._within("an argument", each, span, 0, WORD - 1) for each in table.args)
-        touched: frozenset[str] = frozenset()
+        reads, writes = self._named(table.reads), self._named(table.writes)
         if table.command in BUILT_INS:
             self._check_arguments(table.command, args)
         else:
@@ -150,8 +104,15 @@ class Planner:
                 raise ValueError(f"there is no file {table.command.file!r} beside the design")
             cores = set(range(everything)) if table.queued_cores else {core for group in groups for core in group}
             placed = self._places.tensors.values()
-            touched = frozenset(each.name for each in placed if each.group and not cores.isdisjoint(each.group.cores))
-        return PlannedStep(name, table, span, tuple(map(tuple, groups)), args=args, reads=touched, writes=touched)
+            if not table.given("reads", "writes"):
+                near = (each.name for each in placed if each.group and not cores.isdisjoint(each.group.cores))
+                reads = writes = frozenset(near)
+        circular = self._within("circular_buffers", table.circular_buffers, span, 0, WORD - 1)
+        commands = tuple(map(tuple, groups))
+        return PlannedStep(name, table, span, commands, args=args, circular_bytes=circular, reads=reads, writes=writes)
+
+    def _named(self, names: Sequence[str] | None) -> frozenset[str]:
+        return frozenset(self._places.tensor_named(each).name for each in names or ())
 
     def _check_arguments(self, handler: str, args: tuple[int, ...]) -> None:
         names = BUILT_INS[handler].arguments
@@ -171,31 +132,46 @@ class Planner:
             raise ValueError(
                 f"shape and type must stay, but {source.name} is {_kind(source)} and {result.name} {_kind(result)}"
             )
+        cores, circular = (result if result.in_l1 else source).holders, 0
         if not (source.in_l1 or result.in_l1):
-            raise ValueError("resharding from dram to dram is not supported; go through a tensor in l1")
-        cores, noc = (result if result.in_l1 else source).holders, self._noc(table.noc, span)
-        reads, writes = _names(source), _names(result)
-        return PlannedStep(name, table, span, (cores,), source, result, noc=noc, reads=reads, writes=writes)
+            cores = Group.rectangle(self._target, self._target.card.compute_grid).cores
+            pages = BUFFERED_BLOCKS * pages_in_a_packet(self._target.card, result.sharding)
+            circular = pages * result.sharding.page_bytes
+        step = PlannedStep(name, table, span, (cores,), source, result, reads=_names(source), writes=_names(result))
+        return replace(step, noc=self._noc(table.noc, span), circular_bytes=circular)
+
+    def _stream(self, name: str, table: StreamStep, span: Span | None) -> PlannedStep:
+        source = Resident.of(self._target, self._places.tensor_named(table.stream))
+        sharding, group = source.sharding, self._places.group_named(table.group)
+        if not (sharding.layout.is_tiled and len(sharding.shape) > 1 and folds_as_ttnn(sharding)):
+            raise ValueError(f"a stream takes a tiled matrix with the usual collapse, and {source.name} is not one")
+        if (tiles := math.prod(sharding.layout.tiled_shape(sharding.shape))) > MAX_STREAMED_TILES:
+            raise ValueError(f"a stream has at most {MAX_STREAMED_TILES:,} tiles, and {source.name} has {tiles:,}")
+        lines = group.lines(table.by) if table.by else [(core,) for core in group.cores]
+        blocks = self._within("blocks", table.blocks, span, 1, MAX_PAGES)
+        plan = Stream(self._target, source, lines, blocks, table.by == "row", self._noc(table.noc, span))
+        circular = min(BUFFERED_BLOCKS, blocks) * plan.block_bytes
+        step = PlannedStep(name, table, span, (group.cores,), source, reads=_names(source))
+        return replace(step, plan=plan, circular_bytes=circular)
 
     def _collective(self, name: str, table: CollectiveStep, span: Span | None) -> PlannedStep:
-        source, operand, result = map(self._in_l1, (table.tensor, table.operand, table.to or table.tensor))
+        names = table.tensor, table.operand, table.to or table.tensor
+        source, operand, result = (self._in_l1(table, each) for each in names)
         spread = result if table.collective in ("bcast", "scatter") else source
-        cores = spread.holders if spread and not table.group else self._places.group_named(table.group or "").cores
-        root = self._within("root", table.root, span, 0, len(cores) - 1)
-        peer = self._within("peer", table.peer, span, 0, len(cores) - 1)
-        count, dtype = 0, np.dtype(np.float32)
-        if source and result:
-            tensors = source, operand or source, result
-            count, dtype = _count(table, cores, root, peer, *tensors), source.sharding.layout.data_type.numpy
-        if table.compress and (dtype != np.float32 or not count):
-            raise ValueError("only a tensor of f32 can be compressed")
+        if spread and not table.group:
+            group = Group.selection(self._target, spread.holders)
+        else:
+            group = self._places.group_named(table.group or "")
+        lines = group.lines(table.by) if table.by else (group.cores,)
+        if len(set(map(len, lines))) > 1:
+            raise ValueError(f"each {table.by} of the group must have as many cores, for a collective by {table.by}")
+        root = self._within("root", table.root, span, 0, len(lines[0]) - 1)
+        peer = self._within("peer", table.peer, span, 0, len(lines[0]) - 1)
         wire, noc = _F16 if table.compress else None, self._noc(table.noc, span)
         plan = Collective(
             table.collective,
-            count,
-            dtype,
-            source=source.name if source else "",
-            target=result.name if result else "",
+            0,
+            np.dtype(np.float32),
             operand=operand.name if operand else "",
             root=root,
             peer=peer,
@@ -205,55 +181,46 @@ class Planner:
             combine_as=wire,
             noc=noc,
             channel=name,
+            row_length=self._target.width,
         )
-        reads, writes = _names(source, operand), _names(result)
-        return PlannedStep(name, table, span, (cores,), source, result, collective=plan, reads=reads, writes=writes)
+        if table.compress and not (source and source.sharding.layout.data_type is DataType.F32):
+            raise ValueError("only a tensor of f32 can be compressed")
+        if source and result:
+            counts = [_count(table, line, root, peer, source, operand or source, result) for line in lines]
+            sharding, kind = source.sharding, source.sharding.layout.data_type
+            packed = sharding.page_bytes / math.prod(sharding.page_shape) if kind.is_block_float else None
+            width = (
+                0 if table.dim is None else _width(self._scope.integer(table.dim, span), source, result, len(lines[0]))
+            )
+            plan = replace(plan, source=source.name, target=result.name, count=counts[0], dtype=kind.numpy)
+            plan = replace(plan, packed_bytes=packed, width=width)
+        step = PlannedStep(name, table, span, (group.cores,), source, result, plan=InLines(plan, lines))
+        return replace(step, reads=_names(source, operand), writes=_names(result))
 
-    def _in_l1(self, name: str | None) -> Resident | None:
+    def _in_l1(self, table: CollectiveStep, name: str | None) -> Resident | None:
         resident = self._resident(name) if name else None
         if resident and not resident.in_l1:
             raise ValueError(f"{name} is in dram, and a collective works on shards in l1; reshard it first")
-        if resident and resident.sharding.layout.data_type.is_block_float:
-            raise ValueError(f"a collective on block floats, such as {name}, is not supported")
+        if resident and resident.sharding.layout.data_type.is_block_float and SIGNATURES[table.collective].combines:
+            raise ValueError(f"{table.collective} of block floats, such as {name}, is not supported")
         return resident
 
-    def _races(self) -> Iterator[Diagnostic]:
-        """A card may take commands that are in flight together in either order; the simulator takes the oldest."""
-        in_flight: dict[object, PlannedStep] = {}  # of steps that are alike, the latest stands for all
-        for step in self.steps:
-            if step.groups or step.writes:
-                clashing = (earlier for earlier in in_flight.values() if _clashes(earlier, step))
-                yield from (self._race(earlier, step) for earlier in clashing if not _is_ordered(earlier, step))
-            if step.waits:
-                in_flight.clear()
-            else:
-                in_flight[type(step.table), step.groups, step.is_queued, step.reads, step.writes] = step
 
-    def _race(self, earlier: PlannedStep, step: PlannedStep) -> Diagnostic:
-        shared = [core_point(self._target, core) for core in sorted(earlier.cores & step.cores)]
-        remedy = f"make {step.name} exclusive, or " if shared and not step.is_exclusive and not step.is_queued else ""
-        message = (
-            f"{step.name} and {earlier.name} are in flight together and both use {min(_clashes(earlier, step))}, "
-            f"so the result depends on their order; {remedy}let {earlier.name} wait"
-        )
-        return warning(
-            "command-order", message, step.span, shared, [Note(f"{earlier.name} does not wait", earlier.span)]
-        )
-
-
-def _clashes(earlier: PlannedStep, later: PlannedStep) -> frozenset[str]:
-    """The tensors that one writes and the other uses."""
-    return earlier.writes & later.uses | earlier.reads & later.writes
-
-
-def _is_ordered(earlier: PlannedStep, later: PlannedStep) -> bool:
-    """Whether the dispatcher, or the cores' own shards being all that they touch, keeps two steps apart."""
-    if earlier.is_queued or later.is_queued:
-        return False
-    if isinstance(earlier.table, CommandStep) and isinstance(later.table, CommandStep):
-        return later.is_exclusive or earlier.cores.isdisjoint(later.cores)
-    pairs = [(set(first), second) for first in earlier.groups for second in later.groups]
-    return later.is_exclusive and bool(pairs) and not any(first.isdisjoint(second) for first, second in pairs)
+def _width(dim: int, source: Resident, result: Resident, ranks: int) -> int:
+    """Of the shards that an allgather along a dimension puts side by side; 0 if it puts them one below another."""
+    shape, (height, width) = source.sharding.shape, source.sharding.shard_shape
+    if not -len(shape) <= dim < len(shape):
+        raise ValueError(f"{source.name} has {plural(len(shape), 'dimension')}, and no dim {dim}")
+    if source.sharding.is_interleaved or result.sharding.is_interleaved or not folds_as_ttnn(source.sharding):
+        raise ValueError("an allgather along a dim needs sharded tensors with the usual collapse")
+    is_last = dim % len(shape) == len(shape) - 1
+    if not is_last and math.prod(shape[:dim]) > 1:
+        raise ValueError(f"dim {dim} is folded into those before it; gather along the first, or the last")
+    wanted = (height, ranks * width) if is_last else (ranks * height, width)
+    if result.sharding.shard_shape != wanted:
+        found = shape_text(result.sharding.shard_shape)
+        raise ValueError(f"along dim {dim} a rank gets {shape_text(wanted)}, and a shard of {result.name} is {found}")
+    return width if is_last else 0
 
 
 def _names(*tensors: Resident | None) -> frozenset[str]:

@@ -140,7 +140,7 @@ class _Adder:
     def _add_step(self, name: str, step: CollectiveStep, span: Span | None) -> None:
         if step.collective not in _SUPPORTED:
             raise ValueError(f"{step.collective} is not supported on a wafer; there are {', '.join(_SUPPORTED)}")
-        if extra := step.given("algorithm", "noc") + (["compress"] if step.compress else []):
+        if extra := step.given("algorithm", "noc", "dim") + (["compress"] if step.compress else []):
             raise ValueError(f"{extra[0]} is for a card; a wafer's collectives pass along rows and columns")
         tensors = [self._sites.tensor(each, span) for each in (step.tensor, step.to or step.tensor) if each is not None]
         rect, area = self._ranks(step, tensors, span)

@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Self, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, TypeVar
 
+from meshwright.engine.card.commands import Fetch
 from meshwright.engine.card.machine import Card
 from meshwright.engine.card.memory import core_point
+from meshwright.engine.card.operations import Array
+from meshwright.engine.card.transfers import Resident
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Note, Span, error
 from meshwright.engine.hosts.calls import announce, bad_call, caller
 from meshwright.engine.hosts.cclo.device import CCLO
@@ -19,6 +23,9 @@ from meshwright.engine.image.groups import Group
 from meshwright.engine.image.placed import PlacedGroup
 from meshwright.engine.runs.run import Run
 from meshwright.engine.targets import Target, find_target
+
+if TYPE_CHECKING:
+    from meshwright.engine.hosts.cclo.designs import DesignTensors
 
 T = TypeVar("T")
 
@@ -38,6 +45,24 @@ class Cluster:
         """The first call that was made of each collective, by communicator and turn: its core, label and line."""
         self._made: Counter[tuple[int, int]] = Counter()
         self._ranks = [CCLO(self, rank, core) for rank, core in enumerate(cores.cores)]
+        self._design: DesignTensors | None = None
+        self._tensors: dict[str, Resident] = {}
+
+    @classmethod
+    def from_design(cls, path: Path | str, group: str) -> Self:
+        """The ranks of a design's group, or of a tensor's cores. `CCLO.tensor` then gives each its shards."""
+        from meshwright.engine.hosts.cclo.designs import DesignTensors
+
+        report_errors()
+        design = DesignTensors(Path(path))
+        cluster = cls(design.group(group), design.image.target)
+        cluster._design = design
+        return cluster
+
+    def tensor(self, name: str) -> Array:
+        """The whole of one of the design's tensors, as the cores hold it now."""
+        tensor = self._tensor(name)
+        return tensor.sharding.unshard([self.run.wait(self.run.submit(Fetch(core, name))) for core in tensor.holders])
 
     def __len__(self) -> int:
         return len(self._ranks)
@@ -70,6 +95,16 @@ class Cluster:
     def stop(self) -> list[Diagnostic]:
         """Finishes every request. Returns warnings of unreceived messages, and of failures that nobody looked at."""
         return [*self.run.stop(), *(each for rank in self._ranks for each in rank._unchecked_failures())]
+
+    def _tensor(self, name: str) -> Resident:
+        """It takes its room when it is first asked for."""
+        if self._design is None:
+            raise bad_call("bad-call", "only a cluster that is made by Cluster.from_design has tensors")
+        if name not in self._tensors:
+            self._tensors[name], stores = self._design.tensor(name)
+            for store in stores:
+                self.run.wait(self.run.submit(store))
+        return self._tensors[name]
 
     def _communicator(self, comm: int, rank: int) -> tuple[int, ...]:
         if comm not in range(len(self._communicators)):

@@ -49,6 +49,8 @@ class DataType(IntEnum):
     float64 = 4
     int32 = 5
     int64 = 6
+    bfloat16 = 7
+    """ACCL has no such type."""
 
 
 class ReduceFunction(IntEnum):

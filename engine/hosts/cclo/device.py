@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from meshwright.engine.card import operations as ops
-from meshwright.engine.card.commands import Drain, Ending, Feed, Outcome, Request
+from meshwright.engine.card.commands import Drain, Ending, Feed, Fetch, Outcome, Request
 from meshwright.engine.card.memory import host_holder
 from meshwright.engine.card.waiting import cycles_in
 from meshwright.engine.diagnostics import Diagnostic, Span, warning
@@ -65,6 +65,12 @@ class CCLO:
         if host:
             return Buffer(self._run, host_holder(self._cluster.target), f"{self.rank}.{self._buffers}", data, True)
         return Buffer(self._run, self.core, f"buffer {self._buffers}", data, False)
+
+    def tensor(self, name: str) -> Buffer:
+        """This rank's shard of one of the design's tensors, row-major and with its padding."""
+        if self.core not in self._cluster._tensor(name).holders:
+            raise bad_call("bad-argument", f"rank {self.rank} (core {self.core}) has no shard of {name}")
+        return Buffer(self._run, self.core, name, self._run.wait(self._run.submit(Fetch(self.core, name))), False)
 
     def push(self, data: ArrayLike) -> None:
         """Adds to the stream that OP0_STREAM reads."""
@@ -177,7 +183,7 @@ class CCLO:
             self._configure(member(CfgFunc, options.cfg_function, "cfg_function"), integer(options.count, "count"))
         if operation in (Operation.config, Operation.nop):
             return operation.name, []
-        transfer = Transfer(options, self.core, cores, self._load)
+        transfer = Transfer(options, self.core, cores, self._cluster.target.width, self._load)
         turn = self._cluster._agree(options.comm, self.core, transfer.label) if transfer.is_collective else None
         return transfer.label, list(transfer.operations((options.comm, turn), self._settings.eager_bytes))
 

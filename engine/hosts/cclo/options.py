@@ -17,13 +17,21 @@ from meshwright.engine.diagnostics import suggest
 from meshwright.engine.hosts.calls import bad_call, caller
 from meshwright.engine.hosts.cclo import constants as c
 from meshwright.engine.runs.run import Run
+from meshwright.engine.tensors import DataType
 
 if TYPE_CHECKING:
     from meshwright.engine.hosts.cclo.device import ACCLRequest
 
 EnumT = TypeVar("EnumT", bound=IntEnum)
-LANES = tuple(np.dtype(name) for name in ("float32", "float64", "int32", "int64", "float16"))
-"""The type that each `arith_tdest` from 0 adds; the five after them take the maximum."""
+LANES = {
+    "float32": (0, 5),
+    "float64": (1, 6),
+    "int32": (2, 7),
+    "int64": (3, 8),
+    "float16": (4, 9),
+    "bfloat16": (10, 11),
+}
+"""For each type, the `arith_tdest` that adds it, and the one that takes the maximum."""
 
 
 def member(kind: type[EnumT], value: Any, name: str) -> EnumT:
@@ -38,9 +46,13 @@ def member(kind: type[EnumT], value: Any, name: str) -> EnumT:
     return known[key]
 
 
+def numpy_type(data_type: c.DataType) -> np.dtype[Any]:
+    return DataType.BF16.numpy if data_type is c.DataType.bfloat16 else np.dtype(data_type.name)
+
+
 def checked_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    if dtype not in LANES:
-        raise bad_call("bad-argument", f"a CCLO takes {', '.join(map(str, LANES))}, not {dtype}")
+    if str(dtype) not in LANES:
+        raise bad_call("bad-argument", f"a CCLO takes {', '.join(LANES)}, not {dtype}")
     return dtype
 
 
@@ -82,8 +94,8 @@ class ArithConfig:
 
     @classmethod
     def default(cls, plain: np.dtype[Any], compressed: np.dtype[Any]) -> ArithConfig:
-        lane, packs = LANES.index(compressed), plain != compressed
-        return cls(plain.itemsize, compressed.itemsize, 0, 0, int(packs), packs, [lane, lane + len(LANES)])
+        packs = plain != compressed
+        return cls(plain.itemsize, compressed.itemsize, 0, 0, int(packs), packs, list(LANES[compressed.name]))
 
     @classmethod
     def from_words(cls, words: Sequence[int]) -> ArithConfig:

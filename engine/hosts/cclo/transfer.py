@@ -13,7 +13,7 @@ from meshwright.engine.card.operations import NOTHING, Part
 from meshwright.engine.hosts.calls import bad_call, integer
 from meshwright.engine.hosts.cclo import constants as c
 from meshwright.engine.hosts.cclo.constants import CompressionFlags, DataType, ErrorCode, Operation, StreamFlags
-from meshwright.engine.hosts.cclo.options import LANES, ArithConfig, Buffer, Options, checked_type, member
+from meshwright.engine.hosts.cclo.options import LANES, ArithConfig, Buffer, Options, checked_type, member, numpy_type
 
 _F32, _F16 = np.dtype("float32"), np.dtype("float16")
 _RESULT = 2
@@ -51,8 +51,10 @@ class _Operand(NamedTuple):
 class Transfer:
     """Raises `DiagnosticError` for what ACCL's driver would throw on, and `Failure` for what its firmware reports."""
 
-    def __init__(self, options: Options, core: int, cores: tuple[int, ...], load: Callable[[int], ArithConfig]) -> None:
-        self._options, self._core, self._cores = options, core, cores
+    def __init__(
+        self, options: Options, core: int, cores: tuple[int, ...], row_length: int, load: Callable[[int], ArithConfig]
+    ) -> None:
+        self._options, self._core, self._cores, self._row_length = options, core, cores, row_length
         self._operation = member(Operation, options.scenario, "scenario")
         self._function = member(c.ReduceFunction, options.reduce_function, "reduce_function")
         self._signature = SIGNATURES.get(self._operation.name, SIGNATURES["send"])
@@ -119,7 +121,7 @@ class Transfer:
         if self._is_stream(slot):
             if not declared:
                 raise bad_call("bad-argument", f"a stream has no type of its own; give data_type_io_{slot}")
-            return _Operand(slot, None, size, checked_type(np.dtype(declared.name)))
+            return _Operand(slot, None, size, checked_type(numpy_type(declared)))
         buffer = getattr(options, f"addr_{slot}") or (options.addr_0 if self._operation is Operation.bcast else None)
         if not isinstance(buffer, Buffer):
             raise bad_call("bad-argument", f"{self._operation.name} needs a buffer in addr_{slot} on this rank")
@@ -127,7 +129,7 @@ class Transfer:
             raise bad_call(
                 "bad-argument", f"addr_{slot} is in core {buffer._holder}, and this rank is core {self._core}"
             )
-        if declared and declared.name != buffer.dtype:
+        if declared and declared.name != buffer.dtype.name:
             raise bad_call("bad-argument", f"data_type_io_{slot} is {declared.name}, and its buffer {buffer.dtype}")
         if buffer.size < size:
             raise Failure(ErrorCode.DMA_SIZE_ERROR)
@@ -137,7 +139,7 @@ class Transfer:
         options = self._options
         compress = member(DataType, options.compress_dtype, "compress_dtype")
         is_flagged = options.compression_flags & CompressionFlags.ETH_COMPRESSED
-        packed = [np.dtype(compress.name)] if compress else [_F16] if is_flagged else []
+        packed = [numpy_type(compress)] if compress else [_F16] if is_flagged else []
         types = {each.dtype for each in self._operands.values()}.union(packed) or {_F32}
         if len(types) > 1 and (types != {_F32, _F16} or packed == [_F32]):
             named = " and ".join(sorted(map(str, types)))
@@ -149,7 +151,7 @@ class Transfer:
         if config.compression != default.compression:
             raise Failure(ErrorCode.COMPRESSION_ERROR)
         self._combine_as = narrow if config.arith_is_compressed else self._plain
-        lane = LANES.index(self._combine_as) + len(LANES) * self._function
+        lane = LANES[self._combine_as.name][self._function]
         if self._signature.combines and list(config.arith_tdest[self._function :][:1]) != [lane]:
             raise Failure(ErrorCode.ARITH_ERROR)
         if self._operation is Operation.alltoall and (len(types) > 1 or options.stream_flags):
@@ -168,7 +170,15 @@ class Transfer:
         given = self._operation.name, self._count, self._plain, source, target, self._root, self._function.name.lower()
         algorithm, wire, combine_as = self._options.algorithm, self._wire, self._combine_as
         try:
-            return Collective(*given, algorithm, operand, wire=wire, combine_as=combine_as, channel=channel)
+            return Collective(
+                *given,
+                algorithm,
+                operand,
+                wire=wire,
+                combine_as=combine_as,
+                channel=channel,
+                row_length=self._row_length,
+            )
         except ValueError as problem:
             raise bad_call("bad-argument", str(problem)) from None
 

@@ -102,7 +102,9 @@ def _links(arena: Arena, count: int, by_load: bool = False) -> list[Link]:
         Link(
             arena.point(int(pes[row])),
             Direction(1 << int(port)),
-            *(int(t[row, port]) for t in (load, contended, blocked)),
+            int(load[row, port]),
+            int(contended[row, port]),
+            int(blocked[row, port]),
         )
         for row, port in zip(*np.unravel_index(best, load.shape), strict=True)
     ]

@@ -100,7 +100,7 @@ class Tracing(Feature):
         return tuple(Point(place % ide.image.width, place // ide.image.width) for place in page), len(places)
 
     def look(self, look: Look) -> Look:
-        wants_path = self.ide.bench.is_shown(self.pane) and self.has_kernels
+        wants_path = self.ide.bench.is_shown(self.pane)
         return look._replace(timeline=self._pes()[0], profile=look.profile or wants_path, path=look.path or wants_path)
 
     def selection_changed(self) -> None:
@@ -116,7 +116,7 @@ class Tracing(Feature):
         pes, selected = self._pes()
         self.pane.note = f"{len(pes)} of {selected:,} PEs" if selected > len(pes) else ""
         if not self.has_kernels:
-            self.pane.placeholder = "A timeline of tasks is not supported on cards. The bar above still seeks."
+            self.pane.placeholder = "No command has reached this core yet. Move the cursor, or select some cores."
         elif not pes:
             self.pane.placeholder = "Put the cursor on a PE that runs a program, or select some."
         elif update and update.furthest:
@@ -176,8 +176,6 @@ class Profiling(Feature):
         self._draw(found.path if found and ide.bench.is_shown(self.pane) else ())
         if not ide.bench.is_shown(self.pane):
             return
-        unsupported = "A profile is not supported on cards; heat maps are."
-        self.pane.EMPTY = "No run to profile yet" if self.has_kernels else unsupported
         if found is None:
             self.pane.show({})
         elif not self._at_end:

@@ -89,7 +89,7 @@ class Names:
 
     def traceable(self, reach: Reach) -> NDArray[np.intp]:
         """The PEs that have tasks to show, counted row by row."""
-        return np.zeros(0, np.intp)
+        return np.flatnonzero(reach.mask(self.image))
 
     def watches(self, variable: str, reach: Reach) -> tuple[Watch, ...]:
         """Raises ValueError with what is wrong, as the next two do."""

@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from meshwright.engine.card.collectives import ALGORITHMS, Collective
+from meshwright.engine.card.collectives import SIGNATURES, Collective
 from meshwright.engine.card.commands import Dispatch, Store
 from meshwright.engine.card.operations import Send, Spend
 from meshwright.engine.diagnostics import DiagnosticError
@@ -57,7 +57,7 @@ def test_compression_rounds_what_travels_and_saves_time():
     assert fast < slow
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", SIGNATURES["barrier"].algorithms)
 @pytest.mark.parametrize("ranks", [1, 2, 3, 7, 120])
 def test_nobody_leaves_a_barrier_before_the_last_has_come(algorithm, ranks):
     run, barrier = start(), Collective("barrier", 0, F32, algorithm=algorithm)

@@ -27,6 +27,7 @@ def folder(tmp_path):
     [
         ("wafer", "y v marks tiles small"),
         ("card", "leaders counted scaled added stored loaded back agreed"),
+        ("ttnn", "turned worked copied whole"),
         ("memcpy", "part turns echo sums"),
     ],
 )
@@ -91,7 +92,7 @@ def test_every_file_as_windows_saves_it_from_any_working_directory(folder, monke
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n").replace(b" = ", b"\t=\t"))
     monkeypatch.chdir(folder / "lib")
     assert load_lock("../wafer.mesh.toml") == load_lock(EXAMPLES / "wafer.mesh.toml")
-    for name in ("wafer", "card"):
+    for name in ("wafer", "card", "ttnn"):
         design = load_design(f"../{name}.mesh.toml")
         assert run_steps(design, compile_design(design)).diagnostics == ()
 

@@ -20,6 +20,7 @@ from meshwright.engine.hosts.cclo import (
     StreamFlags,
     TimeoutStatus,
 )
+from support.card_designs import write_design
 from support.cards import expected
 
 
@@ -283,3 +284,30 @@ def test_a_bad_call_is_refused(fields, message):
     buffer = cclo.buffer(floats(1))
     with pytest.raises(DiagnosticError, match=message):
         cclo.call(Options(**{"scenario": "copy", "addr_0": buffer, "addr_2": buffer, **fields}))
+
+
+DESIGN = """groups.g = { cores = [40, 2, 17] }
+tensors.A = { shape = [3, 4], dtype = "bf16", group = "g", data = "arange(12)" }
+tensors.W = { shape = [96, 32], dtype = "bfp8_b", group = "g" }
+tensors.one = { shape = [4], at = [2, 0] }"""
+
+
+@pytest.mark.parametrize(("function", "row"), [("sum", [12, 15, 18, 21]), ("max", [8, 9, 10, 11])])
+def test_a_cclo_reduces_a_designs_tensor_of_bfloat16(tmp_path, function, row):
+    def rank(cclo):
+        shard = cclo.tensor("A")
+        options = Options("allreduce", shard.size, reduce_function=function, addr_0=shard, addr_2=shard)
+        options.data_type_io_0 = "bfloat16"
+        return cclo.get_retcode(cclo.call(options)), cclo.core
+
+    with Cluster.from_design(write_design(tmp_path, DESIGN), "g") as cluster:
+        assert cluster.each(rank) == [(0, 40), (0, 2), (0, 17)]
+        assert (str(cluster.tensor("A").dtype), cluster.tensor("A").tolist()) == ("bfloat16", [row] * 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("a", "did you mean 'A'"), ("W", "takes no block floats"), ("one", "has no shard of one")]
+)
+def test_a_tensor_that_a_rank_cannot_have(tmp_path, name, message):
+    with pytest.raises(DiagnosticError, match=message):
+        Cluster.from_design(write_design(tmp_path, DESIGN), "A")[0].tensor(name)

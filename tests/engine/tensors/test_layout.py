@@ -145,3 +145,16 @@ def test_get_checked_verifies_stored_parts():
     assert TensorLayout.get_checked(*parts, core_ranges=BLOCKS.core_ranges) == BLOCKS
     with pytest.raises(DiagnosticError, match="needs core_ranges"):
         TensorLayout.get_checked(*parts)
+
+
+def test_with_grid_keeps_the_width_of_the_device():
+    shape = (32, 3520)
+    made = TensorLayout.get(shape, Tile("bf16"), "l1", (1, 22), "width_sharded", device_width=11)
+    narrow = made.with_grid(shape, (1, 2))
+    for layout in (made, narrow, TensorLayout.parse(made.print())):
+        assert layout.with_grid(shape, (1, 110)).core_ranges == (((0, 0), (10, 9)),)
+
+
+def test_a_scalar_is_one_page():
+    layout = TensorLayout.get((), Tile("f32"), "dram", (1, 1), "interleaved")
+    assert (str(layout.linear), layout.shard_shape) == ("() -> (0, 0)", (1, 1))

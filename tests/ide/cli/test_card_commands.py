@@ -1,8 +1,12 @@
 import json
+import textwrap
 
 import pytest
 
 from meshwright.ide.cli import main
+from meshwright.samples import copy_sample
+from support.hosts import meshwright
+from support.modules import MODULE
 
 
 @pytest.fixture
@@ -56,3 +60,49 @@ def test_the_text_lists_the_slices(command):
 def test_a_bad_layout_or_option_sets_the_status(command, words, status, message):
     got, _, err = command(f"tensor {words}")
     assert (got, message in err) == (status, True), err
+
+
+def test_a_tensor_by_its_shard_shape_is_given_as_ttnn_code(command):
+    words = "tensor --shape 64x192 --dtype bf16 --tiled --shard-shape 32x64 --orientation col_major --target n150"
+    status, out, _ = command(words, "--json")
+    facts = json.loads(out)
+    assert (status, facts["grid"], facts["diagnostics"]) == (0, [2, 3], [])
+    assert "ttnn.CoreCoord(0, 0), ttnn.CoreCoord(1, 2)" in facts["ttnn"] and "COL_MAJOR" in facts["ttnn"]
+    assert textwrap.dedent(command(words)[1].partition("\nttnn")[2].replace(" ", "     ", 1)).strip() == facts["ttnn"]
+
+
+def test_a_tensor_on_a_target_is_held_to_ttnns_rules(command):
+    status, out, _ = command("tensor --shape 200000x3 --dtype bf16 --layout height_sharded --target n150 --json")
+    assert (status, [each["code"] for each in json.loads(out)["diagnostics"]]) == (0, ["vendor-refuses"])
+
+
+def test_a_module_is_read_whole(command):
+    status, out, _ = command("tensor --json --parse", MODULE)
+    facts = json.loads(out)
+    assert (status, [each["name"] for each in facts["tensors"]]) == (0, ["%x", "%gain", "%1", "%2", "%3#0", "%4"])
+    assert [(each["from"], each["to"]) for each in facts["reshards"]] == [("%x", "%1"), ("%1", "%2"), ("%3#0", "%4")]
+    assert facts["unmodelled"] == {"ttnn.split": [20]}
+    assert "block_sharded in l1, 2x2 shards of 32x64, moved from %1" in command("tensor --parse", MODULE)[1]
+
+
+def test_a_card_has_a_profile_a_trace_a_memory_map_and_a_sweeps_columns(tmp_path):
+    design = copy_sample("llama-mlp", tmp_path)
+    env = {"MESHWRIGHT_CACHE": str(tmp_path / "cache")}
+    report = json.loads(meshwright("run", design, "--profile", "--trace", tmp_path / "t.json", "--json", env=env).out)
+    assert sum(report["profile"]["shares"].values()) == report["cycles"]
+    assert "share_x" in {each["name"] for each in json.loads((tmp_path / "t.json").read_text())["traceEvents"]}
+    assert (
+        f"gate: {32 * 768 * 2 + 2 * 6 * 4 * 1088:,} of 1,393,312 bytes"
+        in meshwright("check", design, "--pe", "0,0").out
+    )
+    (point,) = json.loads(meshwright("sweep", design, "--set", "dim=768", "--json", env=env).out)["points"]
+    hottest = report["profile"]["links"][0]
+    assert (point["hottest_link"], point["link_wavelets"]) == (hottest["label"], hottest["wavelets"])
+    assert point["memory_bytes"] == 98304 + 2 * 12 * 2 * 1088
+
+
+def test_optimize_moves_the_readers_of_the_llama_sample_beside_their_banks(tmp_path):
+    design = copy_sample("llama-mlp", tmp_path)
+    report = json.loads(meshwright("optimize", design, "--tries", "8", "--write", "--json").out)
+    assert report["after"]["cycles"] < 0.97 * report["before"]["cycles"]
+    assert json.loads(meshwright("run", design, "--json").out)["cycles"] == report["after"]["cycles"]

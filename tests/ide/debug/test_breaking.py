@@ -185,6 +185,6 @@ async def test_a_card_breaks_on_a_cycle_and_names_what_it_cannot_do(tmp_path):
         await moves(user, ">")
         await moves(user, ";")
         assert user.ide.update.cycle == 50
-        for key, what in ((")", "Stepping by line"), ("S", "its sender"), ("8", "of tasks"), ("9", "A profile")):
+        for key, what in ((")", "Stepping by line"), ("S", "its sender")):
             await user.press(key)
             await user.sees(f"{what} is not supported on cards")

@@ -45,7 +45,8 @@ def test_a_run_that_wraps_is_flagged(tmp_path):
 def test_a_tensor_takes_its_defaults_from_its_place(tmp_path):
     image = compiled(
         tmp_path,
-        """groups = { box = { at = [2, 1], size = [3, 2] }, few = { cores = [9, 4] } }
+        """runtime = "komorebi"
+        groups = { box = { at = [2, 1], size = [3, 2] }, few = { cores = [9, 4] } }
         [tensors]
         a = { shape = [4, 6], group = "box" }
         b = { shape = [4, 6], group = "few", dtype = "UI16" }
