@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from meshwright.engine.card.collectives import ALGORITHMS, Collective
+from meshwright.engine.card.collectives import SIGNATURES, Collective
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.cards import COLLECTIVES, check_collective, run_collective, variants
@@ -14,7 +14,7 @@ from support.cards import COLLECTIVES, check_collective, run_collective, variant
 COUNT = 512 * 1024 // 4
 
 given = np.random.default_rng(0).integers(0, 1000, (120, COUNT)).astype(np.float32)
-for algorithm in ALGORITHMS:
+for algorithm in SIGNATURES["allreduce"].algorithms:
     started = time.process_time()
     plan = Collective("allreduce", COUNT, given.dtype, "in", "out", algorithm=algorithm)
     got, cycles = run_collective(plan, range(120), given, [COUNT] * 120)
