@@ -16,7 +16,7 @@ MAX_NOC_SIDE = 64
 
 @dataclass(frozen=True)
 class CardSpec:
-    """Places are NoC 0 coordinates, and times are cycles. docs/cards.md says where each figure comes from."""
+    """Places are NoC 0 coordinates, and times are cycles. docs/card-timing.md says where each figure comes from."""
 
     noc_width: int
     noc_height: int
