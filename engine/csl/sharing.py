@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -29,6 +30,8 @@ from meshwright.engine.image.program import Program
 Arguments = Mapping[str, Value]
 LEAST_SHARERS = 64
 """Sets of params. Fewer are compiled one by one, as the vendor's compiler would."""
+_CONVERSIONS = ("widening", "conversion")
+"""Rules that a value may meet only because it is loaded at run time."""
 
 
 class Shared(NamedTuple):
@@ -91,12 +94,12 @@ class Sharer:
                 key = param.name, _spelled(arguments[param.name])
                 if is_plain and key in known:
                     module.globals[param.name] = known[key]
-                elif trial.passes(module, partial(global_named, module=module, name=param.name)):
+                elif trial.result(module, partial(global_named, module=module, name=param.name)):
                     known[key] = module.globals[param.name]
                 else:
                     unsound.add(member)
             for site, values in self._values.items():
-                value = trial.passes(module, partial(Context.constant, node=site.node))
+                value = trial.result(module, partial(Context.constant, node=site.node))
                 values.append(value if isinstance(value, Value) else None)
         return unsound
 
@@ -110,6 +113,9 @@ class Sharer:
 
     def _compile(self, group: list[int], fixed: set[Site]) -> Iterator[Shared]:
         cx, hidden = self._new_context(), _Hidden()
+        programs_breaches = cx.sources.breaches
+        cx.sources = copy(cx.sources)
+        cx.sources.breaches = {}
         differing = {
             site for site, values in self._values.items() if len({_spelled(values[each]) for each in group}) > 1
         }
@@ -117,14 +123,22 @@ class Sharer:
             cx.instead[site.node] = partial(_note_shadowing, hidden, site)
         for site in differing:
             for node in site.consumers:
-                hidden.fixed |= {site} if node in cx.instead and node is not site.node else set()
+                if node in cx.instead and node is not site.node:
+                    hidden.fixed.add(site)
                 cx.instead[node] = partial(self._consume, hidden, site)
         program = compile_tile(cx, self._file, self._family[group[0]])
         if hidden.is_shadowed:
             yield from map(self._alone, group)
-        elif hidden.fixed or (program is None and differing):
-            yield from self._split(group, fixed | (hidden.fixed if program and hidden.fixed else differing))
+        elif program and hidden.fixed:
+            yield from self._split(group, fixed | hidden.fixed)
+        elif not program and differing:
+            yield from self._split(group, fixed | differing)
         else:
+            if hidden.variables and any(each.rule in _CONVERSIONS for each in cx.sources.breaches.values()):
+                self._alone(group[0])  # It records the rules that the vendor's compiler would meet.
+            else:
+                for key, breach in cx.sources.breaches.items():
+                    programs_breaches.setdefault(key, breach)
             own = {each.name: [_bytes(self._values[site][n]) for n in group] for site, each in hidden.variables.items()}
             yield Shared(group, cx, program, own)
 
@@ -161,8 +175,8 @@ class _Trial:
     def __init__(self, cx: Context) -> None:
         self._outer, self._cx = cx, cx.trial(Tile())
 
-    def passes(self, module: Module, work: Callable[[Context], object]) -> object:
-        """The work's result, or None if it gives an error or a warning."""
+    def result(self, module: Module, work: Callable[[Context], object]) -> object:
+        """None if the work gives an error or a warning."""
         cx, result = self._cx, None
         cx.frame, cx.steps = Frame(module), 0
         with suppress(CslError, GaveUp, RecursionError):
@@ -179,7 +193,7 @@ def _has_builtin_type(param: s.Declaration, source: s.SourceFile) -> bool:
 
 
 def _spelled(value: Value | None, in_full: bool = True) -> object:
-    """With its spelling, since -0.0 == 0.0."""
+    """A key for its type and, `in_full`, its number. That is spelled out, since -0.0 == 0.0."""
     return value and (value.type, repr(value.data) if in_full else None)
 
 

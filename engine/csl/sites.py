@@ -11,6 +11,8 @@ from meshwright.engine.image.bytecode import VectorOp
 
 _VALUE_BLIND = frozenset(("+", "-", "&", "|", "^", "==", "!=", "<", "<=", ">", ">="))
 """Operators that compile alike whatever a constant operand is. A product may become a shift, say."""
+_BINDING = ("name", "element", "index")
+"""The parts of a node that may declare a name."""
 
 
 @dataclass(eq=False)
@@ -34,6 +36,10 @@ def _names(node: s.Node) -> frozenset[str]:
 class _Finder:
     def __init__(self, source: s.SourceFile, varying: Collection[str]) -> None:
         self._source = source
+        nodes = s.walk([source.declarations, source.comptime_blocks])
+        accesses = [each for each in nodes if isinstance(each, s.TensorAccess)]
+        self._in_accesses = {inner for each in accesses for inner in s.walk(each.element.indexes)}
+        """An index of a tensor access is taken apart, so its operators are never evaluated."""
         variables = {
             name: each for name, each in source.declarations.items() if isinstance(each, s.VariableDeclaration)
         }
@@ -66,8 +72,8 @@ class _Finder:
         elif _names(node) & self._varying:
             uses = self._uses(node, parent, block)
             consumers = {self._consumer(use, user): use for use, user in uses}
-            is_all_consumed = None not in consumers and len(consumers) == len(uses)
-            yield Site(node, _names(node), {at: use for at, use in consumers.items() if at and is_all_consumed})
+            found = {at: use for at, use in consumers.items() if at}
+            yield Site(node, _names(node), found if len(found) == len(uses) else {})
 
     def _uses(self, node: s.Node, parent: s.Node | None, block: s.Node | None) -> list[tuple[s.Node, s.Node | None]]:
         """Each with its parent. A local const that only names the value hands it on."""
@@ -85,6 +91,8 @@ class _Finder:
         return [(each, user) for each, user in pairs if isinstance(each, s.Name) and each.name == parent.name]
 
     def _consumer(self, use: s.Node, user: s.Node | None) -> s.Node | None:
+        if user in self._in_accesses:
+            return None
         if isinstance(user, s.Binary):
             other = user.right if use is user.left else user.left
             return user if user.operator in _VALUE_BLIND and not _names(other) & self._varying else None
@@ -102,10 +110,6 @@ class _Finder:
             return False
         pairs = zip(call.arguments, callee.signature.parameters, strict=False)
         return any(each is argument and parameter.type and not parameter.comptime for each, parameter in pairs)
-
-
-_BINDING = ("name", "element", "index")
-"""The parts of a node that may declare a name."""
 
 
 def _is_plain_const(node: s.Node) -> bool:

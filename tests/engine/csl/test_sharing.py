@@ -59,6 +59,8 @@ def results(image):
         ("inline for (@range(i16, 2)) |n| { whole[n] = n + y; }", 8),
         ("const at = &rank; whole[0] = at.*;", 64),
         ("if (x > 0) whole[0] = 56 / x;", 2),
+        ("@mov16(@get_dsd(mem1d_dsd, .{ .tensor_access = |i|{1} -> whole[i + x] }), 9);", 8),
+        ("const at = x; @mov16(@get_dsd(mem1d_dsd, .{ .tensor_access = |i|{1} -> whole[i + at] }), 9);", 8),
     ],
 )
 def test_a_shared_program_does_what_one_each_would(tmp_path, body, programs):
@@ -67,6 +69,21 @@ def test_a_shared_program_does_what_one_each_would(tmp_path, body, programs):
     assert (len(shared.programs), len(separate.programs)) == (programs, SIDE * SIDE)
     (cycles, *values), (their_cycles, *their_values) = results(parse_image(dump_image(shared))), results(separate)
     assert values == their_values and abs(cycles - their_cycles) <= 4
+
+
+@pytest.mark.parametrize(
+    ("body", "taken_by"),
+    [
+        ("var wide: i32 = x;", ("1.4", "2.10")),
+        ("var wide: i32 = x; wide = whole[7];", ("2.10",)),
+        ("var wide: i32 = x; var narrow: u3 = 0;", ("2.10",)),
+        ("whole[0] = x; var narrow: u3 = 0;", ("2.10",)),
+    ],
+)
+def test_a_shared_program_meets_the_rules_that_one_each_would(tmp_path, body, taken_by):
+    shared, separate = compiled(tmp_path, body)
+    assert len(shared.programs) == 1
+    assert shared.taken_by == separate.taken_by == taken_by
 
 
 def test_a_local_that_has_a_params_name_is_not_taken_for_it(tmp_path):
