@@ -29,7 +29,9 @@ _SOURCE_NAME = re.compile(r'"([^"\n]+\.(?:csl|json))"')
 _PYTHON_IMPORT = re.compile(r"^\s*(?:from|import)\s+(\w+)", re.MULTILINE)
 _SHELL_PATH = re.compile(r"\.\./[\w./-]+")
 _LEFT_BY_RUNS = ("sim.log", "sim_stats.json", "__pycache__")
-_SUFFIXES = (".csl", ".npy", ".csv", ".toml", ".py", *chips.SUFFIXES)
+_DATA_SUFFIXES = (".npy", ".csv", ".tsv", ".json", *chips.SUFFIXES)
+"""Of files that name no others."""
+_SUFFIXES = (".csl", ".toml", ".py", *_DATA_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ def _names_in_design(value: Any) -> Iterator[str]:
 
 
 def _names_in_source(path: Path, content: bytes) -> list[str]:
-    if path.suffix.lower() in (".npy", ".csv", ".json", *chips.SUFFIXES):
+    if path.suffix.lower() in _DATA_SUFFIXES:
         return []
     text = content.decode(errors="replace")
     if path.suffix.lower() == ".toml":

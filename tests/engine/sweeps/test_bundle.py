@@ -84,3 +84,16 @@ def test_the_designs_libraries_come_along(tmp_path, is_absolute):
     shutil.rmtree(shelf.parent)
     outcome = measure(packed.unpack(tmp_path / "far"), SweepPoint("wse3"))
     assert (outcome.result, outcome.problem) == ("ok", None)
+
+
+def test_tab_separated_data_and_a_constants_json_file_are_packed(tmp_path):
+    text = """format = 1
+[data]
+x = "load('x.tsv')"
+[constants]
+weights = '@import_comptime_value([2]f32, "w.json")'
+"""
+    (tmp_path / "x.tsv").write_text("1\t2\n")
+    (tmp_path / "w.json").write_text("[1, 2]")
+    packed = bundle.pack(tmp_path / "a.mesh.toml", text, Lock())
+    assert sorted(path.name for path in packed.files) == ["a.mesh.lock", "a.mesh.toml", "w.json", "x.tsv"]
