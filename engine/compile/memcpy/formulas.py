@@ -75,7 +75,10 @@ def bounds(node: ast.expr, length: str, scope: Scope) -> tuple[str, str, str]:
 
     if not isinstance(node, ast.Slice):
         return bound(node), summed(bound(node), 1), "1"
-    start, stop = bound(node.lower) if node.lower else "0", bound(node.upper) if node.upper else length
+    start = bound(node.lower) if node.lower else "0"
+    stop = bound(node.upper) if node.upper else length
+    if scope.integer(start) < 0:  # a slice that starts before the first PE is clipped, as in Python
+        start = f"max({start}, 0)"
     return start, stop, ast.unparse(node.step) if node.step else "1"
 
 

@@ -156,6 +156,11 @@ def _binary(node: ast.BinOp, left: Csl, right: Csl) -> Csl:
     sign, binding = _ARITHMETIC[op]
     second = right.to(kind).within(binding + 1)
     text = f"{left.to(kind).within(binding)} {sign} {second}"
-    if op is ast.Mod and "-" in left.text:  # Python's remainder is never negative
-        text = f"({text} + {second}) % {second}"
+    # CSL rounds a quotient toward zero, and Python rounds it down.
+    may_be_negative = "-" in left.text
+    if op is ast.Mod and may_be_negative:
+        return Csl(f"({text} + {second}) % {second}", kind, binding)
+    if op is ast.FloorDiv and may_be_negative:
+        dividend = left.within(_SUM)
+        return Csl(f"if ({dividend} < 0) ({dividend} - {second} + 1) / {second} else {text}", kind, _CHOICE)
     return Csl(text, kind, binding)

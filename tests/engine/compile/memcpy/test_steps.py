@@ -212,3 +212,24 @@ def test_regions_apart_are_joined_by_their_simulated_routes_and_idle_pes(tmp_pat
     _, files = passes_both_ways(written(tmp_path, text, giver=giver, taker=taker))
     assert "@comptime_assert(gap == 2" in files["layout.csl"]
     assert "idle.generated.csl" in files
+
+
+def test_a_range_that_starts_before_the_region_is_clipped_in_an_export_too(tmp_path):
+    steps = """
+[steps]
+x = { copy_in = "r.x", data = "arange(6 * n)" }
+y = { copy_out = "r.x", pes = "-5:, 0", expect = "arange(3 * n)" }
+"""
+    passes_both_ways(written(tmp_path, GRID + steps))
+
+
+def test_an_export_rounds_a_negative_quotient_down(tmp_path):
+    text = """
+[regions.r]
+kernel = "scale.csl"
+size = [3, 1]
+params.count = "2 + (pe_x - 1) // 2"
+[steps]
+y = { copy_out = "r.x", pes = "0, 0", expect = [0] }
+"""
+    passes_both_ways(written(tmp_path, text))
