@@ -10,10 +10,11 @@ from typing import Any
 from meshwright.engine.card.collectives import SIGNATURES
 from meshwright.engine.compile.card.on_wafer import WaferPlaces
 from meshwright.engine.compile.card.places import find_placed
+from meshwright.engine.compile.memcpy import collective_lines
 from meshwright.engine.compile.memcpy.formulas import Area, Formulas, product, summed
 from meshwright.engine.compile.memcpy.libraries import imports_of
 from meshwright.engine.compile.memcpy.program import idle_kernel
-from meshwright.engine.compile.memcpy.schedule import collective_function, with_plain_steps
+from meshwright.engine.compile.memcpy.schedule import collective_functions, csl_names, with_plain_steps
 from meshwright.engine.compile.memcpy.sites import Cutting, Sites
 from meshwright.engine.compile.rects import union
 from meshwright.engine.csl.sources import Files
@@ -21,20 +22,15 @@ from meshwright.engine.design.card import CollectiveStep
 from meshwright.engine.design.fields import FileName
 from meshwright.engine.design.functions import type_name
 from meshwright.engine.design.model import Design, Region
-from meshwright.engine.design.names import identifier
 from meshwright.engine.design.scope import Scope, blame
-from meshwright.engine.diagnostics import DiagnosticError, Span, error
+from meshwright.engine.diagnostics import Span
 from meshwright.engine.geometry import Rect
-from meshwright.engine.image.program import Program
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.targets import Target
 
-MODULES = ("collective_steps.csl", "collective_line.csl")
 _OWN_KERNEL = "tensors.generated.csl"
 _SUPPORTED = ("bcast", "scatter", "gather", "allgather", "reduce", "allreduce", "reduce_scatter", "barrier")
 _LOWEST = {"f32": 0xFF80_0000, "f16": 0xFC00, "bf16": 0xFF80, "i32": 0x8000_0000, "i16": 0x8000}
-_QUEUES = range(2, 8)
-_LINES = {"row": ("x", "region_width", "W", "E"), "column": ("y", "region_height", "N", "S")}
 
 
 def _unfilled(design: Design) -> list[str]:
@@ -58,9 +54,10 @@ def with_own_region(design: Design, target: Target) -> Design:
     if not groups:
         return design
     rect = reduce(union, (block for group in groups for block in group.blocks))
-    whole = (each for name, each in design.groups.items() if each.size and name in places.groups)
-    size = next((each.size for each in whole if tuple(map(places.scope.integer, each.size or ())) == rect[2:]), None)
-    region = Region(kernel=FileName(_OWN_KERNEL), at=rect[:2], size=size or rect[2:])
+    # A size that is written as an expression keeps the export resizable.
+    written = (each.size for name, each in design.groups.items() if each.size and name in places.groups)
+    size = next((each for each in written if tuple(map(places.scope.integer, each)) == rect[2:]), rect[2:])
+    region = Region(kernel=FileName(_OWN_KERNEL), at=rect[:2], size=size)
     generated = {str((design.folder / _OWN_KERNEL).absolute()): idle_kernel([])}
     origin = replace(design.origin, generated=generated)
     return design.model_copy(update={"regions": {"tensors": region}}).with_origin(origin)
@@ -73,6 +70,7 @@ class _Addition:
     regions: list[str]
     lines: list[str] = field(default_factory=list)
     axes: set[str] = field(default_factory=set)
+    """Along which its collectives pass."""
     params: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By region."""
 
@@ -83,7 +81,7 @@ class _Addition:
 
 
 def with_additions(design: Design, image: WaferImage, files: Files) -> Design:
-    """`image` is the design's without them. Raises DiagnosticError."""
+    """With buffers for its tensors, and functions for its collectives. `image` has none. Raises DiagnosticError."""
     return _Adder(design, image, files).design()
 
 
@@ -92,26 +90,31 @@ class _Adder:
         self._design, self._image, self._files = design, image, files
         self._scope, self._formulas = Scope(design), Formulas(design, image)
         self._sites = Sites(self._scope, image)
+        self._functions = collective_functions(design)
+        self._buffers = csl_names("tensor", _unfilled(design))
         self._additions: dict[Path, _Addition] = {}
         for name in design.regions:
             self._additions.setdefault(self._path(name), _Addition([])).regions.append(name)
 
     def design(self) -> Design:
         design = self._design
-        for name in _unfilled(design):
+        for name in self._buffers:
             with blame(design.span("tensors", name), "bad-tensor"):
                 self._add_buffer(self._sites.tensor(name))
         for name, step in design.steps.items():
             if isinstance(step, CollectiveStep):
-                with blame(span := design.span("steps", name), "bad-step"):
+                span = design.span("steps", name)
+                with blame(span, "bad-step"):
                     self._add_step(name, step, span)
         regions, generated = dict(design.regions), dict(design.origin.generated)
         for path, addition in self._additions.items():
-            heading = self._module(path, addition) if addition.axes else []
+            heading = []
+            if addition.axes:
+                span = design.span("regions", addition.regions[0])
+                heading = collective_lines.kernel_heading(path, addition.axes, self._image, span)
+                generated |= collective_lines.modules_beside(path)
             rows = ["", "// What follows is for the design's tensors and collective steps.", *heading, *addition.lines]
             generated[str(path)] = "\n".join([self._files.read(str(path)).rstrip("\n"), *rows, ""])
-            for module in MODULES if addition.axes else ():
-                generated[str(path.with_name(module))] = Path(__file__).with_name(module).read_text(encoding="utf-8")
             regions |= {name: self._region(name, addition) for name in addition.regions}
         return design.model_copy(update={"regions": regions}).with_origin(replace(design.origin, generated=generated))
 
@@ -128,13 +131,13 @@ class _Adder:
     def _add_buffer(self, cutting: Cutting) -> None:
         name, kind = cutting.tensor.name, _type_of(cutting)
         owner = self._holder(_rect_of(cutting), f"the tensor {name}")
-        addition, stem = self._additions[self._path(owner)], f"tensor_{identifier(name)}"
+        addition, buffer = self._additions[self._path(owner)], self._buffers[name]
         addition.lines.append("")
-        addition.param(f"{stem}_length", "u16", owner, self._formulas.length(cutting), 1)
+        addition.param(f"length_of_{buffer}", "u16", owner, self._formulas.length(cutting), 1)
         addition.lines += [
-            f"var {stem} = @zeros([{stem}_length]{kind});",
-            f"var {stem}_start: [*]{kind} = &{stem};",
-            f'comptime {{ @export_symbol({stem}_start, "{name}"); }}',
+            f"var {buffer} = @zeros([length_of_{buffer}]{kind});",
+            f"var start_of_{buffer}: [*]{kind} = &{buffer};",
+            f'comptime {{ @export_symbol(start_of_{buffer}, "{name}"); }}',
         ]
 
     def _add_step(self, name: str, step: CollectiveStep, span: Span | None) -> None:
@@ -144,7 +147,7 @@ class _Adder:
             raise ValueError(f"{extra[0]} is for a card; a wafer's collectives pass along rows and columns")
         tensors = [self._sites.tensor(each, span) for each in (step.tensor, step.to or step.tensor) if each is not None]
         rect, area = self._ranks(step, tensors, span)
-        owner, function = self._holder(rect, "a collective's group"), collective_function(name)
+        owner, function = self._holder(rect, "a collective's group"), self._functions[name]
         count = self._count(step, rect, area, tensors[0], tensors[1], span) if tensors else "1"
         for path, addition in self._additions.items():
             addition.lines.append("")
@@ -155,8 +158,10 @@ class _Adder:
             addition.lines.append(f"comptime {{ @export_symbol({function}); }}")
 
     def _ranks(self, step: CollectiveStep, tensors: list[Cutting], span: Span | None) -> tuple[Rect, Area]:
+        """Where they lie, in numbers and in formulas: on the step's group, or else under the tensor that all have."""
         if not step.group:
-            spread = tensors[step.collective in ("bcast", "scatter")]
+            source, result = tensors
+            spread = result if step.collective in ("bcast", "scatter") else source
             return _rect_of(spread), self._formulas.tensor(spread)
         groups = {each.name: each.group for each in self._image.groups}
         if len(blocks := find_placed("group", step.group, groups, self._design.groups, span).blocks) != 1:
@@ -170,10 +175,7 @@ class _Adder:
         ranks = {"row": rect.width, "column": rect.height}.get(step.by or "", rect.area)
         if (root := self._scope.integer(step.root or 0, span, least=0)) >= ranks:
             raise ValueError(f"the root is a rank from 0 to {ranks - 1}, not {root}")
-        roots = {
-            "row": rect._replace(x=rect.x + root, width=1),
-            "column": rect._replace(y=rect.y + root, height=1),
-        }.get(step.by or "", Rect(rect.x + root % rect.width, rect.y + root // rect.width, 1, 1))
+        roots = _roots(rect, step.by, root)
         signature = SIGNATURES[step.collective]
         at_root, elsewhere = signature.blocks(True, ranks), signature.blocks(False, ranks)
         count, rest = divmod(source.length, at_root[0])
@@ -200,10 +202,10 @@ class _Adder:
     ) -> list[str]:
         addition, region = self._additions[self._path(owner)], self._formulas.region(owner)
         group = [summed(area.x, less=region.x), summed(area.y, less=region.y), area.width, area.height]
-        addition.axes |= {step.by} if step.by else set(_LINES)
-        addition.param(f"{function}_group", "[4]u16", owner, group, [0, 0, 0, 0])
-        addition.param(f"{function}_root", "u16", owner, step.root or 0, 0)
-        addition.param(f"{function}_count", "u16", owner, product(count), 0)
+        addition.axes |= {step.by} if step.by else set(collective_lines.AXES)
+        addition.param(f"group_of_{function}", "[4]u16", owner, group, [0, 0, 0, 0])
+        addition.param(f"root_of_{function}", "u16", owner, step.root or 0, 0)
+        addition.param(f"count_of_{function}", "u16", owner, product(count), 0)
         kind, use_max = _type_of(tensors[0]) if tensors else "u32", step.function == "max"
         source, target = [self._pointer(each) for each in tensors] or ["&collectives.spare"] * 2
         neutral = _LOWEST.get(kind, 0) if use_max else 0
@@ -211,79 +213,38 @@ class _Adder:
         how = f"collectives.Kind.{step.collective.upper()}, collectives.By.{(step.by or 'all').upper()}"
         return [
             f"  collectives.run({how}, {kind}, {flags}, {neutral:#x},",
-            f"                  {function}_group, {function}_root,",
-            f"                  {source}, {target}, {function}_count);",
+            f"                  group_of_{function}, root_of_{function},",
+            f"                  {source}, {target}, count_of_{function});",
         ]
 
     def _pointer(self, cutting: Cutting) -> str:
         tensor = cutting.tensor
         if not self._design.tensors[tensor.name].fills:
-            return f"tensor_{identifier(tensor.name)}_start"
+            return f"start_of_{self._buffers[tensor.name]}"
         site = self._sites.copy_in(tensor.name, "all", None, tensor.span)
         program = self._image.program(site.rect.x, site.rect.y)
         export = next(each for each in (program.exports if program else ()) if each.name == site.export)
         assert export.symbol
         return f"@ptrcast([*]{_type_of(cutting)}, {'' if export.indirect else '&'}{export.symbol.name})"
 
-    def _module(self, path: Path, addition: _Addition) -> list[str]:
-        """Declares the params that `_region` gives, and imports the collectives with them."""
-        image, sdk = self._image, self._image.exported_sdk
-        programs = [each for each in image.programs if Path(each.file).resolve() == path.resolve()]
-        inputs, outputs = (_free_queues(programs, image.target, sends) for sends in (False, True))
-        if len(inputs) < 2 * len(addition.axes) or len(outputs) < len(addition.axes):
-            needs = f"{2 * len(addition.axes)} input and {len(addition.axes)} output queues"
-            message = f"collectives need {needs}, and {path.name} leaves {len(inputs)} and {len(outputs)} free"
-            raise DiagnosticError(error("no-free-queue", message, self._design.span("regions", addition.regions[0])))
-        lines = ["param collective_corner: [2]u16;", "param collective_width: u16;"]
-        fields = [".corner = collective_corner, .width = collective_width,"]
-        for axis in _LINES:
-            is_used = axis in addition.axes
-            queues = [inputs.pop(), inputs.pop(), outputs.pop()] if is_used else [0, 0, 0]
-            lines += [f"param collective_{axis}_colors: [3]color;", f"param collective_{axis}_role: [3]bool;"]
-            fields += [
-                f".{axis}_colors = collective_{axis}_colors, .{axis}_role = collective_{axis}_role,",
-                f".{axis}_queues = [3]u16{{ {', '.join(map(str, queues))} }}, .uses_{axis}s = {str(is_used).lower()},",
-            ]
-        named = [sdk == "1.4", sdk == "1.4" or image.target.wafer.arch == "wse2"]
-        fields.append(f".names_colors = [2]bool{{ {', '.join(map(str, named)).lower()} }},")
-        return [*lines, f'const collectives = @import_module("{MODULES[0]}", .{{', *(f"  {x}" for x in fields), "});"]
-
     def _region(self, name: str, addition: _Addition) -> Region:
-        table, area = self._design.regions[name], self._formulas.region(name)
-        params, colors, paint = dict(addition.params.get(name, {})), dict[str, str](), dict[str, Any]()
+        table = self._design.regions[name]
+        added = {"params": addition.params.get(name, {})}
         if addition.axes:
-            params |= {"collective_corner": [area.x, area.y], "collective_width": "region_width"}
-        for axis in _LINES if addition.axes else ():
-            (letter, length, _, _), routed = _LINES[axis], axis if axis in addition.axes else min(addition.axes)
-            routes = _line_routes(routed)
-            colors |= dict.fromkeys(routes, "auto")
-            paint |= routes
-            params[f"collective_{axis}_colors"] = [f"@{color}" for color in routes]
-            role = [f"pe_{letter} == 0", f"pe_{letter} == {length} - 1", f"pe_{letter} % 2 == 1"]
-            params[f"collective_{axis}_role"] = role if axis in addition.axes else [True, True, False]
-        added = Region.model_validate({"kernel": table.kernel, "params": params, "colors": colors, "paint": paint})
-        keys = ("params", "colors", "paint")
-        return table.model_copy(update={key: {**getattr(table, key), **getattr(added, key)} for key in keys})
+            taken = {*self._design.colors, *table.colors}
+            lines = collective_lines.region_tables(addition.axes, self._formulas.region(name), taken)
+            added = {**lines, "params": added["params"] | lines["params"]}
+        checked = Region.model_validate({"kernel": table.kernel, **added})
+        return table.model_copy(update={key: {**getattr(table, key), **getattr(checked, key)} for key in added})
 
 
-def _line_routes(axis: str) -> dict[str, dict[str, str]]:
-    _, length, before, after = _LINES[axis]
-
-    def pes(part: str) -> str:
-        return (f"{part}, :" if axis == "row" else f":, {part}") + f" if {length} > 1"
-
-    return {
-        f"{axis}_even": {pes(":-1:2"): f"R > {after}", pes("1::2"): f"{before} > R"},
-        f"{axis}_odd": {pes("1:-1:2"): f"R > {after}", pes("2::2"): f"{before} > R"},
-        f"{axis}_back": {pes("0"): f"{after} > R", pes("1:-1"): f"{after} > R,{before}", pes("-1"): f"R > {before}"},
-    }
-
-
-def _free_queues(programs: list[Program], target: Target, sends: bool) -> list[int]:
-    depths = target.wafer.output_queue_depths if sends else target.wafer.input_queue_depths
-    taken = {use.queue for each in programs for use in each.fabric_uses if use.sends == sends}
-    taken |= {queue.id for each in programs for queue in (each.output_queues if sends else each.input_queues)}
-    return [each for each in _QUEUES if each < len(depths) and each not in taken]
+def _roots(group: Rect, by: str | None, root: int) -> Rect:
+    """The PEs that have this rank: one, or one in each row or column."""
+    if by == "row":
+        return group._replace(x=group.x + root, width=1)
+    if by == "column":
+        return group._replace(y=group.y + root, height=1)
+    return Rect(group.x + root % group.width, group.y + root // group.width, 1, 1)
 
 
 def _rect_of(cutting: Cutting) -> Rect:

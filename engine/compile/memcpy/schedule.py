@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import Enum
 from typing import NamedTuple
@@ -14,7 +14,11 @@ from meshwright.engine.design.expressions import names_in, parse, substituted
 from meshwright.engine.design.fields import CopyTarget, Expression, Step
 from meshwright.engine.design.memcpy import CopyInStep, CopyOutStep, LaunchStep, RepeatStep
 from meshwright.engine.design.model import CheckStep, Design, ReadStep, ReceiveStep
+from meshwright.engine.design.names import free_name, identifier
 from meshwright.engine.diagnostics import DiagnosticError, error, suggest
+
+LAUNCH_SUFFIX = "'s launch"
+"""A collective that has a value is two steps: a launch whose name ends so, and a copy under its own name."""
 
 
 class Do(Enum):
@@ -32,8 +36,17 @@ class Action(NamedTuple):
     body: tuple[Action, ...] = ()
 
 
-def collective_function(step: str) -> str:
-    return f"collective_{''.join(each if each.isascii() and each.isalnum() else '_' for each in step)}"
+def collective_functions(design: Design) -> dict[str, str]:
+    """For each collective step, the function that the host launches."""
+    return csl_names("collective", (name for name, step in design.steps.items() if isinstance(step, CollectiveStep)))
+
+
+def csl_names(prefix: str, names: Iterable[str]) -> dict[str, str]:
+    """A name of its own for each, even where they differ only in what CSL cannot spell."""
+    spelled: dict[str, str] = {}
+    for name in names:
+        spelled[name] = free_name(spelled.values(), f"{prefix}_{identifier(name)}")
+    return spelled
 
 
 def in_parameters(design: Design, region: str, text: float | str) -> str:
@@ -51,24 +64,24 @@ def with_plain_steps(design: Design) -> Design:
 
     def add(name: str, step: Step, *keys: str) -> None:
         steps[name] = step
-        spans.update({("steps", name): span} if (span := design.span(*keys)) else {})
+        if span := design.span(*keys):
+            spans["steps", name] = span
 
     for name, tensor in design.tensors.items():
         if tensor.data is not None:
             add(f"{name} data", CopyInStep(copy_in=CopyTarget(name), data=tensor.data), "tensors", name)
     for name, region in design.regions.items():
         for symbol, text in region.symbols.items():
-            copy = CopyInStep(
-                copy_in=CopyTarget(f"{name}.{symbol}"), data=Expression(in_parameters(design, name, text))
-            )
-            add(f"{name}.{symbol}", copy, "regions", name, "symbols", symbol)
+            target, data = CopyTarget(f"{name}.{symbol}"), Expression(in_parameters(design, name, text))
+            add(str(target), CopyInStep(copy_in=target, data=data), "regions", name, "symbols", symbol)
     used = {each for name in design.steps for each in names_used(design, name, expectations=True)}
+    functions = collective_functions(design)
     firsts: dict[str, str] = {}
     for name, step in design.steps.items():
         if isinstance(step, CollectiveStep):
             has_value = step.tensor is not None and (step.expect is not None or name in used)
-            firsts[name] = f"{name}'s launch" if has_value else name
-            add(firsts[name], LaunchStep(launch=collective_function(name), wait=step.wait), "steps", name)
+            firsts[name] = name + LAUNCH_SUFFIX if has_value else name
+            add(firsts[name], LaunchStep(launch=functions[name], wait=step.wait), "steps", name)
             if has_value:
                 steps[name] = _fetch(step.to or step.tensor or "", step)
         elif isinstance(step, FetchStep):
@@ -87,10 +100,11 @@ def _fetch(tensor: str, step: CardStep) -> CopyOutStep:
 
 
 def names_used(design: Design, name: str, expectations: bool) -> list[str]:
-    """By what a step gives to the wafer, and if asked by what it compares."""
+    """The names in what a step gives to the wafer. With `expectations`, also those in what it checks."""
     step = design.steps[name]
     texts = [getattr(step, key, None) for key in ("data", "count", "repeat")] + list(getattr(step, "args", ()))
-    texts += [getattr(step, "check", None), getattr(step, "until", None)] if expectations else []
+    if expectations:
+        texts += [getattr(step, "check", None), getattr(step, "until", None)]
     names = [each for text in texts if isinstance(text, str) for each in names_in(text)]
     return names + (names_expected(design, name) if expectations else [])
 
@@ -132,8 +146,10 @@ def _nested(design: Design) -> list[Action]:
         firsts = [next(_flat([each])) for each in actions]
         if step.first not in firsts:
             earlier = list(_flat(actions))
-            why = "lies inside another repeat" if step.first in earlier else "is not an earlier step"
-            message = f"{step.first!r} {why}{'' if step.first in earlier else suggest(step.first, earlier)}"
+            if step.first in earlier:
+                message = f"{step.first!r} lies inside another repeat"
+            else:
+                message = f"{step.first!r} is not an earlier step{suggest(step.first, earlier)}"
             raise DiagnosticError(error("step-order", message, design.span("steps", name)))
         start = firsts.index(step.first)
         actions[start:] = [Action(Do.REPEAT, name, tuple(actions[start:]))]
@@ -147,6 +163,8 @@ def _flat(actions: list[Action] | tuple[Action, ...]) -> Iterator[str]:
 
 
 def _actions(design: Design, nested: list[Action], pending: list[str], in_loop: bool) -> Iterator[Action]:
+    """`pending` has the steps that have been started, and whose values are not yet collected."""
+
     def collect(names: list[str]) -> Iterator[Action]:
         for name in [each for each in pending if each in names]:
             pending.remove(name)
@@ -155,7 +173,9 @@ def _actions(design: Design, nested: list[Action], pending: list[str], in_loop: 
     for action in nested:
         name, step = action.name, design.steps[action.name]
         if action.do is Do.REPEAT:
-            yield from collect([each for inner in _flat([action]) for each in names_used(design, inner, True)])
+            yield from collect(
+                [each for inner in _flat([action]) for each in names_used(design, inner, expectations=True)]
+            )
             inside: list[str] = []
             body = list(_actions(design, list(action.body), inside, in_loop=True))
             verified = [each.name for each in action.body if _is_verified(design.steps[each.name])]
@@ -169,4 +189,5 @@ def _actions(design: Design, nested: list[Action], pending: list[str], in_loop: 
         yield action
         if gives_values(step):
             pending.append(name)
-            yield from collect([name] if getattr(step, "wait", False) else [])
+            if getattr(step, "wait", False):
+                yield from collect([name])

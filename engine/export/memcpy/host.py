@@ -11,7 +11,7 @@ from meshwright.engine.compile import step_values
 from meshwright.engine.compile.memcpy.formulas import Area, Formulas, product, share_of
 from meshwright.engine.compile.memcpy.program import functions_of
 from meshwright.engine.compile.memcpy.rehearsal import Rehearsal, unmet
-from meshwright.engine.compile.memcpy.schedule import Action, Do, names_used, schedule
+from meshwright.engine.compile.memcpy.schedule import LAUNCH_SUFFIX, Action, Do, names_used, schedule
 from meshwright.engine.compile.memcpy.sites import Cutting, Site
 from meshwright.engine.compile.symbols import element_type
 from meshwright.engine.design.fields import AUTO, ColorChoice, Step
@@ -105,7 +105,7 @@ class HostFile:
         for do, name, body in actions:
             step = self._design.steps.get(name)
             if do in (Do.START, Do.REPEAT):
-                self._comment("steps", name.removesuffix("'s launch"))
+                self._comment("steps", name.removesuffix(LAUNCH_SUFFIX))
             if step is None:
                 self._add("runtime.stop()", "")
             elif isinstance(step, RepeatStep):

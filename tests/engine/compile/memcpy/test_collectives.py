@@ -106,3 +106,29 @@ def test_what_a_wafer_cannot_do_is_refused_by_name(tmp_path, old, new, said):
     text = design("allreduce", None, 2).replace(', function = "sum"', "").replace(old, new)
     [(_, message, line)] = faults(written(tmp_path, text))
     assert (said in message, line[:2]) == (True, "go"), message
+
+
+def test_steps_and_tensors_may_have_names_that_are_alike_in_csl(tmp_path):
+    tensors = ["A", "A_start", "A-start"]
+    steps = ["width", "sum", "sum_count", "sum-count"]
+    text = "[groups]\ng = { at = [0, 0], size = [2, 1] }\n[tensors]\n"
+    text += "".join(f'{name} = {{ shape = [2, 1], layout = "height_sharded", group = "g" }}\n' for name in tensors)
+    text += "[steps]\n" + "".join(
+        f'put{n} = {{ load = "{name}", data = [{n}, 1] }}\n' for n, name in enumerate(tensors)
+    )
+    text += "".join(f'{name} = {{ collective = "allreduce", tensor = "A-start" }}\n' for name in steps)
+    text += 'summed = { fetch = "A-start", expect = [24, 24] }\nleft = { fetch = "A_start", expect = [1, 1] }\n'
+    passes_both_ways(written(tmp_path, text))
+
+
+def test_a_collective_leaves_the_designs_own_colors_alone(tmp_path):
+    text = """colors.row_even = 5
+paint.row_even = "R > R"
+[tensors]
+X = { shape = [2, "3 * n"], fills = "r.x", data = "ones(2, 3 * n)" }
+[steps]
+sum = { collective = "allreduce", tensor = "X", by = "row", expect = 3 }
+"""
+    _, files = passes_both_ways(written(tmp_path, GRID + text))
+    assert "row_even: color = @get_color(5);" in files["layout.csl"]
+    assert "row_even, .{ .routes = .{ .rx = .{ RAMP }, .tx = .{ RAMP } } }" in files["layout.csl"]
