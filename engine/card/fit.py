@@ -17,6 +17,8 @@ from meshwright.engine.image.placed import Phase, PlacedTensor
 from meshwright.engine.targets import Target
 from meshwright.engine.tensors import MemoryLayout, Sharding
 from meshwright.engine.tensors.parts import shape_text
+from meshwright.engine.tensors.ttnn import shard_grid
+from meshwright.engine.tensors.types import Orientation
 
 _MOST_PES = 1000
 _EVERY_HEIGHT_UP_TO = 16
@@ -46,6 +48,8 @@ def check_alone(sharding: Sharding, target: Target | None, cores: Sequence[Point
         noun, holders, room = "core", target.num_cores, target.data_bytes
     rows, columns = (1, *layout.grid.shape)[-2:]
     is_box = layout.mem_layout is MemoryLayout.BLOCK_SHARDED
+    if is_box and cores and (place := shard_grid(layout, cores)) and place.orientation is Orientation.COL_MAJOR:
+        rows, columns = columns, rows
     if sharding.count > holders or (is_box and (rows > target.height or columns > target.width)):
         has = f"{target.height} rows of {target.width} cores" if is_box else plural(holders, noun)
         found.append(
@@ -55,7 +59,9 @@ def check_alone(sharding: Sharding, target: Target | None, cores: Sequence[Point
         remedy = f"; {_remedy(target, tensor, room)}" if noun == "core" and len(layout.grid.shape) == 2 else ""
         message = f"a shard is {sharding.shard_bytes:,} bytes, and a {noun} of {target.name} has {room:,}{remedy}"
         found.append(error("memory-overflow", message))
-    return found + ([] if has_errors(found) or not target.is_card else list(_for_ttnn(target, tensor, cores)))
+    if target.is_card and not has_errors(found):
+        found += _for_ttnn(target, tensor, cores)
+    return found
 
 
 def _for_ttnn(target: Target, tensor: PlacedTensor, cores: Sequence[Point]) -> Iterator[Diagnostic]:

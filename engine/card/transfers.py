@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, zip_longest
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from meshwright.engine.card.commands import Store
+from meshwright.engine.card.commands import Fetch, Store
 from meshwright.engine.card.handlers import in_batches
 from meshwright.engine.card.memory import bank_holder
 from meshwright.engine.card.operations import Access, Array, AwaitAccesses, Operation, Scratch, Windows
@@ -20,6 +20,10 @@ from meshwright.engine.image.placed import PlacedTensor
 from meshwright.engine.targets import CardSpec, Target
 from meshwright.engine.tensors import Sharding, TensorLayout
 from meshwright.engine.tensors.shards import Cells, common_cells
+
+if TYPE_CHECKING:
+    from meshwright.engine.card.machine import Card
+    from meshwright.engine.runs.run import Run
 
 _BYTES_IN_FLIGHT = 512 * 1152
 """ttnn's readers of an interleaved tensor share this out; each waits when it has asked for its part."""
@@ -63,6 +67,10 @@ class Resident(NamedTuple):
             Store(holder, self.name, shard, sharding.shard_bytes, span)
             for holder, shard in zip(self.holders, shards, strict=True)
         ]
+
+    def contents(self, run: Run[Card]) -> Array:
+        """The whole tensor, as its holders have it now."""
+        return self.sharding.unshard([run.wait(run.submit(Fetch(holder, self.name))) for holder in self.holders])
 
     def frees(self) -> list[Store]:
         return [Store(holder, self.name, None) for holder in self.holders]
@@ -200,7 +208,8 @@ class Relay:
                 for holder, nbytes, some in side.pieces(self._spec, chosen):
                     places = side.place(some), (_PASSING, self._packed(chosen, some))
                     plan.append(Access(holder, nbytes, noc, is_write, *places, self._spec.access_cycles))
-                plan += [] if is_write else [AwaitAccesses()]
+                if not is_write:
+                    plan.append(AwaitAccesses())
         return plan
 
     def _packed(self, chosen: Chosen, some: Chosen) -> Windows:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from meshwright.engine.diagnostics import Diagnostic, Note, plural, warning
+from meshwright.engine.diagnostics import Diagnostic, Note, Span, plural, warning
+from meshwright.engine.geometry import Point
 from meshwright.engine.image.placed import Phase, PlacedTensor
 from meshwright.engine.targets import Target
-from meshwright.engine.tensors.ttnn import allocated_bytes, refusals
+from meshwright.engine.tensors.ttnn import L1_ALIGNMENT, allocated_bytes, refusals
 
 CODE = "vendor-refuses"
 _DRAM_RESERVED = 2**20
@@ -26,15 +27,24 @@ def check_tensor(target: Target, tensor: PlacedTensor) -> Iterator[Diagnostic]:
     yield from (warning(CODE, f"{name} {reason}", span) for reason in refusals(sharding, tensor.places))
     if group is None:
         return
+    if on_dispatch_cores := check_cores(target, f"{name} is", group, span):
+        yield from on_dispatch_cores
+    elif sharding.is_interleaved and len(group) != target.card.compute_grid.area:
+        message = f"{name} is interleaved over {plural(len(group), 'core')}; {_offer(target)}, and uses them all"
+        yield warning(CODE, message, span)
+
+
+def check_cores(target: Target, subject: str, cores: Iterable[Point], span: Span | None) -> list[Diagnostic]:
+    """That none is a dispatch core. `subject` begins the message, as `A is` would."""
+    outside = [core for core in cores if not target.card.compute_grid.contains(core)]
+    kept = f"keeps the last {target.card.ttnn_dispatch} for itself"
+    message = f"{subject} on dispatch cores: {_offer(target)}, and {kept}"
+    return [warning(CODE, message, span, outside)] if outside else []
+
+
+def _offer(target: Target) -> str:
     grid = target.card.compute_grid
-    offer = f"ttnn offers {grid.width}x{grid.height} cores of {target.name}"
-    if outside := [core for core in group if not grid.contains(core)]:
-        message = f"{name} is on dispatch cores: {offer}, and keeps the last {target.card.ttnn_dispatch} for itself"
-        yield warning(CODE, message, span, outside)
-    elif sharding.is_interleaved and len(group) != grid.area:
-        yield warning(
-            CODE, f"{name} is interleaved over {plural(len(group), 'core')}; {offer}, and uses them all", span
-        )
+    return f"ttnn offers {grid.width}x{grid.height} cores of {target.name}"
 
 
 class Allocator:
@@ -68,34 +78,44 @@ class Allocator:
         return list(zip(starts, [self.top, *(block.address for block in self.blocks)], strict=True))
 
 
-def check_memory(target: Target, phases: Sequence[Phase]) -> Iterator[Diagnostic]:
+def check_memory(target: Target, phases: Sequence[Phase]) -> list[Diagnostic]:
     """The first phase in which ttnn would run out."""
-    allocator, bank = Allocator(target), target.card.bank_bytes - _DRAM_RESERVED - 2 * target.card.alignment
+    allocator = Allocator(target)
     for phase in phases:
-        homeless, gaps = allocator.enter(phase), [end - start for start, end in allocator.gaps()]
-        notes = [
-            Note(f"{name}: {size:,} bytes at {at:#x}", span) for (name, _, _, span, _), at, size in allocator.blocks
-        ]
-        in_dram = [each for each in phase.tensors if not each.group]
-        dram = sum(allocator.size_of(each) for each in in_dram)
-        if homeless:
-            yield warning(CODE, _no_room(homeless, allocator, gaps, phase), homeless.span, notes=notes)
-        elif (circular := max(phase.circular.values(), default=0)) > gaps[-1]:
-            room = f"ttnn leaves {gaps[-1]:,} below its lowest tensor"
-            message = f"circular buffers need {circular:,} bytes{phase.when}, and {room}"
-            yield warning(CODE, message, phase.span, notes=notes)
-        elif dram > bank and in_dram:
-            message = f"ttnn would take {dram:,} bytes of each DRAM bank{phase.when}, and has {bank:,}"
-            yield warning(CODE, message, in_dram[-1].span)
-        else:
-            continue
-        return
+        if shortage := _l1_shortage(allocator, phase) or _dram_shortage(target, phase):
+            return [shortage]
+    return []
+
+
+def _l1_shortage(allocator: Allocator, phase: Phase) -> Diagnostic | None:
+    """Takes the allocator into the phase."""
+    homeless = allocator.enter(phase)
+    gaps = [end - start for start, end in allocator.gaps()]
+    notes = [Note(f"{each.name}: {size:,} bytes at {at:#x}", each.span) for each, at, size in allocator.blocks]
+    if homeless:
+        return warning(CODE, _no_room(homeless, allocator, gaps, phase), homeless.span, notes=notes)
+    if (circular := max(phase.circular.values(), default=0)) > gaps[-1]:
+        room = f"ttnn leaves {gaps[-1]:,} below its lowest tensor"
+        return warning(
+            CODE, f"circular buffers need {circular:,} bytes{phase.when}, and {room}", phase.span, notes=notes
+        )
+    return None
+
+
+def _dram_shortage(target: Target, phase: Phase) -> Diagnostic | None:
+    spec, in_dram = target.card, [each for each in phase.tensors if not each.group]
+    room = spec.bank_bytes - _DRAM_RESERVED - 2 * spec.alignment
+    taken = sum(allocated_bytes(each.sharding, spec.alignment) for each in in_dram)
+    if not in_dram or taken <= room:
+        return None
+    message = f"ttnn would take {taken:,} bytes of each DRAM bank{phase.when}, and has {room:,}"
+    return warning(CODE, message, in_dram[-1].span)
 
 
 def _no_room(tensor: PlacedTensor, allocator: Allocator, gaps: Sequence[int], phase: Phase) -> str:
     size, causes = allocator.size_of(tensor), []
-    if size > 1.01 * tensor.sharding.shard_bytes:
-        causes.append(f"it aligns each row of {tensor.sharding.page_bytes:,} bytes to 16")
+    if tensor.sharding.page_bytes % L1_ALIGNMENT and size > 1.01 * tensor.sharding.shard_bytes:
+        causes.append(f"it aligns each row of {tensor.sharding.page_bytes:,} bytes to {L1_ALIGNMENT}")
     if allocator.blocks:
         causes.append("it sets each tensor's addresses aside on every core")
     if sum(gaps) >= size:

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from meshwright.engine.compile.card.compiler import tensor_data
+from meshwright.engine.compile.card.compiler import first_contents
 from meshwright.engine.compile.card.planned import PlannedStep
 from meshwright.engine.design.card import CommandStep
 from meshwright.engine.design.expressions import names_in
 from meshwright.engine.export.card_parts import CardScript, Parts
 from meshwright.engine.files.toml_text import spell_document
+from meshwright.engine.hosts.komorebi.tensor import taken_bytes
 from meshwright.engine.image.placed import PlacedTensor
 from meshwright.engine.targets import Target, known_targets
 from meshwright.engine.tensors import DataType
@@ -65,6 +66,7 @@ class KomorebiScript(CardScript):
         super().__init__(parts)
         self.planner, self.files = parts.planner, parts.files
         self._handlers: dict[str, None] = {}
+        self._room = {"L1": self.image.target.data_bytes, "DRAM": self.image.target.card.bank_bytes}
 
     def text(self) -> str:
         tensors = [line for tensor in self.image.tensors for line in self._tensor(tensor)]
@@ -117,8 +119,7 @@ class KomorebiScript(CardScript):
     def _tensor(self, tensor: PlacedTensor) -> Iterator[str]:
         """komorebi shards only by giving each core of a rectangle at core 0 a row of words."""
         name, sharding, group, span, _ = tensor
-        layout, text = sharding.layout, self.design.tensors[name].data
-        data = None if text is None else tensor_data(self.scope, text, sharding, span)
+        layout, data = sharding.layout, first_contents(self.scope, tensor)
         if layout.data_type not in _TYPES:
             return self.leave_out("tensor", name, f"tensor {name}: komorebi has no {layout.data_type}", span)
         if layout.has_interleaved_dram_tensor_memory_layout:
@@ -129,6 +130,11 @@ class KomorebiScript(CardScript):
         else:
             reason = "komorebi shards only row-major data, in the L1 of a rectangle that starts at core 0"
             return self.leave_out("tensor", name, f"tensor {name}: {reason}", span)
+        memory, size = "L1" if group else "DRAM", taken_bytes(tensor)
+        if size > self._room[memory]:
+            reason = f"komorebi's tensors last for the whole run, and those before it leave too little {memory}"
+            return self.leave_out("tensor", name, f"tensor {name}: {reason}", span)
+        self._room[memory] -= size
         given = f"empty({shape}" if data is None else f'tensor(np.load(HERE / "{self.parts.save(name, data)}")'
         yield f'tensors[{name!r}] = session.{given}, "{_TYPES[layout.data_type]}"{options})'
 
@@ -137,10 +143,13 @@ class KomorebiScript(CardScript):
         yield "handles = {}"
         for step in self.planner.steps:
             table = step.table
-            if any(cores != tuple(range(cores[0], cores[0] + len(cores))) for cores in step.groups if step.handler):
+            if step.handler and not all(map(_is_run, step.groups)):
                 self.leave_out_step(step, "is one command to cores that are not a run, which komorebi cannot send")
             elif isinstance(table, CommandStep) and table.command in _HANDLERS:
                 self._handlers[table.command] = None
+                if step.circular_bytes:
+                    message = f"the circular buffers of step {step.name} take L1 only in simulation"
+                    self.leave_out("circular buffers", step.name, message, step.span)
                 in_flight.append(step)
                 yield from ("", *_submits(step, table))
             else:
@@ -174,6 +183,10 @@ class KomorebiScript(CardScript):
     def _write_kernel(self, role: str, comment: str, body: str) -> None:
         text = _KERNEL.format(comment=comment, role=role.title(), name=role, body=body)
         self.files[f"kernels/{role}.cpp"] = text.encode()
+
+
+def _is_run(cores: tuple[int, ...]) -> bool:
+    return cores == tuple(range(cores[0], cores[0] + len(cores)))
 
 
 def _submits(step: PlannedStep, table: CommandStep) -> Iterator[str]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from meshwright.engine.card.operations import Array
 from meshwright.engine.card.ttnn_fit import check_tensor
-from meshwright.engine.compile.card.compiler import tensor_data
+from meshwright.engine.compile.card.compiler import first_contents, tensor_data
 from meshwright.engine.compile.card.lifetimes import waves
 from meshwright.engine.compile.card.planned import PlannedStep
 from meshwright.engine.design.card import FetchStep, LoadStep, ReshardStep
@@ -22,6 +22,7 @@ from meshwright.engine.tensors.ttnn import TYPES, allocated_bytes, memory_config
 
 SCRIPT = "run_ttnn.py"
 _TAKEN = ("device", "fetched", "np", "place", "run", "torch", "ttnn", "Path", "HERE", "print", "name", "values")
+_TORCH_TYPES = {DataType.U8: "uint8", DataType.U16: "int32", DataType.U32: "int32", DataType.SI32: "int32"}
 _PLACE = """def place(device, values, dtype, layout, memory_config):
     return ttnn.from_torch(values, dtype, layout=layout, device=device, memory_config=memory_config)
 """
@@ -74,27 +75,31 @@ class TtnnScript(CardScript):
     def _steps(self) -> Iterator[str]:
         """Tensors are made and freed when the simulator does, so that ttnn's memory follows the design's map."""
         phases = self.image.phases
-        for tensor in (each for each in phases[0].tensors if each.name in self._tensors):
-            text = self.design.tensors[tensor.name].data
-            yield self._place(tensor, None if text is None else tensor_data(self.scope, text, tensor.sharding, None))
+        for tensor in self._exported(phases[0]):
+            yield self._place(tensor, first_contents(self.scope, tensor))
         for wave, (before, phase) in zip(waves(self.parts.planner.steps), pairwise(phases), strict=True):
             yield ""
-            for tensor in self._changing(before, phase):
-                yield f"ttnn.deallocate({self._variables[tensor.name]})"
-            made, unmade = {name for name in phase.kept if name in self._tensors}, self._changing(phase, phase)
-            for step in wave:
-                calls = list(self._step(step))
-                yield f"# {one_line(step.name)}{'' if calls else ' is left out'}"
-                filled = step.replaces if calls else frozenset()
-                for tensor in (each for each in unmade if each.name in step.uses - made - filled):
-                    yield self._place(tensor, None)
-                yield from (f"ttnn.deallocate({self._variables[name]})" for name in filled & made)
-                yield from calls
-                made |= step.uses & self._tensors.keys()
+            yield from (self._free(each.name) for each in self._exported(before) if each.name not in phase.kept)
+            yield from self._wave(wave, phase)
 
-    def _changing(self, holder: Phase, phase: Phase) -> list[PlacedTensor]:
-        """Those of the holder's tensors that do not last from the phase before `phase` into it."""
-        return [each for each in holder.tensors if each.name not in phase.kept and each.name in self._tensors]
+    def _wave(self, wave: Sequence[PlannedStep], phase: Phase) -> Iterator[str]:
+        """A tensor that a step uses is first made of zeros, unless it is alive or the step's own call makes it."""
+        alive = self._tensors.keys() & phase.kept
+        for step in wave:
+            calls = list(self._step(step))
+            yield f"# {one_line(step.name)}{'' if calls else ' is left out'}"
+            filled = step.replaces if calls else frozenset()
+            missing = step.uses - alive - filled
+            yield from (self._place(each, None) for each in self._exported(phase) if each.name in missing)
+            yield from map(self._free, filled & alive)
+            yield from calls
+            alive |= step.uses
+
+    def _exported(self, phase: Phase) -> list[PlacedTensor]:
+        return [each for each in phase.tensors if each.name in self._tensors]
+
+    def _free(self, name: str) -> str:
+        return f"ttnn.deallocate({self._variables[name]})"
 
     def _step(self, step: PlannedStep) -> Iterator[str]:
         table = step.table
@@ -129,12 +134,11 @@ class TtnnScript(CardScript):
 
     def _place(self, tensor: PlacedTensor, data: Array | None) -> str:
         variable, data_type = self._variables[tensor.name], tensor.sharding.layout.data_type
-        held_as = "uint8" if data_type is DataType.U8 else "int32" if data_type.numpy.kind in "iu" else "float32"
-        values = np.zeros(1, held_as) if data is None else data if any(data.strides) else data.flat[:1]
-        if values.size == 1 and np.isfinite(first := values.astype(held_as).item()):
+        held_as, data = _TORCH_TYPES.get(data_type, "float32"), np.zeros(()) if data is None else data
+        first, is_repeated = data.flat[:1].astype(held_as).item(), data.size == 1 or not any(data.strides)
+        if is_repeated and np.isfinite(first):
             given = f"torch.full({list(tensor.sharding.shape)}, {first!r}, dtype=torch.{held_as})"
         else:
-            assert data is not None
             given = f'torch.from_numpy(np.load(HERE / "{self.parts.save(tensor.name, data.astype(held_as))}"))'
         return f"{variable} = place(device, {given}, ttnn.{TYPES[data_type]}, {_layout(tensor)}, {variable}_config)"
 

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from meshwright.engine.card.collectives import InLines
-from meshwright.engine.card.commands import Fetch, Outcome
+from meshwright.engine.card.commands import Outcome
 from meshwright.engine.card.machine import Card
 from meshwright.engine.card.memory import core_point
 from meshwright.engine.card.operations import Array
 from meshwright.engine.card.transfers import Resident
-from meshwright.engine.compile.card.compiler import as_tensor, tensor_data
+from meshwright.engine.compile.card.compiler import as_tensor, first_contents, tensor_data
 from meshwright.engine.compile.card.lifetimes import waves
 from meshwright.engine.compile.card.places import Places
 from meshwright.engine.compile.card.planned import PlannedStep
@@ -64,7 +64,7 @@ def run_card(design: Design, image: Image, max_cycles: int | None = None) -> Res
 
 class _Host:
     def __init__(self, design: Design, image: Image, max_cycles: int | None) -> None:
-        self.design, self.image, self.target = design, image, image.target
+        self.image, self.target = image, image.target
         self.scope = Scope(design).with_data().with_names({})
         self.planner = Planner(Places(Scope(design), self.target))
         self.card = Card(image, self.planner.depth)
@@ -78,9 +78,7 @@ class _Host:
 
     def perform(self) -> None:
         for tensor in self.image.phases[0].tensors:
-            text = self.design.tensors[tensor.name].data
-            data = None if text is None else tensor_data(self.scope, text, tensor.sharding, tensor.span)
-            self._store(Resident.of(self.target, tensor), data, tensor.span)
+            self._store(Resident.of(self.target, tensor), first_contents(self.scope, tensor), tensor.span)
         for wave, (before, phase) in zip(waves(self.planner.steps), pairwise(self.image.phases), strict=True):
             for store in making_room(self.target, before, phase):
                 self.run.submit(store)
@@ -112,16 +110,12 @@ class _Host:
             if isinstance(step.table, LoadStep) and step.source:
                 for store in step.source.frees():
                     self.run.submit(store)
-            value = self._contents(step.result) if step.result else np.array([each.result for each in outcomes])
+            value = step.result.contents(self.run) if step.result else np.array([each.result for each in outcomes])
             if outcomes:
                 self._note(step, outcomes)
             with self.failures.caught():
                 self._verify(step, value)
             self.scope.names[step.name] = value
-
-    def _contents(self, tensor: Resident) -> Array:
-        shards = [self.run.wait(self.run.submit(Fetch(holder, tensor.name))) for holder in tensor.holders]
-        return tensor.sharding.unshard(shards)
 
     def _note(self, step: PlannedStep, outcomes: list[Outcome]) -> None:
         cores, finished = [core for each in outcomes for core in each.cores], max(each.finished for each in outcomes)

@@ -12,6 +12,7 @@ from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.targets.fields import Check, checked, invalid, list_of, one_of, positive, whole
 
 MAX_NOC_SIDE = 64
+_SLOWEST_RATE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -88,10 +89,16 @@ def _place(field: str, value: Any) -> Point:
     return Point(*list_of(whole(0), 2)(field, value))
 
 
+def _rate(field: str, value: Any) -> float:
+    if (rate := positive(field, value)) < _SLOWEST_RATE:
+        raise invalid(f"{field} must be at least {_SLOWEST_RATE}, not {value!r}")
+    return rate
+
+
 _CYCLES = whole(0, 10**9)
 _CHECKS: dict[str, Check] = {
     **{field.name: _CYCLES for field in fields(CardSpec) if field.name.endswith("_cycles")},
-    **{field.name: positive for field in fields(CardSpec) if field.name.endswith("_per_cycle")},
+    **{field.name: _rate for field in fields(CardSpec) if field.name.endswith("_per_cycle")},
     **dict.fromkeys(("noc_width", "noc_height"), whole(1, MAX_NOC_SIDE)),
     **dict.fromkeys(("columns", "rows"), list_of(whole(0))),
     **dict.fromkeys(("bank_bytes", "flit_bytes", "packet_bytes", "reads_in_flight", "alignment"), whole(1)),

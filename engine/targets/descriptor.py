@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,7 +49,7 @@ class _Descriptor:
             "noc_width": self._size.x,
             "noc_height": self._size.y,
             **self._workers(top["functional_workers"]),
-            **self._dram(top),
+            **self._dram(),
             "host": self._places(top["pcie"])[0],
         }
         memory = self._number(top["worker_l1_size"])
@@ -58,13 +58,13 @@ class _Descriptor:
     def _workers(self, node: yaml.Node) -> dict[str, list[int]]:
         cores = set(self._places(node))
         columns, rows = sorted({core.x for core in cores}), sorted({core.y for core in cores})
-        if missing := sorted({Point(x, y) for x in columns for y in rows} - cores):
-            raise self._at(node, f"the workers must be whole rows and columns, and {missing[0]} is missing")
+        if missing := next((Point(x, y) for x in columns for y in rows if (x, y) not in cores), None):
+            raise self._at(node, f"the workers must be whole rows and columns, and {missing} is missing")
         return {"columns": columns, "rows": rows}
 
-    def _dram(self, top: Mapping[str, yaml.Node]) -> dict[str, Any]:
+    def _dram(self) -> dict[str, Any]:
         """A view is a bank: a part of a channel, with the channel's tile that answers on each NoC."""
-        self._table(self._root, "dram_views", "dram_view_size")
+        top = self._table(self._root, "dram_views", "dram_view_size")
         channels, banks = [self._places(each) for each in self._items(top["dram"])], []
         for node in self._items(top["dram_views"]):
             view = self._table(node, "channel", "worker_endpoint")

@@ -91,7 +91,7 @@ class Sharding:
 
     def shard(self, data: ArrayLike) -> NDArray[Any]:
         """An array of shape `(count, *shard_shape)`."""
-        values = stored(np.atleast_1d(data), self.layout.data_type).reshape(np.shape(data))
+        values = stored(data, self.layout.data_type)
         if values.shape != self.shape:
             message = f"the data is {shape_text(values.shape) or 'a scalar'}, and the tensor {shape_text(self.shape)}"
             raise DiagnosticError(error("bad-data", message))

@@ -114,8 +114,8 @@ def refusals(sharding: Sharding, cores: Sequence[Point]) -> Iterator[str]:
 
 
 def folds_as_ttnn(sharding: Sharding) -> bool:
-    usual = collapsed_map(padded(sharding.shape, sharding.layout.element_type), 2)
-    return agree(sharding.layout.linear, usual, sharding.shape)
+    shape = padded(sharding.shape, sharding.layout.element_type)
+    return agree(sharding.layout.linear, collapsed_map(shape, 2), shape)
 
 
 def _bad_shards(layout: TensorLayout, extent: Sequence[int], cores: Sequence[Point]) -> Iterator[str]:
@@ -147,7 +147,7 @@ def memory_config(layout: TensorLayout, cores: Sequence[Point]) -> str | None:
         return None
     if not layout.has_sharded_tensor_memory_layout:
         return _INTERLEAVED[layout.buffer_type]
-    if not cores or (grid := shard_grid(layout, cores)) is None:
+    if len(cores) < layout.grid.size or (grid := shard_grid(layout, cores)) is None:
         return None
     ranges = [
         f"ttnn.CoreRange(ttnn.CoreCoord({first.x}, {first.y}), ttnn.CoreCoord({last.x}, {last.y})),"

@@ -13,12 +13,13 @@ from meshwright.engine.tensors.types import BLOCK, DataType
 
 def stored(data: ArrayLike, data_type: DataType) -> NDArray[Any]:
     """Floats round, and block floats share an exponent along the last dimension. An integer must fit exactly."""
-    values = np.asarray(data)
+    values = np.atleast_1d(data)
     with np.errstate(over="ignore", invalid="ignore"):
         converted = values.astype(data_type.numpy)
     if converted.dtype.kind in "iu" and (lost := converted != values).any():
         raise DiagnosticError(error("bad-data", f"{data_type} cannot hold the value {values[lost].flat[0]}"))
-    return _quantized(converted, data_type) if data_type.is_block_float else converted
+    held = _quantized(converted, data_type) if data_type.is_block_float else converted
+    return held.reshape(np.shape(data))
 
 
 def _quantized(values: NDArray[Any], data_type: DataType) -> NDArray[np.float32]:

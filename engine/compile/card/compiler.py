@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike
 
 from meshwright.engine.card import ttnn_fit
 from meshwright.engine.card.fit import check_fit
+from meshwright.engine.card.memory import core_point
 from meshwright.engine.card.operations import Array
 from meshwright.engine.compile.card.lifetimes import phases_of
 from meshwright.engine.compile.card.places import Places
+from meshwright.engine.compile.card.planned import PlannedStep
 from meshwright.engine.compile.card.planner import Planner
 from meshwright.engine.compile.expectations import arguments_of
 from meshwright.engine.design.card import LoadStep
@@ -23,7 +25,7 @@ from meshwright.engine.design.model import CheckStep, Design
 from meshwright.engine.design.scope import Scope, blame
 from meshwright.engine.diagnostics import Diagnostic, Span, error, fold, has_errors, suggest
 from meshwright.engine.image.card import CardImage
-from meshwright.engine.image.placed import Phase
+from meshwright.engine.image.placed import Phase, PlacedTensor
 from meshwright.engine.targets import Target
 from meshwright.engine.tensors import Sharding
 from meshwright.engine.tensors.parts import shape_text
@@ -34,7 +36,10 @@ _WAFER_TABLES = ("regions", "connections", "streams", "colors", "libraries", "co
 
 def compile_card(design: Design, target: Target) -> CardImage:
     places = Places(Scope(design), target)
-    phases = phases_of(places, Planner(places).steps)  # a run plans again
+    steps = Planner(places).steps  # a run plans again
+    phases = phases_of(places, steps)
+    if places.is_for_ttnn:
+        places.against_ttnn(each for step in steps for each in _on_dispatch_cores(target, step))
     _check_memory(places, phases)
     _check_expressions(places)
     # What follows from an entry that was left out would only hide its cause.
@@ -49,6 +54,12 @@ def tensor_data(scope: Scope, text: str, sharding: Sharding, span: Span | None) 
     return as_tensor(scope.value(text, span), sharding, span)
 
 
+def first_contents(scope: Scope, tensor: PlacedTensor) -> Array | None:
+    """Those that its own `data` gives it, if it has any."""
+    text = scope.design.tensors[tensor.name].data
+    return None if text is None else tensor_data(scope, text, tensor.sharding, tensor.span)
+
+
 def as_tensor(data: ArrayLike, sharding: Sharding, span: Span | None) -> Array:
     """From an array of the tensor's shape, a flat one with as many elements, or one number for all."""
     values = np.asarray(data)
@@ -57,7 +68,7 @@ def as_tensor(data: ArrayLike, sharding: Sharding, span: Span | None) -> Array:
             values = values.reshape(sharding.shape)
         if values.ndim and values.shape != sharding.shape:
             raise ValueError(f"the data is {shape_text(values.shape)}, and the tensor {shape_text(sharding.shape)}")
-        return np.broadcast_to(stored(np.atleast_1d(values), sharding.layout.data_type), sharding.shape)
+        return np.broadcast_to(stored(values, sharding.layout.data_type), sharding.shape)
 
 
 def _wafer_only(design: Design, target: Target) -> Iterator[Diagnostic]:
@@ -71,12 +82,21 @@ def _wafer_only(design: Design, target: Target) -> Iterator[Diagnostic]:
         yield error("wrong-target", message, design.span("fp16_format"))
 
 
+def _on_dispatch_cores(target: Target, step: PlannedStep) -> Iterator[Diagnostic]:
+    """Where a step only follows its tensors, they have been blamed already."""
+    if getattr(step.table, "group", None) or step.is_queued:
+        cores = [core_point(target, core) for core in step.possible_cores(target)]
+        subject = f"step {step.name} {'may run' if step.is_queued else 'runs'}"
+        yield from ttnn_fit.check_cores(target, subject, cores, step.span)
+
+
 def _check_memory(places: Places, phases: Sequence[Phase]) -> None:
     target = places.target
     if sum(len(phase.steps) for phase in phases) < len(places.design.steps):
         # The tensors of a step that was left out would seem to be there throughout.
         phases = [Phase((), (tensor,)) for tensor in places.tensors.values()]
-    places.diagnostics += (found := check_fit(target, phases))
+    found = check_fit(target, phases)
+    places.diagnostics += found
     for tensor in places.tensors.values():
         places.against_ttnn(ttnn_fit.check_tensor(target, tensor))
     if not has_errors(found):
@@ -90,10 +110,9 @@ def _check_expressions(places: Places) -> None:
         scope = Scope(design).with_data()
     if scope is None:
         return
-    for name, table in design.tensors.items():
+    for name, tensor in places.tensors.items():
         with places.reporting("bad-data", "tensors", name, "data") as span:
-            if table.data is not None and name in places.tensors:
-                tensor_data(scope, table.data, places.tensors[name].sharding, span)
+            first_contents(scope, tensor._replace(span=span))
     earlier: set[str] = set()
     for name, step in design.steps.items():
         with places.reporting("bad-expression", "steps", name) as span:

@@ -54,7 +54,8 @@ class Places:
         for name, group in sorted(self.design.groups.items(), key=lambda each: each[1].is_unpinned):
             with self.reporting("bad-group", "groups", name) as span:
                 self.groups[name] = PlacedGroup(name, self._group(group, span), span)
-                self.diagnostics += _wrapping(self.groups[name]) if group.run else []
+                if group.run:
+                    self.diagnostics += _wrapping(self.groups[name])
         self.groups = {name: self.groups[name] for name in self.design.groups if name in self.groups}
         for name, tensor in self.design.tensors.items():
             with self.reporting("bad-tensor", "tensors", name) as span:
@@ -114,7 +115,7 @@ class Places:
         if table.attribute:
             written, _, doubts = parse_layout(table.attribute, table.rules, shape)
             self.diagnostics += [replace(each, span=span) for each in doubts]
-            layout = written.with_tensor_shape(shape, written.collapse_intervals if not doubts else DEFAULT_INTERVALS)
+            layout = written.with_tensor_shape(shape, DEFAULT_INTERVALS if doubts else written.collapse_intervals)
         else:
             layout = self._layout(table, shape, group, span)
         if len(layout.grid.shape) != 2 or layout.is_mesh_device_tensor:
@@ -154,7 +155,7 @@ class Places:
         return layout.with_cores(list(banks.points())[: layout.grid.size])
 
     def _named_place(self, table: tables.Tensor) -> Group | None:
-        if copied := table.given("halo", "column_major") if self.target.is_card else []:
+        if self.target.is_card and (copied := table.given("halo", "column_major")):
             raise ValueError(f"{copied[0]} is for a wafer, and {self.target.name} is a card")
         if table.fills is not None:
             raise ValueError(f"only a wafer has regions to fill, and {self.target.name} is a card")
@@ -225,9 +226,10 @@ class Places:
         if orientation is Orientation.COL_MAJOR or (is_run and self.is_for_ttnn):
             if layout.grid.size > self.usable.area:
                 raise ValueError(f"it has {layout.grid.size:,} shards, and {self.usable.area} cores can hold tensors")
-            return Group.at_points(self.target, ttnn.first_cores(layout, orientation, self.usable, Point(x, y)))
+            first = Group.at_points(self.target, [Point(x, y)]).leader
+            return Group.at_points(self.target, ttnn.first_cores(layout, orientation, self.usable, first))
         if is_run:
-            return Group.run(self.target, Group.rectangle(self.target, Rect(x, y, 1, 1)).cores[0], layout.grid.size)
+            return Group.run(self.target, Group.at_points(self.target, [Point(x, y)]).cores[0], layout.grid.size)
         return Group.rectangle(self.target, Rect(x, y, *reversed(layout.grid.shape)))
 
 

@@ -10,6 +10,7 @@ from meshwright.engine.card.transfers import Resident
 from meshwright.engine.design.card import CommandStep, LoadStep, ReshardStep
 from meshwright.engine.design.fields import Step
 from meshwright.engine.diagnostics import Span
+from meshwright.engine.targets import Target
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class PlannedStep:
     @property
     def cores(self) -> set[int]:
         return {core for group in self.groups for core in group}
+
+    def possible_cores(self, target: Target) -> list[int]:
+        """A queued command may be given any."""
+        return list(range(target.num_cores)) if self.is_queued else sorted(self.cores)
 
     @property
     def uses(self) -> frozenset[str]:

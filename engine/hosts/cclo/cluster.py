@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from meshwright.engine.card.commands import Fetch
 from meshwright.engine.card.machine import Card
 from meshwright.engine.card.memory import core_point
 from meshwright.engine.card.operations import Array
@@ -61,8 +60,7 @@ class Cluster:
 
     def tensor(self, name: str) -> Array:
         """The whole of one of the design's tensors, as the cores hold it now."""
-        tensor = self._tensor(name)
-        return tensor.sharding.unshard([self.run.wait(self.run.submit(Fetch(core, name))) for core in tensor.holders])
+        return self._tensor(name).contents(self.run)
 
     def __len__(self) -> int:
         return len(self._ranks)

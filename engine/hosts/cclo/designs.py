@@ -6,7 +6,7 @@ from pathlib import Path
 
 from meshwright.engine.card.commands import Store
 from meshwright.engine.card.transfers import Resident
-from meshwright.engine.compile.card.compiler import tensor_data
+from meshwright.engine.compile.card.compiler import first_contents
 from meshwright.engine.compile.compiler import compile_design
 from meshwright.engine.design.file import load_design
 from meshwright.engine.design.scope import Scope
@@ -19,13 +19,13 @@ class DesignTensors:
     """Raises `DiagnosticError` for a design with errors."""
 
     def __init__(self, path: Path) -> None:
-        self._design = load_design(path)
-        self.image = compile_design(self._design)
+        design = load_design(path)
+        self.image = compile_design(design)
         if not self.image.ok:
             raise DiagnosticError(*self.image.diagnostics)
         if not self.image.target.is_card:
             raise bad_call("wrong-target", f"a CCLO needs a card, and {self.image.target.name} is a wafer")
-        self._scope = Scope(self._design).with_data()
+        self._scope = Scope(design).with_data()
 
     def group(self, name: str) -> Group:
         """A group, or the cores of a tensor."""
@@ -40,9 +40,8 @@ class DesignTensors:
         tensors = {each.name: each for each in self.image.tensors if each.group}
         if name not in tensors:
             raise bad_call("bad-argument", f"the design has no tensor {name!r} in L1{suggest(name, tensors)}")
-        tensor, text = tensors[name], self._design.tensors[name].data
+        tensor = tensors[name]
         if (data_type := tensor.sharding.layout.data_type).is_block_float:
             raise bad_call("bad-argument", f"a CCLO takes no block floats, and {name} is {data_type}")
         resident = Resident.of(self.image.target, tensor)
-        data = None if text is None else tensor_data(self._scope, text, tensor.sharding, tensor.span)
-        return resident, resident.stores(data, tensor.span)
+        return resident, resident.stores(first_contents(self._scope, tensor), tensor.span)

@@ -146,4 +146,4 @@ class Options:
     data_type_io_2: int | str = c.DataType.none
     waitfor: Sequence[ACCLRequest] = ()
     algorithm: str | None = None
-    """`ring`, `tree` or `flat`; ACCL has no such option."""
+    """`ring`, `tree`, `flat` or `multicast`; ACCL has no such option."""

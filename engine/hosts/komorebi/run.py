@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, overload
 
-from meshwright.engine.card.commands import Dispatch, Ending, Fetch, Outcome, Store
+from meshwright.engine.card.commands import Dispatch, Ending, Outcome
 from meshwright.engine.card.handlers import MAX_ARGUMENTS, WORD
 from meshwright.engine.card.hangs import listed
 from meshwright.engine.card.machine import Card
@@ -62,9 +62,9 @@ class Run(Partial):
         addresses = {tensor._placed.name: tensor.address for tensor in tensors}
         self._kernels = Kernels(program, target, addresses, self._deadline)
         self._simulation = Simulation(card)
-        stores: list[Store] = [each for t in tensors for each in Resident.of(target, t._placed).stores(t._values)]
-        for store in stores:
-            self._simulation.submit(store)
+        for tensor in tensors:
+            for store in Resident.of(target, tensor._placed).stores(tensor._values):
+                self._simulation.submit(store)
 
     def submit(
         self,
@@ -140,9 +140,7 @@ class Run(Partial):
         try:
             self.drain(timeout)
             for tensor in self._tensors:
-                name, sharding, holders = Resident.of(self._target, tensor._placed)
-                tickets = [self._simulation.submit(Fetch(holder, name)) for holder in holders]
-                tensor._values = sharding.unshard([self._simulation.wait(ticket) for ticket in tickets])
+                tensor._values = Resident.of(self._target, tensor._placed).contents(self._simulation)
             announce(self._simulation.stop())
         finally:
             self._release()

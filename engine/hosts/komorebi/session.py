@@ -13,11 +13,10 @@ from meshwright.engine.hosts.calls import caller
 from meshwright.engine.hosts.komorebi.errors import KomorebiError, L1BudgetError, Partial, refuse
 from meshwright.engine.hosts.komorebi.program import Program
 from meshwright.engine.hosts.komorebi.run import Run
-from meshwright.engine.hosts.komorebi.tensor import Tensor, place
+from meshwright.engine.hosts.komorebi.tensor import ALIGNMENT, Tensor, place, taken_bytes
 from meshwright.engine.targets import Target, find_target
 
 _KERNEL_BYTES = 70_656
-_ALIGNMENT = 64
 
 
 def _refuse_options(call: str, options: dict[str, Any]) -> None:
@@ -102,12 +101,12 @@ class Session(Partial):
         if self._is_running:
             raise KomorebiError(error("run-loaded", "a tensor cannot be made while a run is loaded", caller()))
         placed = place(f"tensor {len(self._tensors)}", self._target, tuple(shape), dtype, layout, shard_grid)
-        size, used = _aligned(placed.sharding.shard_bytes), sum(self._sizes(in_l1=bool(placed.group)).values())
+        size, used = taken_bytes(placed), sum(self._sizes(in_l1=bool(placed.group)).values())
         if placed.group:
             self._check_l1({placed.name: size})
         elif used + size > self._target.card.bank_bytes:
             raise KomorebiError(error("memory-overflow", f"{placed.name} does not fit in DRAM", caller()))
-        address = self._target.memory_bytes - used - size if placed.group else _ALIGNMENT + used
+        address = self._target.memory_bytes - used - size if placed.group else ALIGNMENT + used
         self._tensors.append(Tensor(self, placed, dtype, address))
         return self._tensors[-1]
 
@@ -117,7 +116,7 @@ class Session(Partial):
 
     def _sizes(self, in_l1: bool) -> dict[str, int]:
         placed = [tensor._placed for tensor in self._tensors]
-        return {each.name: _aligned(each.sharding.shard_bytes) for each in placed if bool(each.group) == in_l1}
+        return {each.name: taken_bytes(each) for each in placed if bool(each.group) == in_l1}
 
     def _check_l1(self, more: dict[str, int]) -> None:
         sizes, room = self._sizes(in_l1=True) | more, self._target.data_bytes
@@ -125,7 +124,3 @@ class Session(Partial):
             notes = [Note(f"{name}: {size:,} bytes") for name, size in sizes.items()]
             message = f"a core's L1 would hold {total:,} bytes, and has {room:,} for data"
             raise L1BudgetError(error("memory-overflow", message, caller(), notes=notes))
-
-
-def _aligned(size: int) -> int:
-    return size + -size % _ALIGNMENT

@@ -22,6 +22,7 @@ from meshwright.engine.tensors import DataType, Sharding, TensorLayout, Tile
 if TYPE_CHECKING:
     from meshwright.engine.hosts.komorebi.session import Session
 
+ALIGNMENT = 64
 _SHARDED, _IN_DRAM = 1, 2
 
 
@@ -44,6 +45,12 @@ def place(
         raise ValueError(f"shard_grid {tuple(shard_grid)} takes an array of [{len(group)}, words], not {list(shape)}")
     sharded = TensorLayout.get(shape, element, "l1", (len(group), 1), "height_sharded").with_cores(list(group))
     return PlacedTensor(name, Sharding(sharded, shape), group, caller())
+
+
+def taken_bytes(tensor: PlacedTensor) -> int:
+    """In each core or bank."""
+    size = tensor.sharding.shard_bytes
+    return size + -size % ALIGNMENT
 
 
 class Tensor(Partial):

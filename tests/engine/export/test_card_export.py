@@ -140,3 +140,19 @@ def test_the_ttnn_script_loads_reshards_frees_and_fetches_as_the_design_does(tmp
     assert len(alive) == 1
     left_out = [each.message for each in export.diagnostics[:-1]]
     assert left_out[0].startswith("tensor half") and left_out[1].startswith("step d") and len(left_out) == 2
+
+
+@needs_compiler
+def test_tensors_that_fit_only_in_turn_do_not_overflow_komorebis_script(tmp_path):
+    text = """runtime = "komorebi"
+    tensors.A = { shape = [1, 200000], grid = [1, 1] }
+    tensors.B = { shape = [1, 200000], grid = [1, 1] }
+    steps.a = { command = "nop", reads = "A", circular_buffers = 4096 }
+    steps.b = { command = "nop", reads = "B" }"""
+    export = export_of(write_design(tmp_path, text))
+    assert [each.message for each in export.diagnostics[:-1]] == [
+        "tensor B: komorebi's tensors last for the whole run, and those before it leave too little L1",
+        "the circular buffers of step a take L1 only in simulation",
+    ]
+    write_export(export, tmp_path / "out")
+    assert meshwright("run", tmp_path / "out" / "run.py").status == 0

@@ -174,3 +174,13 @@ def test_a_profile_names_what_bounds_each_step_and_a_replay_leaves_it_as_it_was(
     assert sum(profile.shares.values()) == profile.cycles and profile.path[3].name.startswith("far: NoC 0 (")
     names = [each.name for each in tracks[0].slices]
     assert names[0] == "near" and names[-1] == "work" and names[1].startswith("waits for ")
+
+
+@pytest.mark.parametrize("dtype", ["si32", "bfp8_b"])
+def test_a_scalar_is_given_data_and_moved(tmp_path, dtype):
+    text = f"""tensors.A = {{ shape = [], dtype = "{dtype}", data = 3 }}
+    tensors.B = {{ shape = [], dtype = "{dtype}", grid = [1, 1] }}
+    steps.moved = {{ reshard = "A", to = "B", expect = 3 }}
+    steps.loaded = {{ load = "B", data = 5 }}"""
+    result = ran(tmp_path, text)
+    assert (result.diagnostics, result.checked, result.values["loaded"].tolist()) == ((), ("moved",), 5)

@@ -48,6 +48,7 @@ def test_translated_coordinates():
         ({"known_name": "n150", "harvest_mask": 1024}, "it has a bit for each of 10 rows"),
         ({"known_name": "wse3", "harvest_mask": 1}, "a wafer takes no harvest_mask"),
         ({"known_name": "n150", "descriptor": CHIP}, "it takes no known_name"),
+        ({"known_name": "n150", "card": {"l1_bytes_per_cycle": 1e-320}}, "must be at least 1e-09"),
         ({"descriptor": "nowhere.yaml"}, "cannot read it"),
     ],
 )

@@ -106,3 +106,15 @@ def test_optimize_moves_the_readers_of_the_llama_sample_beside_their_banks(tmp_p
     report = json.loads(meshwright("optimize", design, "--tries", "8", "--write", "--json").out)
     assert report["after"]["cycles"] < 0.97 * report["before"]["cycles"]
     assert json.loads(meshwright("run", design, "--json").out)["cycles"] == report["after"]["cycles"]
+
+
+@pytest.mark.parametrize(("orientation", "codes"), [("col_major", []), ("row_major", ["out-of-bounds"])])
+def test_col_major_blocks_fit_a_card_the_other_way_round(command, orientation, codes):
+    words = f"tensor --shape 352x64 --tiled --shard-shape 32x32 --orientation {orientation} --target p150 --json"
+    assert [each["code"] for each in json.loads(command(words)[1])["diagnostics"]] == codes
+
+
+def test_too_few_cores_for_the_shards_give_no_ttnn_code(command):
+    text = """#ttnn.ttnn_layout<(d0, d1) -> (d0, d1), <2x1>, memref<4x4xf32, #ttnn.buffer_type<l1>>, <height_sharded>,
+    core_ranges = <[#ttnn.core_range<(0,0), (0,0)>]>>"""
+    assert json.loads(command("tensor --json --parse", text)[1])["ttnn"] is None

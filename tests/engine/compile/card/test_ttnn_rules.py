@@ -147,3 +147,34 @@ def test_a_group_with_no_at_takes_the_first_free_cores(tmp_path):
     assert [each.group.leader for each in compiled(tmp_path, text, "n150").groups] == [(3, 0), (1, 0), (0, 2)]
     assert "no 8x7 cores are free" in messages(compiled(tmp_path, text + "d = { size = [8, 7] }", "n150"))[0]
     assert "only a card places a group" in messages(compiled(tmp_path, text, "wse3"))[-1]
+
+
+@pytest.mark.parametrize(
+    ("step", "subject"),
+    [
+        ('command = "nop", group = "low"', "step s runs"),
+        ('stream = "W", group = "low", blocks = 1', "step s runs"),
+        ('collective = "barrier", group = "low"', "step s runs"),
+        ('command = "nop", queued_cores = 2', "step s may run"),
+    ],
+)
+def test_under_ttnn_a_step_keeps_off_the_dispatch_cores(tmp_path, step, subject):
+    text = f"""groups.low = {{ at = [0, 7], size = [1, 2] }}
+    tensors.W = {{ shape = [32, 64], {TILES} }}
+    steps.s = {{ {step} }}"""
+    assert compiled(tmp_path, text, "n150").diagnostics == ()
+    (found,) = compiled(tmp_path, f'runtime = "ttnn"\n{text}', "n150").diagnostics
+    assert found.is_error and found.message.startswith(f"{subject} on dispatch cores") and found.pes[0] == (0, 8)
+
+
+def test_an_at_that_is_off_the_card_does_not_wrap_into_another_row(tmp_path):
+    text = 'runtime = "ttnn"\ntensors.A = { shape = [4, 4], layout = "height_sharded", grid = [4, 1], at = [-1, 1] }'
+    assert messages(compiled(tmp_path, text, "n150")) == ["A: 1x1 at (-1,1) is not inside the 8x9 of n150"]
+
+
+def test_a_collapse_that_differs_only_in_the_padding_is_not_ttnns(tmp_path):
+    text = f"""groups.g = {{ cores = [0] }}
+    tensors.A = {{ shape = [1, 1, 64], {TILES}, collapse = [[0, 2], [1, 3]] }}
+    steps.s = {{ stream = "A", group = "g", blocks = 1 }}"""
+    stream, tensor = messages(compiled(tmp_path, text))
+    assert "a stream takes a tiled matrix with the usual collapse" in stream and "ttnn folds all" in tensor
