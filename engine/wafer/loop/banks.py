@@ -24,8 +24,9 @@ def memory_cycles(s: State, pe: int, pc: int, words: Three, elements: int, now: 
     if form_of(target) == D.POINTER:
         return _SUM_CYCLES * elements
     if s.code[table] == 4 and (is_strided(target) or is_strided(left) or is_strided(right)):
-        if meetings(target, left, right) > 1:
-            return meetings(target, left, right) * elements
+        per_element = meetings(target, left, right)
+        if per_element > 1:
+            return per_element * elements
         lanes = (lanes + 1) >> 1
     lanes = min(lanes, widest(target, True), widest(left, False), widest(right, False))
     cycles = (

@@ -1,4 +1,4 @@
-"""Reads and writes of the configuration registers that `wafer.registers` lists."""
+"""Reads and writes of the configuration registers that `image.registers` lists."""
 
 from __future__ import annotations
 

@@ -12,6 +12,7 @@ from meshwright.engine.image.bytecode import CALL_LINKS, Op
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop import flow, races, threads, unwritten
 from meshwright.engine.wafer.loop.configuration import check_flushes, get_config, next_random, set_config
+from meshwright.engine.wafer.loop.decoding import prepare, uses_queue
 from meshwright.engine.wafer.loop.memory import copy, load, store
 from meshwright.engine.wafer.loop.numbers import (
     F16,
@@ -40,7 +41,7 @@ from meshwright.engine.wafer.loop.reports import (
 from meshwright.engine.wafer.loop.schedule import fetch_ahead, put_to_sleep, touch, wake_core
 from meshwright.engine.wafer.loop.sprint import sprint
 from meshwright.engine.wafer.loop.state import State
-from meshwright.engine.wafer.loop.tasks import dispatch, stream
+from meshwright.engine.wafer.loop.tasks import activate, dispatch, set_blocked, stream
 
 _MAPPED_REGISTERS = 2 * R.ROUTE
 
@@ -109,7 +110,7 @@ def must_wait(s: State, pe: int, pc: int) -> bool:
         is_arithmetic = op <= Op.MATH and (b != 0 or op not in (Op.DIVIDE, Op.REMAINDER))
         return not (is_inner_return or is_arithmetic or op in (Op.CALL, Op.RANDOM, Op.OFFSET, Op.FIELD))
     if op == Op.VECTOR:
-        return threads.uses_queue(s, pe, a) or threads.uses_queue(s, pe, b) or threads.uses_queue(s, pe, c)
+        return uses_queue(s, pe, a) or uses_queue(s, pe, b) or uses_queue(s, pe, c)
     if op in (Op.LOAD, Op.STORE):
         return (a + b) & 0xFFFF >= _MAPPED_REGISTERS
     return Op.GET_CONFIG <= op <= Op.FORGET and op not in (Op.RANDOM, Op.FORGET)
@@ -145,7 +146,7 @@ def execute(s: State, pe: int, pc: int, cycle: int) -> tuple[int, int]:
         if flow.is_observed(s, pe):
             flow.observe_start(s, pe, pc, window)
         words = a, b, argument(s, pc, window, 2)
-        threads.prepare(s, pe, pc, words, argument(s, pc, window, 3), argument(s, pc, window, 4))
+        prepare(s, pe, pc, words, argument(s, pc, window, 3), argument(s, pc, window, 4))
         cost = 0 if faulted(s, pe) else threads.start(s, pe, pc, cycle)
         value = threads.completed(s, w[pe + F.THREADS])
     elif op in (Op.LOAD, Op.STORE):
@@ -219,9 +220,9 @@ def other(s: State, pe: int, pc: int, window: int, cycle: int) -> int:
         if a == 0:
             fault(s, pe, F.ASSERTION, b, 0)
     elif op == Op.ACTIVATE:
-        threads.activate(s, pe, a)
+        activate(s, pe, a)
     elif op in (Op.BLOCK, Op.UNBLOCK):
-        threads.set_blocked(s, pe, a, op == Op.BLOCK)
+        set_blocked(s, pe, a, op == Op.BLOCK)
     elif op == Op.LOAD_DSR:
         dsr = dsr_of(s, pe, a)
         threads.check_dsr(s, pe, dsr, pc, cycle)

@@ -58,9 +58,8 @@ def post(s: State, pe: int, wavelet: int, now: int) -> bool:
     touch(s, receiver)
     if not has_room(s, slot) or (holder != 0 and holder != pe):
         if w[annex(s, pe) + F.NEXT_POSTER] == 0:
-            w[annex(s, pe) + F.NEXT_POSTER] = (
-                w[annex(s, receiver) + F.POSTERS] if w[annex(s, receiver) + F.POSTERS] else -1
-            )
+            earlier = w[annex(s, receiver) + F.POSTERS]
+            w[annex(s, pe) + F.NEXT_POSTER] = earlier if earlier else -1
             w[annex(s, receiver) + F.POSTERS] = pe
         w[slot + F.WAITERS] |= F.HOST
         return False

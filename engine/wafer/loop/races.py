@@ -200,9 +200,8 @@ def check(
             is_due = element >= w[other + F.DONE] and w[pe + F.LIVE] >> row & 1 != 0
             is_blind = 0 <= element < w[other + F.DONE] and blind_to >> row & 1 != 0
             if is_due or (is_blind and sent <= w[other + F.BEGAN] + element + s.code[F.RAMP_COST]):
-                how = (
-                    (F.RACE_WRITES if writes else 0) | (0 if number else F.RACE_WRITTEN) | (F.RACE_DUE if is_due else 0)
-                )
+                how = (F.RACE_WRITES if writes else 0) | (0 if number else F.RACE_WRITTEN)
+                how |= F.RACE_DUE if is_due else 0
                 notice(s, annex(s, pe) + F.RACE, F.MEMORY_RACE, pc, now, address | how, w[other + F.THREAD_PC])
 
 

@@ -85,6 +85,7 @@ def run_words(s: State, pe: int, pc: int, words: Three, widths: Three, third: in
     if late & 4 and right != target and not is_scalar(right):
         check_bounds(s, pe, pc, 2, right, widths[2], length)
     tally(s, pc, F.ELEMENTS, now, length)
+    # What `decoding.prepare` charges for, where no operand is a DSR or a FIFO.
     descriptors = 3 - (is_scalar(left) or left == target) - (is_scalar(right) or right == target)
     return s.code[pc + F.COST] + descriptors * s.code[F.DESCRIPTOR_COST] + memory_cycles(s, pe, pc, words, length, now)
 

@@ -1,8 +1,9 @@
-"""What a core does between tasks: pick the next one, or take the host's memcpy command."""
+"""A core's tasks: which of them may run, and between two, picking the next or taking the host's memcpy command."""
 
 from __future__ import annotations
 
-from meshwright.engine.targets.spec import TEARDOWN_TASK
+from meshwright.engine.image.bytecode import MICROTHREAD_TASKS
+from meshwright.engine.targets.spec import MICROTHREADS, TEARDOWN_TASK
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.flow import note, note_wavelet
 from meshwright.engine.wafer.loop.jitter import any_bit, task_delay
@@ -16,6 +17,23 @@ from meshwright.engine.wafer.loop.state import State
 
 _COMMAND_PATIENCE = 64
 """Tasks that may go ahead of a waiting command, so that a PE that never rests still answers the host."""
+
+
+def activate(s: State, pe: int, task: int) -> None:
+    if 0 <= task < F.NO_TASK:
+        s.w[pe + F.ACTIVE] |= 1 << task
+    else:
+        fault(s, pe, F.BAD_TASK, task, 0)
+
+
+def set_blocked(s: State, pe: int, task: int, blocked: bool) -> None:
+    if 0 <= task < F.NO_TASK:
+        s.w[pe + F.UNBLOCKED] = s.w[pe + F.UNBLOCKED] & ~(1 << task) | (0 if blocked else 1 << task)
+    elif 0 <= task - MICROTHREAD_TASKS < MICROTHREADS:
+        bit = 1 << (task - MICROTHREAD_TASKS)
+        s.w[pe + F.THREADS_BLOCKED] = s.w[pe + F.THREADS_BLOCKED] & ~bit | (bit if blocked else 0)
+    else:
+        fault(s, pe, F.BAD_TASK, task, 0)
 
 
 @apart

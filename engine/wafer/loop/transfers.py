@@ -208,11 +208,9 @@ def fifo_stops(s: State, pe: int, thread: int, word: int, writes: bool) -> int:
 def move_elements(s: State, pe: int, thread: int, now: int) -> None:
     """A blocking operation on memory and FIFOs. One that a FIFO cuts short leaves a scalar destination as it was."""
     target = operand_at(thread, 0)
-    is_scalar, address, width = (
-        form_of(word_of(s, target)) == D.POINTER,
-        address_of(s, target, 0),
-        s.w[target + F.WIDTH],
-    )
+    is_scalar = form_of(word_of(s, target)) == D.POINTER
+    address = address_of(s, target, 0)
+    width = s.w[target + F.WIDTH]
     before = peek(s, pe, address, width) if is_scalar else 0
     while s.w[thread + F.DONE] < s.w[thread + F.LENGTH] and not faulted(s, pe):
         if move_element(s, pe, thread, now) != MOVED:
