@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from pathlib import PurePath
 from typing import NamedTuple
 
 from meshwright.engine.diagnostics import Span
@@ -35,6 +36,10 @@ class AtLine(NamedTuple):
         """A line of a script that calls the runtime, or a step of a design."""
         return self.file.endswith((".py", ".toml"))
 
+    def is_in(self, path: str) -> bool:
+        ending = PurePath(self.file).parts
+        return not ending or PurePath(path).parts[-len(ending) :] == ending
+
     def __str__(self) -> str:
         return _with(f"{self.file.rpartition('/')[2]}:{self.line}", self.condition) if self.file else "the next line"
 
@@ -54,7 +59,7 @@ class AtNotFinite(NamedTuple):
         return "nan"
 
     def __bool__(self) -> bool:
-        return True
+        return True  # a tuple with no fields would be false
 
 
 class AtTask(NamedTuple):

@@ -21,6 +21,8 @@ from meshwright.engine.runs.messages import SOCKET_VARIABLE, Attached, Ended, Ev
 from meshwright.engine.runs.tether import Tether
 
 _POLL_SECONDS = 0.1
+_EXIT_POLL_SECONDS = 0.005
+"""A child that has closed its output is about to exit."""
 _LONGEST_TEMPORARY_PATH = 70
 """A socket's whole path has about 100 bytes at most, and a batch job's TMPDIR can take them all."""
 
@@ -100,7 +102,8 @@ class Child:
         while not self._closed:
             exited = self._process.poll() is not None
             sources: list[Any] = [self._listener, *self._connections, *pipes]
-            ready = wait(sources, 0 if exited and not ended else _POLL_SECONDS if pipes or ended else 0.005)
+            patience = _POLL_SECONDS if pipes or ended else _EXIT_POLL_SECONDS
+            ready = wait(sources, 0 if exited and not ended else patience)
             for source in ready:
                 if source is self._listener:
                     self._connections.append(Connection(self._listener.accept()[0].detach()))

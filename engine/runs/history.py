@@ -66,13 +66,12 @@ class History:
 
     def rewind(self, cycle: int) -> None:
         """Goes to the latest known state that is not past the cycle."""
-        saved = self._saved[max(self._place_of(cycle) - 1, 0)]
-        if not saved.cycle <= self._simulator.cycle <= cycle:
+        if not self._saved_by(cycle).cycle <= self._simulator.cycle <= cycle:
             self.restore_before(cycle + 1)
 
     def restore_before(self, cycle: int) -> None:
         """Goes to the latest checkpoint before a cycle."""
-        saved = self._saved[max(self._place_of(cycle - 1) - 1, 0)]
+        saved = self._saved_by(cycle - 1)
         self._simulator.restore(saved.checkpoint)
         self._submitted, self._unsaved_seconds = saved.submitted, 0.0
         self._replay_commands()
@@ -100,7 +99,7 @@ class History:
 
     def _long_replay_nears(self, goal: int) -> bool:
         cycle = self._simulator.cycle
-        replayed = cycle - self._saved[self._place_of(cycle) - 1].cycle
+        replayed = cycle - self._saved_by(cycle).cycle
         is_long = self._unsaved_seconds > 2 * _STEP_BACK_SECONDS
         return is_long and (goal - cycle) * self._unsaved_seconds < replayed * _STEP_BACK_SECONDS
 
@@ -108,6 +107,10 @@ class History:
         while self._submitted < len(self.commands) and self.commands[self._submitted][0] <= self._simulator.cycle:
             self._simulator.submit(self.commands[self._submitted][1])
             self._submitted += 1
+
+    def _saved_by(self, cycle: int) -> _Saved:
+        """The latest checkpoint that is not past the cycle, or else the first."""
+        return self._saved[max(self._place_of(cycle) - 1, 0)]
 
     def _place_of(self, cycle: int) -> int:
         return bisect.bisect(self._saved, cycle, key=lambda saved: saved.cycle)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from pathlib import PurePath
 from typing import Any
 
 from meshwright.engine.geometry import Point
@@ -31,6 +30,8 @@ class Pilot:
         """Cycles a second, from a time and a cycle."""
         self._breakpoints: tuple[Breakpoint, ...] = ()
         self._armed: tuple[Breakpoint, ...] = ()
+        self._marks: dict[int, Stop] = {}
+        """The stops that are known by their cycle: those armed on a cycle, and on the host's calls so far."""
         self._search: Iterator[None] | None = None
         self._search_began = 0
 
@@ -43,14 +44,16 @@ class Pilot:
         return self._search is not None
 
     def set_breakpoints(self, breakpoints: Sequence[Breakpoint]) -> None:
-        self._breakpoints, self._armed = tuple(breakpoints), ()
+        self._breakpoints = tuple(breakpoints)
         self._arm(self._breakpoints)
 
     def record(self, command: Any) -> None:
         """The host has made a call."""
         self.history.record(command)
-        if self.moving and (met := self._host_mark(command)):
-            self.goal, self._pace, self.stop = self._simulator.cycle, None, met
+        if met := self._host_mark(command):
+            self._marks.setdefault(self._simulator.cycle, met)
+            if self.moving:
+                self.goal, self._pace, self.stop = self._simulator.cycle, None, met
 
     def explain(self, subject: Subject) -> Entry | None:
         if self._debugger is None:
@@ -100,8 +103,7 @@ class Pilot:
 
     def due(self) -> int:
         """The cycle that the run should have reached by now."""
-        cycle = self._simulator.cycle
-        due = min([self.goal, *(mark for mark in self._cycle_marks() if mark > cycle)])
+        cycle, due = self._simulator.cycle, self._next_mark(self.goal)
         if self._pace:
             speed, started, first = self._pace
             due = max(cycle, min(due, first + 1 + int((time.monotonic() - started) * speed)))
@@ -127,7 +129,8 @@ class Pilot:
 
     def _head_for(self, goal: int, breakpoints: tuple[Breakpoint, ...] = ()) -> None:
         self.goal = max(0, goal)
-        self._arm(breakpoints)
+        if breakpoints != self._armed:
+            self._arm(breakpoints)
 
     def _end_of_step(self, unit: str, pe: Point) -> AtLine | AtTask:
         depth = self._debugger.depth(pe) if self._debugger else 0
@@ -136,40 +139,51 @@ class Pilot:
         return AtLine("", 0, {"over": depth, "out": depth - 1}.get(unit))
 
     def _arm(self, breakpoints: tuple[Breakpoint, ...]) -> None:
-        if breakpoints == self._armed:
-            return
         self._armed = breakpoints
+        self._mark_cycles()
         probed = [each for each in breakpoints if not (isinstance(each.trigger, AtCycle) or _is_the_hosts(each))]
-        unsupported = dict.fromkeys(probed, "on a card, only breakpoints on a cycle are supported")
-        refused = self._debugger.arm(probed) if self._debugger else unsupported
+        if self._debugger:
+            refused = self._debugger.arm(probed)
+        else:
+            refused = dict.fromkeys(probed, "on a card, only breakpoints on a cycle are supported")
+        if breakpoints or not self._breakpoints:  # A move that ignores the user's breakpoints keeps their refusals.
+            self.refused = refused | self._refused_steps()
+
+    def _refused_steps(self) -> dict[Breakpoint, str]:
         at_once = (self._host_mark(command) for cycle, command in self.history.commands if cycle == 0)
         steps = (each.breakpoint for each in at_once if each and each.span and each.span.file.endswith(".toml"))
-        refused = {**refused, **dict.fromkeys(steps, "this step is issued at cycle 0, as no step before it waits")}
-        self.refused = refused if breakpoints or not self._breakpoints else self.refused
+        return dict.fromkeys(steps, "this step is issued at cycle 0, as no step before it waits")
 
-    def _cycle_marks(self) -> dict[int, Stop]:
-        calls = self.history.commands if any(map(_is_the_hosts, self._armed)) else ()
-        marks = {cycle: met for cycle, command in reversed(calls) if (met := self._host_mark(command))}
-        cycles = {each.trigger.cycle: each for each in self._armed if isinstance(each.trigger, AtCycle)}
-        return marks | {cycle: Stop(each, None, f"cycle {cycle:,}") for cycle, each in cycles.items()}
+    def _mark_cycles(self) -> None:
+        self._marks = {
+            each.trigger.cycle: Stop(each, None, f"cycle {each.trigger.cycle:,}")
+            for each in self._armed
+            if isinstance(each.trigger, AtCycle)
+        }
+        if any(map(_is_the_hosts, self._armed)):
+            for cycle, command in self.history.commands:
+                if met := self._host_mark(command):
+                    self._marks.setdefault(cycle, met)
+
+    def _next_mark(self, limit: int) -> int:
+        """The first marked cycle after the present one, or `limit` if that comes sooner."""
+        return min([limit, *(mark for mark in self._marks if mark > self._simulator.cycle)])
 
     def _host_mark(self, command: Any) -> Stop | None:
         if (span := getattr(command, "span", None)) is None:
             return None
         for each in self._armed:
-            if isinstance(at := each.trigger, AtLine) and at.is_the_hosts and at.line == span.line:
-                ending = PurePath(at.file).parts
-                if PurePath(span.file).parts[-len(ending) :] == ending:
-                    return Stop(each, None, f"the host's call on {at}", span)
+            at = each.trigger
+            if isinstance(at, AtLine) and at.is_the_hosts and at.line == span.line and at.is_in(span.file):
+                return Stop(each, None, f"the host's call on {at}", span)
         return None
 
     def _stretch(self, until: int) -> tuple[Halt, Stop | None]:
-        before, marks = self._simulator.cycle, self._cycle_marks()
-        halt = self.history.advance(min([until, *(mark for mark in marks if mark > before)]))
-        cycle = self._simulator.cycle
+        before = self._simulator.cycle
+        halt = self.history.advance(self._next_mark(until))
         stop = self._debugger.stop() if self._debugger and halt is Halt.BREAK else None
-        if stop is None and cycle > before and cycle in marks:
-            stop = marks[cycle]
+        if stop is None and self._simulator.cycle > before:
+            stop = self._marks.get(self._simulator.cycle)
         return halt, stop
 
     def _search_back(self, cycle: int, breakpoints: tuple[Breakpoint, ...]) -> None:

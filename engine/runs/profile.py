@@ -34,7 +34,9 @@ class Link(NamedTuple):
 
     @property
     def cause(self) -> str:
-        return "" if not self.stalls else "full link" if self.contended > self.blocked else "slow receiver"
+        if not self.stalls:
+            return ""
+        return "full link" if self.contended > self.blocked else "slow receiver"
 
 
 class Cost(NamedTuple):
@@ -116,8 +118,8 @@ class Profile(NamedTuple):
     def shares(self) -> Counter[Bound]:
         """Of the run's cycles. With no critical path, they are told from the busiest core and the fullest link."""
         if not self.path:
-            compute, link = self.load.busiest * (self.load.busiest > self.load.fullest), self.load.fullest
-            link *= not compute
+            busiest, fullest = self.load.busiest, self.load.fullest
+            compute, link = (busiest, 0) if busiest > fullest else (0, fullest)
             return Counter({Bound.COMPUTE: compute, Bound.LINK: link, Bound.LATENCY: self.cycles - compute - link})
         shares = Counter[Bound]()
         for leg in self.path:
@@ -202,12 +204,12 @@ class Profile(NamedTuple):
             span = fields.pop("span", None)
             return fields | ({"file": span.file, "line": span.line} if span else {})
 
-        figures = self.figures()
+        figures, shares = self.figures(), self.shares
         return {
             "cycles": self.cycles,
             "bound": self.bound,
             "verdict": " ".join(self.verdict()),
-            "shares": {each: self.shares[each] for each in Bound},
+            "shares": {each: shares[each] for each in Bound},
             "flops": self.load.flops,
             "flops_per_cycle": self.flops_a_cycle,
             "peak_flops_per_cycle": self.load.peak,
@@ -254,11 +256,15 @@ def _compared(title: str, rows: list[Row], earlier: Mapping[str, int]) -> Iterat
     for row in rows:
         key = f"{title} {row.key or row.name}"
         seen[key] += 1
-        key += f" #{seen[key]}" * (seen[key] > 1)
-        before = earlier.get(key)
-        yield row._replace(
-            key=key, change="" if before is None else "same" if row.figure == before else f"{row.figure - before:+,}"
-        )
+        if seen[key] > 1:
+            key += f" #{seen[key]}"
+        yield row._replace(key=key, change=_change(row.figure, earlier.get(key)))
+
+
+def _change(figure: int, before: int | None) -> str:
+    if before is None:
+        return ""
+    return "same" if figure == before else f"{figure - before:+,}"
 
 
 def _lines(tables: Mapping[str, list[Row]], compared: bool) -> Iterator[str]:

@@ -37,7 +37,8 @@ class Recording:
     def finish(self) -> None:
         if self._program:
             profile = self._simulator.profiler.profile()
-            print(profile.text(earlier := _earlier(profile, self._program)))
+            earlier = _earlier(profile, self._program)
+            print(profile.text(earlier))
             profiles.append(profile.to_json(earlier))
         if self._trace:
             write_trace(self._simulator.profiler.tracks(None, self._simulator.cycle), Path(self._trace))

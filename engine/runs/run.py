@@ -58,7 +58,8 @@ class Run(Generic[SimulatorT]):
 
     def wait_until(self, ticket: int, deadline: int) -> bool:
         """Whether the command is done by a cycle. An idle simulator ends the wait early, and is no error."""
-        self._idle_polls += self._drive([ticket], deadline) is Halt.IDLE
+        if self._drive([ticket], deadline) is Halt.IDLE:
+            self._idle_polls += 1
         return self.simulator.done(ticket)
 
     def run_until(self, cycle: int) -> bool:
@@ -76,8 +77,10 @@ class Run(Generic[SimulatorT]):
         """
         self._finish([ticket for ticket in self._unfinished if not self.simulator.done(ticket)])
         self._unfinished.clear()
-        while (halt := self._drive(None, self.cycle + _SETTLING_CYCLES)) is not Halt.IDLE and not may_end():
-            pass
+        while True:
+            halt = self._drive(None, self.cycle + _SETTLING_CYCLES)
+            if halt is Halt.IDLE or may_end():
+                break
         warnings = self.simulator.diagnostics()
         if halt is Halt.IDLE:
             warnings += self.simulator.explain_idle([])

@@ -166,9 +166,8 @@ class Watcher:
         else:
             self._pilot.order(order)
             # Stepping back passes through a checkpoint, which the user should not see.
-            self._next_frame = max(
-                self._next_frame, time.monotonic() + _FRAME_SECONDS * 5 * isinstance(order, Step | Seek)
-            )
+            hidden = 5 * _FRAME_SECONDS if isinstance(order, Step | Seek) else 0
+            self._next_frame = max(self._next_frame, time.monotonic() + hidden)
 
     def _publish(self) -> None:
         simulator, pilot, look, started = self._simulator, self._pilot, self._look, time.monotonic()

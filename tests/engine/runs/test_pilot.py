@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from meshwright.engine.diagnostics import Span
 from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.runs.breakpoints import Breakpoint, parse_trigger
 from meshwright.engine.runs.messages import Play, Rewind, Seek, Step, StepTo
@@ -169,3 +170,34 @@ def test_replays_add_nothing_to_the_timeline_or_the_profile(cockpit):
     cockpit.go(Seek(40))
     cockpit.go(Seek(end))
     assert (debugger.tracks([FIRST, Point(3, 1)], end), debugger.profile()) == (tracks, profile)
+
+
+def test_the_last_breakpoint_stops_nothing_once_it_is_removed(cockpit):
+    cockpit.set("write seen", pes=(SECOND,))
+    assert cockpit.go(Play()).message == wrote(1)
+    cockpit.set()
+    assert cockpit.go(Play()) is None
+    assert cockpit.value("seen", SECOND) == "6"
+
+
+def test_a_refused_breakpoint_is_forgotten_once_it_is_removed(cockpit):
+    cockpit.set("write totl")
+    cockpit.set()
+    assert cockpit.pilot.refused == {}
+
+
+def test_a_line_of_the_host_stops_at_calls_made_before_it_was_set_and_after(cockpit):
+    def call_at(cycle):
+        cockpit.go(Seek(cycle))
+        command = Receive("out", 0, Span("/scripts/run.py", 7))
+        cockpit.wafer.submit(command)
+        cockpit.pilot.record(command)
+
+    call_at(20)
+    cockpit.set("run.py:7")
+    call_at(50)
+    cockpit.go(Play())
+    stops = [(cockpit.go(Rewind()).message, cockpit.wafer.cycle) for _ in range(2)]
+    assert stops == [("the host's call on run.py:7", 50), ("the host's call on run.py:7", 20)]
+    cockpit.set("un.py:7")
+    assert cockpit.go(Play()) is None
