@@ -60,7 +60,8 @@ def warn(code: str, message: str, line: Span | None = None) -> None:
 
 def breach(rule: str, message: str, image: WaferImage | None = None) -> None:
     """The current call meets a rule of the vendor's. Raises if the program's SDK, or the one named, refuses it."""
-    sdk, among = (image and image.sdk) or named_sdk(), image.taken_by if image else SDKS
+    sdk = (image and image.sdk) or named_sdk()
+    among = image.taken_by if image else SDKS
     said = judge([Breach(rule, message, caller())], sdk, among).diagnostics
     if has_errors(said):
         raise DiagnosticError(*said)

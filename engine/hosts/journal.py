@@ -37,14 +37,16 @@ def record_results(inputs: str | None, results: Mapping[str, Any]) -> None:
 
 
 def results(journal: Path) -> tuple[str | None, dict[str, Any]]:
-    """Of all its runs."""
+    """A digest of what the host gave its runs, or None if they cannot be compared; and the arrays that it got back."""
     import numpy as np
 
     runs, found = _entries(journal, "results"), dict[str, Any]()
     for number, run in enumerate(runs, 1):
         with np.load(journal.with_name(run["file"])) as arrays:
             found |= {f"{name} of run {number}" if len(runs) > 1 else name: each for name, each in arrays.items()}
-    return None if any(run["inputs"] is None for run in runs) else "".join(run["inputs"] for run in runs), found
+    digests = [run["inputs"] for run in runs]
+    inputs = None if None in digests else "".join(digests)
+    return inputs, found
 
 
 def diagnostics(journal: Path) -> list[Diagnostic]:

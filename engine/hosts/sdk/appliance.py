@@ -87,7 +87,8 @@ class SdkCompiler(_Job):
         announce(each for each in image.diagnostics if each.severity is not Severity.HINT)
         with _moving_files():
             for file in filter(Path.is_file, list(sources.rglob("*.csl"))):
-                (copy := self._folder / name / file.relative_to(sources)).parent.mkdir(parents=True, exist_ok=True)
+                copy = self._folder / name / file.relative_to(sources)
+                copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, copy)
         return self.download_artifact(name, out_path)
 
@@ -165,7 +166,8 @@ def _unpack(tarball: Path, folder: Path) -> None:
         for member in archive:
             parts = Path(member.name).parts[1:]
             if member.isfile() and parts and ".." not in parts and (content := archive.extractfile(member)):
-                (file := folder.joinpath(*parts)).parent.mkdir(parents=True, exist_ok=True)
+                file = folder.joinpath(*parts)
+                file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(content.read())
 
 

@@ -85,7 +85,8 @@ class LiveGlobals(Globals):
         parts = [self._read(x, y, 0, int(sizes[y, x])) for y, x in np.argwhere(sizes).tolist()]
         data = np.concatenate([np.empty(0, np.uint8), *parts])
         kernels = np.bytes_(json.dumps([each._asdict() for each in self.kernels]))
-        np.savez(content := io.BytesIO(), format=FORMAT, kernels=kernels, kernel_at=self.kernel_at, data=data)
+        content = io.BytesIO()
+        np.savez(content, format=FORMAT, kernels=kernels, kernel_at=self.kernel_at, data=data)
         try:
             write_atomically(path, content.getvalue())
         except DiagnosticError as fault:

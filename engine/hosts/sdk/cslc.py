@@ -66,7 +66,8 @@ def main(argv: Sequence[str]) -> int:
 def _compile(argv: Sequence[str]) -> int:
     try:
         flags = parse_flags(argv)
-        image = build(argv, Path.cwd(), folder := Path(flags.output))
+        folder = Path(flags.output)
+        image = build(argv, Path.cwd(), folder)
     except DiagnosticError as fault:
         announce(fault.diagnostics)
         return 2
@@ -78,7 +79,7 @@ def _compile(argv: Sequence[str]) -> int:
     if flags.out_routes:
         print(*route_table(image), sep="\n")
     if flags.verbose:
-        pes = int((image.program_at >= 0).sum())
+        pes = image.pes_with_code
         print(f"compiled {plural(len(image.programs), 'program')} for {plural(pes, 'PE')} into {folder}")
     return 0
 
@@ -92,7 +93,8 @@ def build(argv: Sequence[str], folder: Path, output: Path) -> WaferImage:
     except OSError as fault:
         raise DiagnosticError(error("save-failed", f"cannot write it: {fault.strerror}", Span(str(output)))) from None
     argv, files = _with_overrides(with_environment(argv)), Copying()
-    image = compile_flags(flags := parse_flags(argv), folder, files)
+    flags = parse_flags(argv)
+    image = compile_flags(flags, folder, files)
     if image.ok:
         _write_summaries(output, image, flags, {"arguments": argv, "folder": os.path.relpath(folder, output.resolve())})
         recipe = Recipe("cslc", {"arguments": argv, "folder": str(folder)}, files.sources, files.links)
@@ -103,22 +105,26 @@ def build(argv: Sequence[str], folder: Path, output: Path) -> WaferImage:
 
 def with_environment(argv: Sequence[str]) -> list[str]:
     """With MESHWRIGHT_SDK and the folders of CSL_IMPORT_PATH as flags, so that a stored call needs neither."""
-    end = [*argv, "--"].index("--")
     folders = filter(None, os.environ.get("CSL_IMPORT_PATH", "").split(os.pathsep))
-    sdk = [f"--sdk={named}"] if (named := named_sdk()) else []
-    return [*sdk, *argv[:end], *(f"--import-path={each}" for each in folders), *argv[end:]]
+    argv, sdk = _with_flags(argv, [f"--import-path={each}" for each in folders]), named_sdk()
+    return [f"--sdk={sdk}", *argv] if sdk else argv
+
+
+def _with_flags(argv: Sequence[str], flags: Sequence[str]) -> list[str]:
+    """They come after those that it has, and before any `--`."""
+    end = [*argv, "--"].index("--")
+    return [*argv[:end], *flags, *argv[end:]]
 
 
 def _with_overrides(argv: list[str]) -> list[str]:
     """The last of two flags wins. The fabric grows to whatever the program then needs."""
-    overrides, end = json.loads(os.environ.get(OVERRIDES_VARIABLE) or "{}"), [*argv, "--"].index("--")
-    taken = [name for name in overrides if name == "--arch" or name in dict(parse_flags(argv).params)]
-    for name in taken:
-        journal.record_override(name)
-    flags = [
-        f"--arch={overrides[name]}" if name == "--arch" else f"--params={name}:{overrides[name]}" for name in taken
-    ]
-    return [*argv[:end], *flags, *(["--fabric-dims=0,0"] if taken else []), *argv[end:]]
+    overrides = json.loads(os.environ.get(OVERRIDES_VARIABLE) or "{}")
+    params, flags = dict(parse_flags(argv).params) if overrides else {}, []
+    for name, value in overrides.items():
+        if name == "--arch" or name in params:
+            journal.record_override(name)
+            flags.append(f"--arch={value}" if name == "--arch" else f"--params={name}:{value}")
+    return _with_flags(argv, [*flags, "--fabric-dims=0,0"]) if flags else argv
 
 
 def parse_flags(argv: Sequence[str]) -> argparse.Namespace:

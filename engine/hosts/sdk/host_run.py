@@ -62,11 +62,15 @@ class HostRun:
         self._borrowed: list[tuple[Callable[[], bool], Span | None]] = []
         self._folder, self._started = Path.cwd(), time.monotonic()
         self._logged = wafer.log
-        self.failed = False
+        self._fault: BaseException | None = None
         self._write("sim.log", "", "w")
         if wanted := os.environ.get("SIMFABRIC_DEBUG") or os.environ.get("SINGULARITYENV_SIMFABRIC_DEBUG"):
             message = f"SIMFABRIC_DEBUG={wanted} adds nothing to sim.log here; see `meshwright run --trace`"
             warn("unsupported-flag", message)
+
+    @property
+    def failed(self) -> bool:
+        return self._fault is not None
 
     def start(
         self,
@@ -126,10 +130,12 @@ class HostRun:
         try:
             yield
         except BaseException as fault:
-            if isinstance(fault, DiagnosticError):
+            # A run that has failed raises the same error at every later call.
+            if isinstance(fault, DiagnosticError) and fault is not self._fault:
                 fault.diagnostics = self._explained(fault.diagnostics)
-            self.failed = True
-            self._write_statistics()
+            if not self.failed:
+                self._write_statistics()
+            self._fault = fault
             raise
         finally:
             self._write_log()
@@ -167,14 +173,13 @@ class HostRun:
         if lines != before:
             # A line that was unfinished when it was last written has since grown or moved.
             kept = len(before) if lines[: len(before)] == before else 0
-            self._write(
-                "sim.log", "".join(f"@{cycle} {text}\n" for cycle, _, text in lines[kept:]), "a" if kept else "w"
-            )
+            added = "".join(f"@{cycle} {text}\n" for cycle, _, text in lines[kept:])
+            self._write("sim.log", added, "a" if kept else "w")
             self._logged = lines
 
     def _write_statistics(self) -> None:
         image, cycles, seconds = self._wafer.image, int(self._run.cycle), time.monotonic() - self._started
-        pes, hops = int(np.count_nonzero(image.program_at >= 0)), int(self._wafer.hops)
+        pes, hops = image.pes_with_code, int(self._wafer.hops)
         statistics = {
             "cycle_count": cycles,
             "fabric_x": image.width,

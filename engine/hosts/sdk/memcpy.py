@@ -63,11 +63,16 @@ def _choice(keywords: Mapping[str, Any], name: str, default: _Choice) -> _Choice
     return value
 
 
+def require_memcpy(image: WaferImage) -> Rect:
+    """The program's rectangle of the fabric."""
+    if image.memcpy is None:
+        raise bad_call("no-memcpy", "this program has no memcpy; it needs a layout file compiled with --memcpy")
+    return image.memcpy
+
+
 class Memcpy:
     def __init__(self, image: WaferImage, exports: Exports) -> None:
-        if image.memcpy is None:
-            raise bad_call("no-memcpy", "this program has no memcpy; it needs a layout file compiled with --memcpy")
-        self._image, self._exports, self._area = image, exports, image.memcpy
+        self._image, self._exports, self._area = image, exports, require_memcpy(image)
         self._room_of = cache(Program.room_of)
 
     def rectangle(self, x: Any, y: Any, width: Any, height: Any) -> Rect:
@@ -102,7 +107,8 @@ class Memcpy:
             raise bad_call("unknown-symbol", f"no PE in the rectangle exports {name!r}")
         if len(found) < len(programs):
             warn("partial-symbol", f"some PEs in the rectangle do not export {name!r}: they take nothing, and give 0")
-        if options.element_bytes == 2 and (declared := found[0][1].symbol) and declared.type.name.endswith("32"):
+        declared = found[0][1].symbol
+        if options.element_bytes == 2 and declared and declared.type.name.endswith("32"):
             warn("copy-width", f"{name!r} is {declared.type.name}, but MEMCPY_16BIT moves 16 bits an element")
         for held, room in filter(None, (self._room_of(*each) for each in found)):
             if length * options.element_bytes > room:

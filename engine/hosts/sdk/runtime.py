@@ -31,7 +31,7 @@ from meshwright.engine.hosts.sdk.capture import offer_layout
 from meshwright.engine.hosts.sdk.exported_names import Exports, raw_arguments, typed_arguments
 from meshwright.engine.hosts.sdk.host_run import HostCall, HostRun, Task
 from meshwright.engine.hosts.sdk.image_file import load_recipe
-from meshwright.engine.hosts.sdk.memcpy import Memcpy, read_options
+from meshwright.engine.hosts.sdk.memcpy import Memcpy, read_options, require_memcpy
 from meshwright.engine.hosts.sdk.platform import SdkExecutionPlatform, check_threads, refuse_address
 from meshwright.engine.hosts.sdk.recording import Record, is_recording, keep
 from meshwright.engine.image.wafer import PlacedStream
@@ -154,7 +154,7 @@ class SdkRuntime:
             for j in range(0, len(ys), height)
             for i in range(0, len(xs), width)
         ]
-        return host_run.send(commands, options.nonblock, src, words.size)
+        return host_run.send(commands, options.nonblock, src, words.size, options.held_in(src))
 
     def memcpy_d2h(
         self, dest: Any, src: int, px: int, py: int, w: int, h: int, elem_per_pe: int, **keywords: Any
@@ -253,7 +253,8 @@ class SdkRuntime:
         return Memcpy(self._image, self._exports)
 
     def _launch(self, name: str, words: tuple[int, ...], keywords: dict[str, Any]) -> Task:
-        host_run, _ = self._live("a launch"), self._memcpy
+        host_run = self._live("a launch")
+        require_memcpy(self._image)
         return host_run.start([Launch(name, words, caller())], _nonblock(keywords))
 
     def _copy_in(

@@ -67,7 +67,9 @@ def make_u48(words: Any) -> np.int64:
 
 def cast_uint32(x: Any) -> np.uint32:
     """The bits of a 16- or 32-bit number. A Python number counts as 32 bits wide."""
-    number = np.float32(x) if type(x) is float else np.uint32(x % 2**32) if isinstance(x, int) else x
+    if isinstance(x, int):
+        return np.uint32(x % 2**32)
+    number = np.float32(x) if type(x) is float else x
     if not isinstance(number, np.generic) or number.itemsize not in (2, 4):
         raise bad_call("bad-argument", f"expected a number of 16 or 32 bits, not one of type {type(x).__name__}")
     return np.uint32(int.from_bytes(number.tobytes(), "little"))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from meshwright.engine.diagnostics import DiagnosticError
+from meshwright.engine.hosts import journal
 from meshwright.engine.hosts.sdk import core_dumps, runtime, sdk_utils
 from meshwright.engine.hosts.sdk.debug_util import debug_util
 from meshwright.engine.hosts.sdk.memcpy import MemcpyDataType, MemcpyOrder
@@ -328,6 +329,28 @@ def test_a_hang_also_names_its_pe_as_the_program_counts(host):
     host.launch("forget", nonblock=True)
     with pytest.raises(DiagnosticError, match=r"PE \(4,1\) of the fabric is \(0,0\) to the layout"):
         host.memcpy_d2h(words(1), host.get_id("wide"), 0, 0, 1, 1, 1)
+
+
+def test_a_run_that_has_failed_is_explained_and_counted_once(host, monkeypatch):
+    (file := Path("journal").absolute()).touch()
+    monkeypatch.setenv(journal.JOURNAL_VARIABLE, str(file))
+    host.launch("forget")
+    for _ in range(2):
+        with pytest.raises(DiagnosticError) as raised:
+            host.launch("swap")
+        assert str(raised.value).count("to the layout and to memcpy") == 1
+    assert len(journal.summarize(file, 0, [])["runs"]) == 1
+
+
+def test_a_16_bit_copy_is_recorded_as_one_with_strides_too(host, monkeypatch):
+    monkeypatch.setattr(runtime, "recorders", [lambda _: None])
+    host = SdkRuntime("out")
+    host.load()
+    host.run()
+    narrow = {**HOW, "data_type": MemcpyDataType.MEMCPY_16BIT}
+    host.memcpy_h2d(host.get_id("narrow"), words(1), 0, 0, 1, 1, 1, **narrow)
+    host.memcpy_h2d_stride(host.get_id("narrow"), words(1), 0, 0, 1, 1, 1, 2, 2, **narrow)
+    assert [call.dtype for call in host.history] == [np.uint16, np.uint16]
 
 
 def test_asking_for_a_name_that_is_not_exported_is_a_warning(host, capsys):
