@@ -29,7 +29,7 @@ from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.runs.run import Run
 from meshwright.engine.runs.views import Entry, Inspection
 from meshwright.engine.steps.run import run_steps
-from meshwright.engine.wafer.commands import Receive, Send
+from meshwright.engine.wafer.commands import Command, Receive, Send
 from meshwright.engine.wafer.debug import inspection
 from meshwright.engine.wafer.machine import Wafer
 
@@ -147,7 +147,8 @@ class Simulation:
         self._wafer = Wafer(self._image)
         self._run = Run(self._wafer, max_cycles)
         if image.memcpy:  # its symbols' data arrives by copies
-            scope = Scope(plain := with_plain_steps(design)).with_data()
+            plain = with_plain_steps(design)
+            scope = Scope(plain).with_data()
             for name, step in plain.steps.items():
                 if name not in design.steps and isinstance(step, CopyInStep):
                     self.copy_in(step.copy_in, scope.value(step.data))
@@ -179,7 +180,7 @@ class Simulation:
             return self._take(self._sites(here).receive(stream, pes, _known(type, here), count, here))
         step_values.find_stream(self._design, self._image, stream, False, here)
         dtype, count = TYPES[_known(type, here)], Scope(self._design).integer(count, here, least=1)
-        return step_values.from_words(self._run.wait(self._run.submit(Receive(stream, count, here))), dtype)
+        return step_values.from_words(self._perform(Receive(stream, count, here)), dtype)
 
     def copy_in(self, symbol: str, values: ArrayLike, *, pes: str = "all", type: str | None = None) -> None:
         """Into a tensor, `region.symbol`, or a symbol of the whole program, once the calls before it are done."""
@@ -196,7 +197,7 @@ class Simulation:
     def launch(self, function: str, *args: float) -> None:
         """Returns when every PE has begun the function."""
         here = caller()
-        self._run.wait(self._run.submit(self._sites(here).launch(function, args, here)))
+        self._perform(self._sites(here).launch(function, args, here))
 
     def _sites(self, here: Span | None) -> Sites:
         if not self._image.memcpy:
@@ -204,7 +205,10 @@ class Simulation:
         return Sites(Scope(self._design), self._image)
 
     def _take(self, site: Site) -> NDArray[Any]:
-        return site.array_out(self._run.wait(self._run.submit(site.command_out())))
+        return site.array_out(self._perform(site.command_out()))
+
+    def _perform(self, command: Command) -> Any:
+        return self._run.wait(self._run.submit(command))
 
     def step(self, cycles: int = 1) -> bool:
         """Returns False, perhaps early, once nothing more can happen without the host."""

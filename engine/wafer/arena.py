@@ -42,6 +42,16 @@ class Call(NamedTuple):
     frame: int
 
 
+class Problem(NamedTuple):
+    """A fault or a warning, as the loop records it. The code is 0 for none, and says what `a` and `b` are."""
+
+    code: int
+    pc: int
+    cycle: int
+    a: int
+    b: int
+
+
 class Arena:
     def __init__(self, image: WaferImage) -> None:
         self.image = image
@@ -63,6 +73,7 @@ class Arena:
         self._size_log()
 
     def set_watch(self, bit: int, chosen: NDArray[np.bool_]) -> None:
+        """Sets one of the `WATCH_*` bits on the chosen PEs, and clears it on the others."""
         self.watch[:] = self.watch & (0xFF ^ bit) | chosen.ravel() * np.uint8(bit)
         self._size_log()
 
@@ -160,6 +171,13 @@ class Arena:
         program, number = self.code.locate(pc)
         return program.code[number].span
 
+    def function_at(self, pc: int) -> Function:
+        program, number = self.code.locate(pc)
+        return program.function_at(number)
+
+    def problem_at(self, record: int) -> Problem:
+        return Problem(*self.w[record : record + len(Problem._fields)].tolist())
+
     def calls(self, pe: int) -> list[Call]:
         """The main thread's call stack, innermost first."""
         w, q = self.state.w, self.state.q
@@ -195,6 +213,14 @@ class Arena:
     def slots(self, pe: int) -> dict[int, int]:
         return {color: slot for color in range(F.COLORS) if (slot := self.state.w[pe + F.SLOT + color])}
 
+    def slots_by_color(self, pes: NDArray[np.int64]) -> Iterator[tuple[int, NDArray[np.intp], NDArray[np.int64]]]:
+        """For each color: which of the PEs have a slot for it, and those slots."""
+        for color in self.colors:
+            slots = self.w[pes + F.SLOT + color]
+            having = np.flatnonzero(slots)
+            if having.size:
+                yield color, having, slots[having].astype(np.int64)
+
     def output_queues(self, pe: int) -> list[int]:
         w = self.state.w
         return [ring for n in range(F.QUEUES + 1) if w[pe + F.PROGRAM] and (ring := w[pe + F.OUTPUT + n])]
@@ -204,13 +230,16 @@ class Arena:
         places = ((w[ring + F.HEAD] + n) % w[ring + F.DEPTH] for n in range(min(w[ring + F.COUNT], most)))
         return [self.wavelet_at(w[ring + F.ENTRIES] + place * F.WAVELET_SIZE) for place in places]
 
+    def sending_line(self, sender: Point, tag: int) -> Span | None:
+        program = self.image.program(*sender)
+        return program.code[tag >> F.INSTRUCTION_SHIFT].span if program else None
+
     def wavelet_at(self, at: int) -> Wavelet:
         w = self.state.w
         tag, sender, span = w[at + F.TAG], None, None
         if w[at + F.SENDER] >= 0:
             sender = self.point_of(w[at + F.SENDER])
-            program = self.image.program(*sender)
-            span = program.code[tag >> F.INSTRUCTION_SHIFT].span if program else None
+            span = self.sending_line(sender, tag)
         color, outputs = tag >> F.COLOR_SHIFT & F.COLOR_MASK, Direction(tag >> F.OUTPUTS_SHIFT & F.ALL_PORTS)
         payload = self.state.u32[at + F.PAYLOAD]
         return Wavelet(payload, color, bool(tag & F.IS_CONTROL), outputs, sender, w[at + F.SENT], span)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +21,6 @@ from meshwright.engine.wafer.loop import fields as F
 LARGE_PES = 4096
 PERIOD = 8
 """A large grid is stepped up to this many cycles at a time, and the host and far PEs get news only between those."""
-_WRAPPING = [
-    (-1, 0) if kind.size == 8 else (256**kind.size - 1, 256**kind.size // 2 * kind.name.startswith("I"))
-    for kind in Kind
-]
 
 
 @dataclass(frozen=True)
@@ -142,7 +139,7 @@ def _instruction(instruction: Instruction, cost: tuple[int, int], first: int) ->
     row[F.QUICK], row[F.KIND], row[F.RESULT] = _quick(instruction), instruction.kind, result
     row[F.COST], row[F.TAKEN_COST] = cost
     if instruction.op is not Op.VECTOR:
-        row[F.MASK], row[F.SIGN] = _WRAPPING[instruction.kind]
+        row[F.MASK], row[F.SIGN] = _mask_and_sign(instruction.kind)
     for number, argument in enumerate(instruction.arguments):
         if isinstance(argument, Register):
             row[F.IN_REGISTER] |= 1 << number
@@ -154,8 +151,19 @@ def _instruction(instruction: Instruction, cost: tuple[int, int], first: int) ->
     return row
 
 
+@cache
+def _mask_and_sign(number: int) -> tuple[int, int]:
+    kind = Kind(number)
+    if kind.size == 8:
+        return -1, 0
+    values = 256**kind.size
+    return values - 1, values // 2 if kind.name.startswith("I") else 0
+
+
 def _quick(instruction: Instruction) -> int:
-    op, kind, (_, second, *_) = instruction.op, instruction.kind, (*instruction.arguments, 0, 0)
+    """What `sprint` may take it for."""
+    op, kind = instruction.op, instruction.kind
+    second = instruction.arguments[1] if len(instruction.arguments) > 1 else 0
     if op in (Op.JUMP, Op.JUMP_UNLESS):
         return Op.JUMP_UNLESS if op is Op.JUMP_UNLESS or second == 0 else F.NOT_QUICK
     if op in (Op.JUMP_IF, Op.BOUND, Op.STORE, Op.VECTOR):

@@ -23,14 +23,8 @@ _MIXED_WIDTHS = {
     V.FS2XP16: (2, 4, 4),
     V.DFILT: (0, 4, 4),
 }
-_FREE = (
-    Op.FORGET,
-    Op.BOUND,
-    Op.ASSERT,
-    Op.FRAME,
-    Op.RETURN,
-    Op.JUMP,
-)  # the loop adds the cost of ending a task, and of taking a jump
+_FREE = (Op.FORGET, Op.BOUND, Op.ASSERT, Op.FRAME, Op.RETURN, Op.JUMP)
+"""The loop adds the cost of ending a task, and of taking a jump."""
 _KEEP_THEIR_CYCLES = (Op.JUMP, Op.JUMP_IF, Op.JUMP_UNLESS, Op.CALL, Op.RETURN, Op.VECTOR, Op.PRINT)
 
 
@@ -53,12 +47,13 @@ def instruction_costs(program: Program, costs: Costs) -> Iterator[tuple[int, int
     for number, instruction in enumerate(program.code):
         cost = taken = _cost(instruction, costs)
         if Op.JUMP <= instruction.op <= Op.JUMP_UNLESS:
-            taken += costs.branch + costs.loop * (instruction.arguments[0] in range(number + 1))
+            goes_back = instruction.arguments[0] in range(number + 1)
+            taken += costs.branch + (costs.loop if goes_back else 0)
         yield (0, 0) if instruction.is_absent else (cost, taken)
 
 
 def paid_by_line(program: Program, costs: Costs) -> list[tuple[int, int]]:
-    """The same, but a line's cycles end after its last instruction, so that a PE rests at the start of the next."""
+    """`instruction_costs`, moved along each line to its last instruction, so that a PE rests between two lines."""
     paid, code = list(instruction_costs(program, costs)), program.code
     targets = {each.arguments[0] for each in code if Op.JUMP <= each.op <= Op.JUMP_UNLESS}
     for number, (earlier, later) in enumerate(pairwise(code), 1):
@@ -94,9 +89,10 @@ def _cost(instruction: Instruction, costs: Costs) -> int:
             return costs.built_descriptor
         case Op.JUMP_IF | Op.JUMP_UNLESS:
             return costs.branch
+        case Op.LOAD | Op.STORE if isinstance(arguments[0], Register):
+            return costs.indexed + (costs.memory if Kind(kind).size > 2 else 0)
         case Op.LOAD | Op.STORE:
-            is_wide = Kind(kind).size > 2
-            return costs.indexed + is_wide * costs.memory if isinstance(arguments[0], Register) else costs.memory
+            return costs.memory
         case Op.OFFSET:  # Memory is addressed in 16-bit words, so a wider element needs its index scaled.
             return costs.address if isinstance(arguments[1], Register) and arguments[2] not in (1, 2) else costs.integer
         case Op.COPY:
@@ -115,9 +111,10 @@ def _cost(instruction: Instruction, costs: Costs) -> int:
 
 
 def _converts_floats(instruction: Instruction) -> bool:
-    return instruction.op is Op.CONVERT and any(
-        k in range(Kind.F16, len(Kind)) for k in (instruction.kind, instruction.arguments[1])
-    )
+    if instruction.op is not Op.CONVERT:
+        return False
+    floats = range(Kind.F16, len(Kind))
+    return instruction.kind in floats or instruction.arguments[1] in floats
 
 
 def _is_power_of_two(factor: Argument, kind: int) -> bool:

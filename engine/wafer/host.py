@@ -113,12 +113,11 @@ class HostSide:
 
     def progress(self) -> dict[str, Progress]:
         w = self._arena.state.w
-        return {
-            name: Progress(
-                w[stream.port + F.TOTAL] - (w[stream.port + F.COUNT] if stream.is_input else 0), stream.asked
-            )
-            for name, stream in self.streams.items()
-        }
+        progress = {}
+        for name, stream in self.streams.items():
+            untaken = w[stream.port + F.COUNT] if stream.is_input else 0
+            progress[name] = Progress(w[stream.port + F.TOTAL] - untaken, stream.asked)
+        return progress
 
     @property
     def cycles(self) -> int:
@@ -222,7 +221,8 @@ class HostSide:
                 self.results[ticket] = np.concatenate(stream.received)
             stream.moved, stream.received = 0, ()
         batch = min(left, depth // 2)
-        s.w[port + F.ALERT] = -1 if not left else depth - batch if stream.is_input else batch
+        alert = depth - batch if stream.is_input else batch
+        s.w[port + F.ALERT] = alert if left else -1
         touch(s, pe)
         wake_router(s, pe, F.FEEDS_AWAKE | 1 << s.w[port + F.COLOR], self._arena.cycle)
 

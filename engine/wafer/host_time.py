@@ -31,4 +31,6 @@ def stream_cycles(image: WaferImage, stream: PlacedStream, words: int) -> int:
     """A stream enters or leaves by the nearer of the fabric's west and east edges."""
     x, costs = image.origin.x + stream.pe.x, image.target.wafer.costs
     hops = max(min(x, image.target.width - 1 - x), 0) + 1
-    return words and hops * costs.hop + words * (_CHANNEL_IN if stream.is_input else _CHANNEL_OUT)
+    if not words:
+        return 0
+    return hops * costs.hop + words * (_CHANNEL_IN if stream.is_input else _CHANNEL_OUT)

@@ -5,8 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import pickle
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -160,7 +159,8 @@ class Wafer:
 
     def checkpoint(self) -> WaferCheckpoint:
         # From now on any cycle may be looked at, so no core may be ahead of the clock.
-        self._lookahead = self.arena.probe[F.SAVES_PAGES] = 1
+        self._lookahead = 1
+        self.arena.probe[F.SAVES_PAGES] = 1
         return WaferCheckpoint(self._pages.save(), self.host.clone(), self.events.save())
 
     def restore(self, checkpoint: WaferCheckpoint) -> None:
@@ -174,15 +174,17 @@ class Wafer:
         return frames.frame(self.arena, look, self.host.progress())
 
     def inspect(self, look: Look) -> Inspection | None:
-        return inspection.inspect(self.arena, look.pe, look.hex, tuple(self._host_rows())) if look.pe else None
+        return inspection.inspect(self.arena, look.pe, look.hex, self._host_rows()) if look.pe else None
 
-    def _host_rows(self) -> Iterator[Entry]:
+    def _host_rows(self) -> tuple[Entry, ...]:
         """Its oldest call that is not over, and the line of its latest if that one did not block."""
-        for ticket, command in islice(self.host.pending.items(), 1):
-            line = f"{command.span.brief}  " if command.span else ""
-            latest = next(reversed(self.host.pending.values())).span
-            since = f"; it has gone on to {latest.brief}" if latest and latest != command.span else ""
-            yield Entry("host", f"{line}waits {host_wants(self.arena, self.host, ticket)}{since}", span=command.span)
+        if not self.host.pending:
+            return ()
+        ticket, command = next(iter(self.host.pending.items()))
+        line = f"{command.span.brief}  " if command.span else ""
+        latest = next(reversed(self.host.pending.values())).span
+        since = f"; it has gone on to {latest.brief}" if latest and latest != command.span else ""
+        return (Entry("host", f"{line}waits {host_wants(self.arena, self.host, ticket)}{since}", span=command.span),)
 
     def read_memory(self, x: int, y: int, address: int, size: int) -> NDArray[np.uint8]:
         memory = self.arena.memory(self._core(x, y))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from meshwright.engine.diagnostics import Diagnostic, Note, Severity, plural
 from meshwright.engine.image import registers
@@ -39,8 +40,8 @@ def problems(arena: Arena, command: Command | None) -> list[Diagnostic]:
 
 def _gather(
     arena: Arena,
-    pes: np.typing.NDArray[np.int64],
-    records: np.typing.NDArray[np.int64],
+    pes: NDArray[np.int64],
+    records: NDArray[np.int64],
     severity: Severity,
     command: Command | None,
 ) -> list[Diagnostic]:
@@ -54,7 +55,7 @@ def _gather(
     found: dict[tuple[object, ...], Diagnostic] = {}
     for first in np.sort(np.unique(keys, return_index=True)[1]):
         pe, points = int(pes[first]), arena.points(pes[keys == keys[first]])
-        code, pc, cycle, a, b = w[records[first] :][:5].tolist()
+        code, pc, cycle, a, b = arena.problem_at(records[first])
         span = arena.span(pc)
         if code in memory_problems.CODES:
             name, message, notes = memory_problems.describe(arena, pe, code, a, b)
@@ -71,8 +72,7 @@ def _gather(
         elif code == F.BAD_TASK and span is None and (owner := arena.program(pe)):
             span = next((each.span for each in owner.code if each.op is Op.ACTIVATE and a in each.arguments), None)
         elif code == F.EARLY_READ:
-            program, number = arena.code.locate(pc)
-            span = program.function_at(number).span
+            span = arena.function_at(pc).span
         if command and code in _ABOUT_A_COMMAND:
             span = command.span
         known = found.get((name, span))
@@ -81,7 +81,7 @@ def _gather(
     return list(found.values())
 
 
-def queue_name(number: int) -> str:
+def _queue_name(number: int) -> str:
     """Input queues are 0 to 7, and output queues 8 to 15."""
     return f"input queue {number}" if number < F.QUEUES else f"output queue {number - F.QUEUES}"
 
@@ -141,12 +141,12 @@ def _describe(arena: Arena, pe: int, code: int, a: int, b: int) -> tuple[str, st
                 return "microthread-clash", f"this needs {which}, which an earlier operation holds. {_OWN_QUEUES}"
             return "microthread-race", f"this had to wait for {which}; on the machine that is a race. {_OWN_QUEUES}"
         case F.QUEUE_SHARED:
-            return "queue-shared", f"this uses {queue_name(a)} while an earlier operation still does. {_OWN_QUEUES}"
+            return "queue-shared", f"this uses {_queue_name(a)} while an earlier operation still does. {_OWN_QUEUES}"
         case F.DSR_IN_USE:
             dsr = f"DSR {program.dsrs[a]}" if program else "a DSR"
             return "dsr-in-use", f"this changes {dsr} while an earlier operation works from it; give each its own"
         case F.REBOUND_QUEUE:
-            return "queue-not-empty", f"{queue_name(a)} is given another color while it holds {plural(b, 'wavelet')}"
+            return "queue-not-empty", f"{_queue_name(a)} is given another color while it holds {plural(b, 'wavelet')}"
         case F.BAD_COPY:
             place = f"at {a:#x}{_inside(program, a)}"
             return "bad-copy", f"the host copies {b:,} bytes {place}, but this PE's program has {memory:,} in all"

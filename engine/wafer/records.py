@@ -148,7 +148,9 @@ class Template:
         colors = {queue.id: queue.color for queue in program.output_queues}
         named = {use.queue for use in program.fabric_uses if use.sends}
         numbers = [n for n in range(len(depths)) if n in colors or n in named or None in named or self._reroutes]
-        for number in numbers + [F.QUEUES] * (None in named):
+        if None in named:
+            numbers.append(F.QUEUES)
+        for number in numbers:
             depth = depths[number] if number < F.QUEUES else _UNNAMED_OUTPUT_DEPTH
             color = colors.get(number)
             self._feeds.append(self._ring(depth, -1 if color is None else color, number))
@@ -203,8 +205,10 @@ class Template:
             queues += [u.queue for u in program.fabric_uses if not u.sends and u.color == color and u.queue is not None]
         if not (queues or self._reroutes or Direction.RAMP in route.tx):
             return
-        queue = queues[0] if queues else -1 if owns else F.QUEUES
-        depth = depths[queue] if queues else _UNASSIGNED_INPUT_DEPTH
+        if queues:
+            queue, depth = queues[0], depths[queues[0]]
+        else:
+            queue, depth = -1 if owns else F.QUEUES, _UNASSIGNED_INPUT_DEPTH
         ring = self._ring(depth, color, queue, max(depths) if self._reroutes else 0)
         self.words[ring + F.TASK_ID] = max(queue, 0) if owns else color
         self._link(slot + F.NEXT + F.RAMP_PORT, ring)
@@ -226,9 +230,9 @@ def _may_reroute(instruction: Instruction) -> bool:
     op, arguments = instruction.op, instruction.arguments
     if op in (Op.SET_CONFIG, Op.GET_CONFIG):
         address = arguments[0]
-        return (
-            isinstance(address, Register) or address < R.TIMESTAMP_WORDS or R.POSITION <= address < R.INPUT_QUEUE_COUNT
-        )
+        if isinstance(address, Register):
+            return True
+        return address < R.TIMESTAMP_WORDS or R.POSITION <= address < R.INPUT_QUEUE_COUNT
     # A pointer to a register starts as a constant, in words or in bytes.
     constants = (each for each in arguments[:2] if isinstance(each, int)) if op in _MAKES_ADDRESSES else ()
     return any(R.ROUTE <= (each >> 1 if each >> 15 == 1 else each) < R.SWITCH + COLORS for each in constants)

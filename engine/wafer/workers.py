@@ -47,7 +47,8 @@ class Workers:
         count = self._count if self._has_work or self._asked else 1
         if self._state is not arena.state or len(self._tables) < count:
             self._state, self._tables = arena.state, [arena.table_for(worker) for worker in range(count)]
-        arena.state.probe[F.WORKERS], used = count, time.process_time()
+        arena.state.probe[F.WORKERS] = count
+        used = time.process_time()
         for table in self._tables[1:count]:
             self._pool = self._pool or ThreadPoolExecutor(self._most - 1)
             self._pool.submit(loop.assist, table.ctypes.data, arena.state.crew[F.CALL])

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from meshwright.engine.diagnostics import Span
 from meshwright.engine.image.bytecode import Instruction, Kind, Op
@@ -51,6 +52,9 @@ def _bank_conflicts(arena: Arena, index: int, program: Program) -> Iterator[tupl
 
 def _scalar_loops(arena: Arena, index: int, program: Program, work: int) -> Iterator[tuple[Hint, int]]:
     spent, runs = arena.tallies(index, F.SPENT), arena.runs(index)
+    timed = (spent > 0) & (arena.code.column(index, F.COST) > 0)
+    costs = arena.image.target.wafer.costs
+    setup = costs.vector + 3 * costs.descriptor
     for end, jump in enumerate(program.code):
         start = jump.arguments[0] if Op.JUMP <= jump.op <= Op.JUMP_UNLESS else None
         if not isinstance(start, int) or start > end or not spent[start:end].any() or program.function_at(end).library:
@@ -63,14 +67,14 @@ def _scalar_loops(arena: Arena, index: int, program: Program, work: int) -> Iter
         if not (loads and name) or any(each.op in _NOT_IN_A_DSD for each in body.values()):
             continue
         turns, cycles = max(int(runs[(arithmetic or loads)[0]]), 1), int(spent[start : end + 1].sum())
-        entries = _entries(arena, index, start) or turns
-        setup = arena.image.target.wafer.costs.vector + 3 * arena.image.target.wafer.costs.descriptor
+        entries = _entries(runs[:start], timed[:start]) or turns
         gain = cycles - turns * max(len(arithmetic) // 2, 1) - entries * setup
         if gain > _LEAST_SHARE * work / len(arena.code.programs):
             arrays = _arrays(program, floats.values())
+            over, suffix = f" over {arrays}" if arrays else "", "s" if body[loads[0]].kind == Kind.F32 else "h"
             text = (
-                f"this scalar loop{f' over {arrays}' if arrays else ''} takes {cycles / turns:.0f} cycles an element, "
-                f"where @{name}{'s' if body[loads[0]].kind == Kind.F32 else 'h'} on DSDs takes about one"
+                f"this scalar loop{over} takes {cycles / turns:.0f} cycles an element, "
+                f"where @{name}{suffix} on DSDs takes about one"
             )
             yield (text, _line(body[(arithmetic or loads)[0]])), gain
 
@@ -84,15 +88,15 @@ def _arrays(program: Program, instructions: Iterable[Instruction]) -> str:
 
 def _leaves(instruction: Instruction, end: int) -> bool:
     """Whether it is the test that ends a loop."""
-    is_test = instruction.op in (Op.JUMP_IF, Op.JUMP_UNLESS)
-    return is_test and isinstance(target := instruction.arguments[0], int) and target > end
+    if instruction.op not in (Op.JUMP_IF, Op.JUMP_UNLESS):
+        return False
+    target = instruction.arguments[0]
+    return isinstance(target, int) and target > end
 
 
-def _entries(arena: Arena, index: int, start: int) -> int:
-    """How often a loop was begun, going by the last instruction before it that takes time."""
-    spent, costs = arena.tallies(index, F.SPENT)[:start], arena.code.column(index, F.COST)[:start]
-    timed = np.flatnonzero(spent * costs)
-    return int(spent[timed[-1]] // costs[timed[-1]]) if timed.size else 1
+def _entries(runs: NDArray[np.int64], timed: NDArray[np.bool_]) -> int:
+    """How often a loop was begun, given the instructions before it: as often as the last that took time."""
+    return int(runs[timed][-1]) if timed.any() else 1
 
 
 def _line(instruction: Instruction) -> Span | None:

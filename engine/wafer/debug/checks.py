@@ -203,7 +203,9 @@ def _unrouted(image: WaferImage, use: _Use, pes: list[Point]) -> Diagnostic:
 
 
 def _colors_that_are_task_ids(image: WaferImage, planes: dict[int, _Plane]) -> Iterator[Diagnostic]:
-    for color, plane in () if image.target.wafer.queues_own_colors else planes.items():
+    if image.target.wafer.queues_own_colors:
+        return
+    for color, plane in planes.items():
         arrives = plane.tx & int(Direction.RAMP) > 0
         for index in np.unique(image.program_at[arrives]).tolist():
             for task in image.programs[index].tasks if index >= 0 else ():
@@ -216,7 +218,9 @@ def _queue_mistakes(image: WaferImage) -> Iterator[Diagnostic]:
     unbound: dict[tuple[bool, Span | None], tuple[str, int]] = {}
     bound = set()
     for index, program in enumerate(image.programs):
-        for use in () if reroutes(program) else program.fabric_uses:
+        if reroutes(program):
+            continue
+        for use in program.fabric_uses:
             if use.color is not None and not image.target.wafer.queues_own_colors:
                 continue  # there the DSD's own color decides
             side, queues = ("output", program.output_queues) if use.sends else ("input", program.input_queues)

@@ -19,7 +19,10 @@ def with_color_names(image: WaferImage, diagnostics: Iterable[Diagnostic]) -> li
         def spell(found: re.Match[str]) -> str:
             name = color_name(image, Point(*pe), int(found[1])) if pe else ""
             is_first = not re.search(rf"\bcolor {found[1]}\b", text[: found.start()])
-            return f"color {found[1]} ({name}{', ' if found[2] else ')'}" if name and is_first else found[0]
+            if not (name and is_first):
+                return found[0]
+            # Where a queue follows in brackets, the name joins it there.
+            return f"color {found[1]} ({name}, " if found[2] else f"color {found[1]} ({name})"
 
         return re.sub(r"\bcolor (\d+)\b( \((?=(?:in|out)put queue))?", spell, text)
 

@@ -17,7 +17,7 @@ from meshwright.engine.runs.profile import Bound, Leg
 from meshwright.engine.wafer.arena import Arena
 from meshwright.engine.wafer.debug.activity import operation_name
 from meshwright.engine.wafer.debug.resources import color_of
-from meshwright.engine.wafer.debug.writes import Origin
+from meshwright.engine.wafer.debug.writes import WaveletOrigin
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.primitives import lowest_bit
 
@@ -28,7 +28,7 @@ _ORDER = [F.EVENT_PE, F.EVENT_CYCLE, F.EVENT_KIND, F.EVENT_VALUE, F.EVENT_PC]
 class _Stall:
     start: int
     end: int
-    origin: Origin | None = None
+    origin: WaveletOrigin | None = None
     """Of the wavelet that ended it."""
 
 
@@ -41,7 +41,7 @@ class _Work:
     start: int
     end: int
     is_task: bool
-    origin: Origin | None = None
+    origin: WaveletOrigin | None = None
     """Of the wavelet that started a task."""
     stalls: list[_Stall] = field(default_factory=list)
     blocking: list[_Work] = field(default_factory=list)
@@ -78,8 +78,7 @@ class _Walk:
         self._time, arena = start, self._arena
         leg = Leg(start, end, bound, "the host", None, None)
         if work:
-            program, number = arena.code.locate(work.pc)
-            name = name or (program.function_at(number).name if work.is_task else operation_name(arena, work.pc))
+            name = name or (arena.function_at(work.pc).name if work.is_task else operation_name(arena, work.pc))
             leg = Leg(start, end, bound, name, arena.point_of(work.index), arena.span(work.pc))
         if self._legs and self._legs[-1][2:] == leg[2:]:
             leg = self._legs.pop()._replace(start=start)
@@ -110,7 +109,7 @@ class _Walk:
         self._add(Bound.LINK, stall.start, operation)
         return operation
 
-    def _to_sender(self, origin: Origin, receiver: _Work) -> _Work | None:
+    def _to_sender(self, origin: WaveletOrigin, receiver: _Work) -> _Work | None:
         """A wavelet's flight is latency as far as the distance explains it, and beyond that it queued for a link."""
         arena, costs = self._arena, self._arena.image.target.wafer.costs
         if origin.sender < 0:
@@ -128,18 +127,17 @@ class _Walk:
         arena, w = self._arena, self._arena.state.w
         program, span = arena.code.locate(operation.pc)[0], arena.span(operation.pc)
         owns = arena.image.target.wafer.queues_own_colors
-        color = next(
-            (color_of(program, use, owns) for use in program.fabric_uses if use.sends and use.span == span), None
-        )
+        sends = (use for use in program.fabric_uses if use.sends and use.span == span)
+        color = next((color_of(program, use, owns) for use in sends), None)
         if color is None:
             return self._at(operation.index, self._time, operation)
         slot = w[arena.pe(*arena.point_of(operation.index)) + F.SLOT + color]
         for _ in range(arena.pes.size):
-            if (
-                not slot
-                or not w[slot + F.TX] & (F.RAMP - 1)
-                or (w[slot + F.TX] & F.RAMP and not w[slot + F.RX] & F.RAMP)
-            ):
+            if not slot:
+                return None
+            goes_on = w[slot + F.TX] & (F.RAMP - 1)
+            is_receiver = w[slot + F.TX] & F.RAMP and not w[slot + F.RX] & F.RAMP
+            if is_receiver or not goes_on:
                 break
             slot = w[slot + F.NEXT + lowest_bit(w[slot + F.TX])]
         return self._at(w[w[slot + F.OWNER] + F.INDEX], self._time, operation) if slot else None
@@ -157,7 +155,7 @@ class _Walk:
         return next((each for each in recent if each.end >= cycle and each is not other_than), None)
 
     def _before(self, index: int, cycle: int, other_than: _Work | None = None) -> _Work | None:
-        """That which ended last by a cycle. Of two at once, the task, which kept the core from starting another."""
+        """The PE's work that ended last by a cycle. A task wins a tie, since it kept the core from starting another."""
         recent = (each for some in self._work_on(index) for each in self._started_before(some, cycle))
         ended = (each for each in recent if each.end <= cycle + 1 and each is not other_than)
         return max(ended, key=lambda each: (min(each.end, cycle), each.is_task), default=None)
@@ -177,9 +175,10 @@ class _Walk:
             work = self._before(index, cycle) or self._at(index, cycle)
             if work and work.start < self._time and (work, self._time) not in self._met:
                 self._met.add((work, self._time))
-                self._add(
-                    gap, cycle, work if gap is Bound.LATENCY else None, "the last wavelets" * (gap is Bound.LATENCY)
-                )
+                if gap is Bound.LATENCY:
+                    self._add(gap, cycle, work, "the last wavelets")
+                else:
+                    self._add(gap, cycle, None)
                 return work
         return None
 
@@ -201,10 +200,11 @@ class _Walk:
                 if value == F.MAIN_THREAD and tasks:
                     tasks[-1].blocking.append(live[value])
             elif kind == F.FED and not pc and tasks and tasks[-1].start == cycle:
-                tasks[-1].origin = Origin.of(value)
+                tasks[-1].origin = WaveletOrigin.of(value)
             elif kind == F.FED:
                 for stall in (each.stalls[-1] for each in live.values() if each.pc == pc and each.stalls):
-                    stall.origin = Origin.of(value) if stall.end == cycle else stall.origin
+                    if stall.end == cycle:
+                        stall.origin = WaveletOrigin.of(value)
             elif kind == F.THREAD_ENDED and value in live:
                 live[value].end = cycle
             elif kind == F.THREAD_STALLED and value in live:

@@ -14,7 +14,7 @@ from meshwright.engine.wafer.arena import Arena
 from meshwright.engine.wafer.debug import timeline
 from meshwright.engine.wafer.debug.events import EventLog
 from meshwright.engine.wafer.debug.expressions import Evaluator
-from meshwright.engine.wafer.debug.probes import Probes
+from meshwright.engine.wafer.debug.probes import Probes, mask_of
 from meshwright.engine.wafer.debug.profile import profile
 from meshwright.engine.wafer.debug.trails import Trails
 from meshwright.engine.wafer.debug.writes import Replay, Writes
@@ -46,14 +46,12 @@ class WaferDebugger:
         return Evaluator(self._arena, self._arena.pe(*watch.pe), program).entry(watch.variable, as_hex)
 
     def trail(self, subject: Subject, cycle: int, replay: Replay) -> Entry:
-        end = cycle + bool(subject.turn)
+        end = cycle + 1 if subject.turn else cycle
         return Trails(self._arena, Writes(self._arena, replay, end)).trail(subject, cycle)
 
     def trace(self, pes: Sequence[Point] | None) -> None:
-        chosen = np.full(self._arena.pes.shape, pes is None)
-        for x, y in filter(self._arena.image.bounds.contains, pes or ()):
-            chosen[y, x] = True
-        self._arena.set_watch(F.WATCH_TRACE, chosen & (self._arena.image.program_at >= 0))
+        image = self._arena.image
+        self._arena.set_watch(F.WATCH_TRACE, mask_of(image, pes) & (image.program_at >= 0))
 
     def tracks(self, pes: Sequence[Point] | None, end: int) -> list[Track]:
         if pes is None:

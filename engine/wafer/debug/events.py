@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from meshwright.engine.geometry import Point
 from meshwright.engine.image.bytecode import Kind, PrintStyle
 from meshwright.engine.wafer.arena import Arena
-from meshwright.engine.wafer.debug.values import numbers
+from meshwright.engine.wafer.debug.values import number_of
 from meshwright.engine.wafer.loop import fields as F
 
 TRACE_BUDGET = 2_000_000
@@ -107,7 +107,7 @@ class EventLog:
                 return f"{text}{bits:0{2 * kind.size}X}"
             case PrintStyle.BINARY:
                 return f"{text}{bits:0{8 * kind.size}b}"
-        return text + str(numbers(np.array([bits], np.uint64).view(np.uint8), kind)[0])
+        return text + str(number_of(bits, kind))
 
 
 def _printed_at(events: NDArray[np.int64]) -> NDArray[np.int64]:

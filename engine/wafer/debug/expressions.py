@@ -20,14 +20,34 @@ from meshwright.engine.wafer.debug import values
 
 _MAX_LENGTH, _MOST_BYTES, _BYTES_A_ROW = 300, 1024, 8
 _MEMORY = re.compile(r"@\s*(0x[0-9a-f]+|\d{1,5})(?:\s*[,:]\s*(\d{1,4}))?", re.IGNORECASE)
+
+
+def _remainder(a: NDArray[Any], b: NDArray[Any]) -> Any:
+    """It has the sign of `a`, as in CSL."""
+    if _are_whole(a, b) and not b.all():
+        raise ValueError("it divides by zero")
+    return np.fmod(a, b)
+
+
+def _divide(a: NDArray[Any], b: NDArray[Any]) -> Any:
+    """Whole numbers round toward zero."""
+    return (a - _remainder(a, b)) // b if _are_whole(a, b) else a / b
+
+
+def _are_whole(a: NDArray[Any], b: NDArray[Any]) -> bool:
+    return "f" not in (a.dtype.kind, b.dtype.kind)
+
+
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
-    ast.Mod: np.fmod,
+    ast.Div: _divide,
+    ast.Mod: _remainder,
     ast.BitAnd: operator.and_,
     ast.BitOr: operator.or_,
     ast.BitXor: operator.xor,
+    ast.LShift: operator.lshift,
     ast.RShift: operator.rshift,
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
@@ -37,8 +57,6 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.GtE: operator.ge,
     ast.USub: operator.neg,
     ast.Not: np.logical_not,
-    ast.LShift: operator.lshift,
-    ast.Div: lambda a, b: np.true_divide(a, b) if "f" in (a.dtype.kind, b.dtype.kind) else (a - np.fmod(a, b)) // b,
 }
 _FUNCTIONS: dict[str, Callable[[Any], Any]] = {
     "abs": np.abs,
@@ -62,18 +80,23 @@ class _Stored(NamedTuple):
 def parse(text: str) -> ast.Expression:
     """Raises ValueError."""
     spelled = re.sub(r"!(?!=)", " not ", text.replace("&&", " and ").replace("||", " or ")).strip()
+    if len(spelled) > _MAX_LENGTH:
+        raise ValueError(f"an expression has at most {_MAX_LENGTH} characters")
     try:
-        tree = ast.parse(spelled[:_MAX_LENGTH] + "?" * (len(spelled) > _MAX_LENGTH), mode="eval")
+        tree = ast.parse(spelled, mode="eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise ValueError(f"{text!r} is not an expression; write one like y[i] > 3 and round == 2") from None
-    for node in ast.walk(tree):
-        is_call = isinstance(node, ast.Call) and (getattr(node.func, "id", "") not in _FUNCTIONS or len(node.args) != 1)
-        is_text = isinstance(node, ast.Constant) and not (
-            isinstance(node.value, int | float) and abs(node.value) < 1e300
-        )
-        if not isinstance(node, _NODES) or is_call or is_text:
-            raise ValueError(f"{text!r} has more than arithmetic, comparisons, indexes and {', '.join(_FUNCTIONS)}")
+    if not all(map(_is_allowed, ast.walk(tree))):
+        raise ValueError(f"{text!r} has more than arithmetic, comparisons, indexes and {', '.join(_FUNCTIONS)}")
     return tree
+
+
+def _is_allowed(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        return getattr(node.func, "id", "") in _FUNCTIONS and len(node.args) == 1
+    if isinstance(node, ast.Constant):
+        return isinstance(node.value, int | float) and abs(node.value) < 1e300
+    return isinstance(node, _NODES)
 
 
 def check(text: str, programs: Iterable[Program]) -> None:
@@ -104,14 +127,16 @@ class Evaluator:
     def entry(self, text: str, as_hex: bool) -> Entry:
         """One that cannot be worked out says why."""
         if found := _MEMORY.fullmatch(text.strip()):
-            return self._raw(text, int(found[1], 16 if found[1][1:2].lower() == "x" else 10), int(found[2] or 32))
+            base = 10 if found[1].isdecimal() else 16
+            return self._raw(text, int(found[1], base), int(found[2] or 32))
         try:
             value = self._evaluate(text)
         except ValueError as problem:
             return Entry(text, str(problem))
         if isinstance(value, _Stored):
             return values.entry(text, value.data, value.type, as_hex, value.address)
-        return Entry(text, " ".join(str(each).lower() for each in np.ravel(value)[:8]) + " …" * (np.size(value) > 8))
+        shown = " ".join(str(each).lower() for each in np.ravel(value)[:8])
+        return Entry(text, f"{shown} …" if np.size(value) > 8 else shown)
 
     def holds(self, text: str) -> bool:
         """Of an array, for any element. Raises ValueError."""
@@ -130,7 +155,7 @@ class Evaluator:
             )
             for at in starts
         ]
-        return Entry(text, rows[0].value + " …" * (len(rows) > 1), children=tuple(rows))
+        return Entry(text, f"{rows[0].value} …" if len(rows) > 1 else rows[0].value, children=tuple(rows))
 
     def _evaluate(self, text: str) -> Any:
         try:
@@ -178,9 +203,13 @@ class Evaluator:
         if symbol := self._program.symbol(name):
             return _Stored(self._memory[symbol.address :][: symbol.type.size], symbol.type, symbol.address)
         point = self._arena.point(self._pe)
-        if (text := self._arena.image.params_at(*point).get(name)) and re.fullmatch(r"-?\d+(\.\d*)?|true|false", text):
-            return _CONSTANTS[text] if text in _CONSTANTS else ast.literal_eval(text)
-        x, y = region.own(point) if (region := self._arena.image.region_at(*point)) else point
+        param = self._arena.image.params_at(*point).get(name, "")
+        if param in _CONSTANTS:
+            return _CONSTANTS[param]
+        if re.fullmatch(r"-?\d+(\.\d*)?", param):
+            return ast.literal_eval(param)
+        region = self._arena.image.region_at(*point)
+        x, y = region.own(point) if region else point
         return {**_CONSTANTS, "pe_x": x, "pe_y": y}.get(name)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from meshwright.engine.diagnostics import Note, Span, plural
-from meshwright.engine.geometry import Direction, Point
+from meshwright.engine.geometry import Direction
 from meshwright.engine.image import descriptors as D
 from meshwright.engine.image.program import FabricUse
 from meshwright.engine.wafer.arena import Arena
@@ -17,13 +17,15 @@ from meshwright.engine.wafer.host import HostSide
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.fabric import landing
 from meshwright.engine.wafer.loop.messages import is_message
+from meshwright.engine.wafer.loop.primitives import lowest_bit
 from meshwright.engine.wafer.loop.rings import first, has_room
+from meshwright.engine.wafer.loop.schedule import annex
 
 Exit = tuple[int, int, int]
 """A PE, a color, and the port that it leaves by."""
 
 
-def port_name(port: int) -> str:
+def _port_name(port: int) -> str:
     return str(Direction(1 << port).name)
 
 
@@ -75,7 +77,7 @@ class Flows:
                     pending.append((neighbor, arriving, port ^ 1))
                 elif not turned_away:
                     message = (
-                        f"PE {self.arena.point(pe)} takes color {color} from the {port_name(port).lower()}, "
+                        f"PE {self.arena.point(pe)} takes color {color} from the {_port_name(port).lower()}, "
                         f"where nothing routes it, and {demand.text}"
                     )
                     yield self._finding(self._doubt(demand), "route", message, pe, self._route_span(pe, color))
@@ -184,7 +186,7 @@ class Flows:
         sent = self.arena.wavelets(ring, 1)[0]
         origin = f"PE {sent.sender}" if sent.sender else "the host"
         demand = Demand(f"wavelets from {origin} are stuck at {self.arena.point(pe)}", Rank.BROKEN, sent.span)
-        receiver = w[w[pe + F.ANNEX] + F.MESSAGE_TO] if is_message(s, pe, color) else 0
+        receiver = w[annex(s, pe) + F.MESSAGE_TO] if is_message(s, pe, color) else 0
         if w[pe + F.SLOT + color] != ring and receiver:
             return [Jam(w[receiver + F.SLOT + color])]
         if w[pe + F.SLOT + color] != ring:
@@ -203,7 +205,7 @@ class Flows:
                 found += self._entry(neighbor, color, landing(s, receiver, port ^ 1), port ^ 1, demand, ring)
             else:
                 message = (
-                    f"PE {self.arena.point(pe)} routes color {color} to the {port_name(port).lower()}, "
+                    f"PE {self.arena.point(pe)} routes color {color} to the {_port_name(port).lower()}, "
                     f"where no PE takes it, so {demand.text}"
                 )
                 notes = (Note("sent here", sent.span),) if sent.span else ()
@@ -216,8 +218,9 @@ class Flows:
             return [] if has_room(self._s, slot) else [Jam(slot)]
         notes = (self._route_note(self._w[sender + F.OWNER], color),) if sender else ()
         found = self._refusal(pe, color, port, True, demand, notes)
-        is_astray = sender and any(isinstance(each, Finding) and each.code == "route" for each in found)
-        return self._stray_move(sender, demand) or found if is_astray else found
+        if sender and any(isinstance(each, Finding) and each.code == "route" for each in found):
+            return self._stray_move(sender, demand) or found
+        return found
 
     def _stray_move(self, slot: int, demand: Demand) -> list[Node]:
         """A switch that sends wavelets to a PE that does not take them, and did not before a command moved it."""
@@ -237,11 +240,8 @@ class Flows:
         if not cycle or sender < 0:
             return ()
         pe = self.arena.point_of(sender)
-        program = self.arena.image.program(*pe)
-        span = program.code[tag >> F.INSTRUCTION_SHIFT].span if program else None
-        return (
-            Note(f"the switch was last moved at cycle {cycle - 1:,}, by a wavelet that PE {pe} sent here", span, pe),
-        )
+        message = f"the switch was last moved at cycle {cycle - 1:,}, by a wavelet that PE {pe} sent here"
+        return (Note(message, self.arena.sending_line(pe, tag), pe),)
 
     def _taker(self, slot: int, port: int, demand: Demand) -> list[Node]:
         arena, w = self.arena, self._w
@@ -272,10 +272,8 @@ class Flows:
             origin = f"PE {sent.sender}" if sent.sender else "the host"
             notes: tuple[Note, ...] = (Note(f"sent by {origin}", sent.span, sent.sender),)
             if sent.control or self._s.code[w[pe + F.PROGRAM] + F.DATA_TASKS] >> task & 1:
-                what = (
-                    "a control wavelet waits" if sent.control else f"task {activity.task_name(arena, pe, task)} waits"
-                )
-                message = f"on PE {here} {what} because color {color} is blocked, and nothing unblocks it"
+                what = "a control wavelet" if sent.control else f"task {activity.task_name(arena, pe, task)}"
+                message = f"on PE {here} {what} waits because color {color} is blocked, and nothing unblocks it"
                 yield self._finding(Rank.HELD, "blocked", message, pe, self.task_span(pe, task) or sent.span, notes)
                 continue
             taken, total = w[ring + F.TOTAL] - w[ring + F.COUNT], self._sent_toward(slot)
@@ -326,12 +324,12 @@ class Flows:
         slot, here, span = w[pe + F.SLOT + color], arena.point(pe), self._route_span(pe, color)
         positions = activity.positions(arena, slot) if slot else []
         able = [n for n, each in enumerate(positions) if (each.rx if inward else each.tx) >> port & 1 and each.tx]
-        side = f"{'take' if inward else 'send'} color {color} {'from' if inward else 'to'} {port_name(port)}"
+        side = f"{'take' if inward else 'send'} color {color} {'from' if inward else 'to'} {_port_name(port)}"
         notes += (Note("sent here" if inward else "the receiver", demand.span),) if demand.span and span else ()
         if slot and w[slot + F.MODE] & F.FROZEN:
             message = f"PE {here} holds color {color} in teardown and never leaves it, so {demand.text}"
             held: list[Node] = [] if arena.threads(pe) else [self._finding(Rank.HELD, "teardown", message, pe, span)]
-            return held + [Core(pe)] * bool(w[pe + F.PROGRAM])
+            return [*held, Core(pe)] if w[pe + F.PROGRAM] else held
         if not able:
             has = f"its route there is {positions[w[slot + F.CURRENT]]}" if slot else "it has no route for that color"
             message = f"PE {here} does not {side} ({has}), so {demand.text}"
@@ -346,13 +344,11 @@ class Flows:
             f"and only position {' or '.join(map(str, able))} would {side}, so {demand.text}"
         )
         notes += self._moved_by(slot)
-        held = [
-            self._finding(Rank.HELD if demand.rank < Rank.GUESS else Rank.GUESS, "switch", message, pe, span, notes)
-        ]
+        held = [self._finding(self._doubt(demand), "switch", message, pe, span, notes)]
         if max(able) < current and not w[slot + F.MODE] & F.RING_MODE:
             return held
         # The control wavelet would come the way that is open now. If something there is waiting, so is the switch.
-        open_port = (w[slot + F.TX] & -w[slot + F.TX]).bit_length() - 1
+        open_port = lowest_bit(w[slot + F.TX])
         if open_port < 0:
             return held
         if pending is not None and demand.rank is Rank.GUESS:  # a row of switches is too long to recurse along
@@ -381,5 +377,4 @@ class Flows:
     def _finding(
         self, rank: Rank, kind: str, message: str, pe: int, span: Span | None, notes: tuple[Note, ...] = ()
     ) -> Finding:
-        point: Point = self.arena.point(pe)
-        return Finding(rank, kind, message, point, span, notes)
+        return Finding(rank, kind, message, self.arena.point(pe), span, notes)

@@ -35,7 +35,7 @@ def frame(arena: Arena, look: Look, streams: dict[str, Progress]) -> Frame:
 def _routes(arena: Arena, window: Rect) -> RouteTable:
     table, pes = RouteTable(window.width, window.height), arena.pes[window.slices].ravel()
     used = np.flatnonzero(pes)
-    for color, having, slots in slots_by_color(arena, pes[used]):
+    for color, having, slots in arena.slots_by_color(pes[used]):
         words = arena.w[slots[:, None] + F.POSITION + np.arange(4)]
         _, firsts, kinds = np.unique(words, axis=0, return_index=True, return_inverse=True)
         found = [tuple(each for each in positions(arena, int(slots[at])) if each != Position()) for at in firsts]
@@ -72,17 +72,9 @@ def _due(arena: Arena) -> NDArray[np.bool_]:
     return np.unpackbits(bits.view(np.uint8), count=arena.pes.size, bitorder="little").reshape(arena.pes.shape) > 0
 
 
-def slots_by_color(arena: Arena, pes: Pes) -> Iterator[tuple[int, NDArray[np.intp], Pes]]:
-    """For each color: which of the PEs have a slot for it, and those slots."""
-    for color in arena.colors:
-        slots = arena.w[pes + F.SLOT + color]
-        if (having := np.flatnonzero(slots)).size:
-            yield color, having, slots[having].astype(np.int64)
-
-
 def _traffic(arena: Arena, pes: Pes) -> Iterator[Traffic]:
     s = arena.state
-    for color, _, slots in slots_by_color(arena, pes):
+    for color, _, slots in arena.slots_by_color(pes):
         for slot in slots[arena.w[slots + F.COUNT] > 0].tolist():
             toward = s.w[first(s, slot) + F.TAG] >> F.OUTPUTS_SHIFT & F.ALL_PORTS
             point = arena.point(s.w[slot + F.OWNER])
@@ -93,7 +85,7 @@ def blocked_cycles(arena: Arena, pes: Pes) -> NDArray[np.int64]:
     """By PE and port: cycles that wavelets have waited for the receiver, the waits under way included."""
     w = arena.w
     cycles: NDArray[np.int64] = w[pes[:, None] + F.BLOCKED + np.arange(F.PORTS)].astype(np.int64)
-    for _, having, slots in slots_by_color(arena, pes):
+    for _, having, slots in arena.slots_by_color(pes):
         since = w[slots + F.STALLED_SINCE]
         cycles[having, w[slots + F.STALLED_ON]] += np.where(since > 0, arena.cycle + 1 - since, 0)
     return cycles
@@ -126,7 +118,7 @@ def _heat(arena: Arena, window: Rect, name: str) -> NDArray[np.float64]:
 
 def _queued(arena: Arena, pes: Pes) -> NDArray[np.int64]:
     w, held = arena.w, np.zeros(len(pes), np.int64)
-    for _, having, slots in slots_by_color(arena, pes):
+    for _, having, slots in arena.slots_by_color(pes):
         rings = w[slots + F.NEXT + F.RAMP_PORT]
         held[having] += w[slots + F.COUNT] + np.where(rings > 0, w[rings + F.COUNT], 0)
     cores = np.flatnonzero(w[pes + F.PROGRAM])

@@ -56,7 +56,8 @@ def explain_leftovers(arena: Arena, host: HostSide) -> list[Diagnostic]:
         waits = Waits(arena, host, [group.example])
         link = waits.describe(group.example)
         assert link is not None
-        notes = tuple(Note(cause.message, cause.span, cause.pe) for cause, _ in _causes(waits)[: bool(host.issued)])
+        causes = _causes(waits)[:1] if host.issued else []  # otherwise the cause has been given above
+        notes = tuple(Note(cause.message, cause.span, cause.pe) for cause, _ in causes)
         message = f"the run stops with an operation unfinished: {link.message}"
         found.append(Diagnostic(Severity.WARNING, "left-waiting", message, link.span, group.pes, arena.cycle, notes))
     for each in stranded_wavelets(arena)[:_MOST_GROUPS]:
@@ -139,7 +140,8 @@ def _distinct(waits: Waits, causes: list[tuple[Finding, list[Key]]], host_note: 
         seen.append(cause)
         links = [link for _, node in path if (link := waits.describe(node)) and link not in cause.notes]
         chain = [cause.pe, *(link.pe for link in links if link.pe)]
-        links += [] if path and isinstance(path[-1][1], HostCall) else [host_note]
+        if not (path and isinstance(path[-1][1], HostCall)):
+            links.append(host_note)
         links = _fold_alike(links)
         if len(links) > _CHAIN_LINKS:
             links[_CHAIN_LINKS - 2 : -1] = [Note(f"… and {len(links) - _CHAIN_LINKS + 1:,} more, each waiting in turn")]

@@ -125,7 +125,7 @@ def _queues(arena: Arena, pe: int, as_hex: bool) -> Iterator[Entry]:
         ring = w[slot + F.NEXT + F.RAMP_PORT]
         if ring and (0 <= w[ring + F.QUEUE] < F.QUEUES or w[ring + F.TOTAL] or w[slot + F.TX] & F.RAMP):
             number = w[ring + F.QUEUE]
-            label = f"input {number}" if 0 <= number < F.QUEUES else "input" if number > 0 else "unbound"
+            label = {-1: "unbound", F.QUEUES: "input"}.get(number, f"input {number}")
             yield _ring(arena, ring, label, f"color {color}", as_hex)
         for label, field in (("from host", F.HOST_INPUT), ("to host", F.NEXT + F.HOST_PORT)):
             if w[slot + field]:
@@ -156,6 +156,6 @@ def _tasks(arena: Arena, pe: int, program: Program) -> Iterator[Entry]:
     for task in program.tasks:
         function, states = program.functions[task.function], []
         if task.kind is not TaskKind.CONTROL:
-            states += ["active"] * (w[pe + F.ACTIVE] >> task.id & 1)
-            states += ["blocked"] * (~w[pe + F.UNBLOCKED] >> task.id & 1)
+            masks = {"active": w[pe + F.ACTIVE], "blocked": ~w[pe + F.UNBLOCKED]}
+            states = [state for state, mask in masks.items() if mask >> task.id & 1]
         yield Entry(function.name, ", ".join(states), f"{task.kind} {task.id}", span=function.span)

@@ -38,7 +38,9 @@ def _function(program: Program, function: Function, cycles: list[tuple[int, int]
     shown = None
     for number in range(function.start, function.end):
         instruction = program.code[number]
-        if (span := instruction.span) and shown != (shown := (span.file, span.line)):
+        span = instruction.span
+        if span and (span.file, span.line) != shown:
+            shown = span.file, span.line
             yield f"  // {span.brief}  {linecache.getline(span.file, span.line).strip()}".rstrip()
         names = {
             each.place: each.name
@@ -72,7 +74,8 @@ def _text(program: Program, instruction: Instruction, names: dict[int, str]) -> 
         named(each) if isinstance(each, Register) else _constant(program, instruction, position, each)
         for position, each in enumerate(arguments)
     ]
-    return f"{f'{named(instruction.result)} = ' if instruction.result else ''}{name} {', '.join(texts)}".rstrip()
+    result = f"{named(instruction.result)} = " if instruction.result else ""
+    return f"{result}{name} {', '.join(texts)}".rstrip()
 
 
 def _constant(program: Program, instruction: Instruction, position: int, value: int) -> str:

@@ -27,9 +27,10 @@ def describe(arena: Arena, pe: int, code: int, a: int, b: int) -> tuple[str, str
     span, operation = arena.span(b), f"the async {operation_name(arena, b)}"
     other = f"{operation} at {span.brief}" if span else operation
     verb = "write" if a & F.RACE_WRITTEN else "read"
-    when = (
-        f"has yet to {verb}" if a & F.RACE_DUE else f"{verb}s; it got there first in this run, but nothing waits for it"
-    )
+    if a & F.RACE_DUE:
+        when = f"has yet to {verb}"
+    else:
+        when = f"{verb}s; it got there first in this run, but nothing waits for it"
     message = (
         f"this {'writes' if a & F.RACE_WRITES else 'reads'} {name}, which {other} {when}. "
         "Wait for its end (.activate or .unblock), or use another buffer"

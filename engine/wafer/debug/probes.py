@@ -28,7 +28,7 @@ from meshwright.engine.runs.breakpoints import (
 )
 from meshwright.engine.wafer.arena import Arena
 from meshwright.engine.wafer.debug import expressions
-from meshwright.engine.wafer.debug.values import locate_variable, numbers, unknown_variable
+from meshwright.engine.wafer.debug.values import locate_variable, number_of, numbers, unknown_variable
 from meshwright.engine.wafer.loop import fields as F
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -45,7 +45,7 @@ _HITS |= {AtFunction: F.HIT_LINE, AtNotFinite: F.HIT_NOT_FINITE}
 
 def refusal(image: WaferImage, breakpoint: Breakpoint) -> str | None:
     """Why a breakpoint cannot be set, if it names something that does not exist."""
-    trigger, pes = breakpoint.trigger, _selection(image, breakpoint)
+    trigger, pes = breakpoint.trigger, mask_of(image, breakpoint.pes)
     nobody = "no PE" if breakpoint.pes is None else f"{describe_pes(breakpoint.pes)}: none"
     if isinstance(trigger, AtWavelet):
         if not (colors := _colors(image, trigger)):
@@ -63,7 +63,7 @@ def refusal(image: WaferImage, breakpoint: Breakpoint) -> str | None:
             return str(problem)
     if isinstance(trigger, AtLine):
         return _line_refusal(trigger, programs)
-    if isinstance(trigger, AtFunction) and not any(any(True for _ in _entries(trigger, each)) for each in programs):
+    if isinstance(trigger, AtFunction) and not any(_entries(trigger, each) for each in programs):
         names = {each.name for program in programs for each in program.functions if not each.library}
         return f"no function {trigger.function!r} runs there{suggest(trigger.function, names)}"
     if isinstance(trigger, AtWrite) and not any(locate_variable(each, trigger.variable) for each in programs):
@@ -76,7 +76,7 @@ def refusal(image: WaferImage, breakpoint: Breakpoint) -> str | None:
 
 
 def _line_refusal(trigger: AtLine, programs: Sequence[Program]) -> str | None:
-    lines = {line for program in programs for _, line in _lines_in(trigger.file, program)}
+    lines = {line for program in programs for _, line in _lines_in(trigger, program)}
     if not lines:
         name = PurePath(trigger.file).name
         others = {PurePath(file).name for program in programs for _, file, _ in _line_starts(program)} - {name}
@@ -87,11 +87,12 @@ def _line_refusal(trigger: AtLine, programs: Sequence[Program]) -> str | None:
     return None
 
 
-def _selection(image: WaferImage, breakpoint: Breakpoint) -> NDArray[np.bool_]:
-    pes = np.full(image.program_at.shape, breakpoint.pes is None)
-    for x, y in filter(image.bounds.contains, breakpoint.pes or ()):
-        pes[y, x] = True
-    return pes
+def mask_of(image: WaferImage, pes: Sequence[Point] | None) -> NDArray[np.bool_]:
+    """None stands for every PE."""
+    mask = np.full(image.program_at.shape, pes is None)
+    for x, y in filter(image.bounds.contains, pes or ()):
+        mask[y, x] = True
+    return mask
 
 
 def _programs(image: WaferImage, pes: NDArray[np.bool_]) -> dict[int, Program]:
@@ -127,7 +128,7 @@ class Probes:
             if reason := refusal(arena.image, each):
                 refused[each] = reason
             else:
-                pes = _selection(arena.image, each)
+                pes = mask_of(arena.image, each.pes)
                 self._set(each, pes)
                 self._armed.append((each, pes))
                 arena.probe[F.ARMED] |= _HITS[type(each.trigger)]
@@ -163,35 +164,32 @@ class Probes:
         for kind, index, _, pc, value in hits.tolist():
             pe = self._arena.point_of(index)
             for each, pes in self._armed:
-                if kind == _HITS[type(each.trigger)] and pes[pe.y, pe.x] and (what := self._met(each, pe, pc, value)):
+                if kind != _HITS[type(each.trigger)] or not pes[pe.y, pe.x]:
+                    continue
+                if what := self._met(each, pe, pc, value):
                     span = self._arena.span(pc) if kind in (F.HIT_WRITE, F.HIT_NOT_FINITE) else None
                     return Stop(each, pe, f"PE {pe} {what}" + (f" at {span.brief}" if span else ""), span)
         return None
 
     def _met(self, breakpoint: Breakpoint, pe: Point, pc: int, value: int) -> str | None:
         arena, trigger = self._arena, breakpoint.trigger
+        if isinstance(trigger, AtLine | AtFunction) and pc not in self._lines[breakpoint]:
+            return None
         if isinstance(trigger, AtLine):
-            span, too_deep = arena.span(pc), trigger.deepest is not None and arena.depth(pe, value) > trigger.deepest
-            is_there = span and not too_deep and pc in self._lines[breakpoint]
-            return self._if(trigger.condition, pe, f"is at {span.brief}") if span and is_there else None
+            span = arena.span(pc)
+            too_deep = trigger.deepest is not None and arena.depth(pe, value) > trigger.deepest
+            return self._if(trigger.condition, pe, f"is at {span.brief}") if span and not too_deep else None
         if isinstance(trigger, AtFunction):
-            return (
-                self._if(trigger.condition, pe, f"enters {trigger.function}") if pc in self._lines[breakpoint] else None
-            )
+            return self._if(trigger.condition, pe, f"enters {trigger.function}")
         if isinstance(trigger, AtNotFinite):
-            bits = np.array([value & 0xFFFFFFFF], np.uint32).view(np.uint8)
-            return f"works out {numbers(bits, Kind(value >> 32))[0]}"
+            return f"works out {number_of(value, Kind(value >> 32))}"
         if isinstance(trigger, AtTask):
-            program, number = arena.code.locate(pc)
-            name = program.function_at(number).name
+            name = arena.function_at(pc).name
             return f"starts {name}" if trigger.name in ("", name) else None
         if isinstance(trigger, AtWavelet):
             color, ports = value >> 8, Direction(value & (trigger.toward or F.ALL_PORTS))
-            return (
-                f"sends a wavelet on color {color} to {ports.name}"
-                if ports and color in _colors(arena.image, trigger)
-                else None
-            )
+            is_watched = ports and color in _colors(arena.image, trigger)
+            return f"sends a wavelet on color {color} to {ports.name}" if is_watched else None
         assert isinstance(trigger, AtWrite)
         return self._written(trigger, pe, value >> 32, value & 0xFFFFFFFF)
 
@@ -235,20 +233,17 @@ def entry_points(program: Program) -> Iterator[str]:
     return (program.functions[function].name for function in functions if function is not None)
 
 
-def _entries(trigger: AtLine | AtFunction, program: Program) -> Iterator[int]:
+def _entries(trigger: AtLine | AtFunction, program: Program) -> list[int]:
     """The instructions to stop at."""
     if isinstance(trigger, AtLine):
-        return (number for number, line in _lines_in(trigger.file, program) if trigger.line in (0, line))
+        return [number for number, line in _lines_in(trigger, program) if trigger.line in (0, line)]
     named = (each for each in program.functions if trigger.function in (each.name, each.name.rpartition(".")[2]))
-    return (each.start for each in named if each.end > each.start)
+    return [each.start for each in named if each.end > each.start]
 
 
-def _lines_in(file: str, program: Program) -> Iterator[tuple[int, int]]:
-    """The `_line_starts` of the files whose paths end in `file`."""
-    ending = PurePath(file).parts
-    for number, path, line in _line_starts(program):
-        if not ending or PurePath(path).parts[-len(ending) :] == ending:
-            yield number, line
+def _lines_in(trigger: AtLine, program: Program) -> Iterator[tuple[int, int]]:
+    """The `_line_starts` of the trigger's file."""
+    return ((number, line) for number, path, line in _line_starts(program) if trigger.is_in(path))
 
 
 def _line_starts(program: Program) -> Iterator[tuple[int, str, int]]:

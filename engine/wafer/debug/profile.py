@@ -27,9 +27,8 @@ if TYPE_CHECKING:
 _BUSIEST = 4
 _RANKED = 12
 _NOTICEABLE = 0.005
-_FLOPS = {
-    op: 1 + (VectorOp.FMACH <= op <= VectorOp.FMACHS) for op in VectorOp if VectorOp.FADDH <= op <= VectorOp.FMAXS
-}
+_FLOPS = {op: 1 for op in VectorOp if VectorOp.FADDH <= op <= VectorOp.FMAXS}
+_FLOPS |= {op: 2 for op in VectorOp if VectorOp.FMACH <= op <= VectorOp.FMACHS}
 
 
 def profile(arena: Arena, events: NDArray[np.int64] | None) -> Profile:
@@ -40,6 +39,7 @@ def profile(arena: Arena, events: NDArray[np.int64] | None) -> Profile:
         functions[function.name, function.span] += cycles
         if span := program.code[number].span:
             lines[Span(span.file, span.line), function.name] += cycles
+    work = functions.total()
     return Profile(
         arena.cycle,
         tuple(_links(arena, _RANKED)),
@@ -48,11 +48,11 @@ def profile(arena: Arena, events: NDArray[np.int64] | None) -> Profile:
             Cost(function, cycles, 0, span, line_text(span).strip())
             for (span, function), cycles in lines.most_common(_RANKED)
         ),
-        advice.hints(arena, functions.total()),
+        advice.hints(arena, work),
         tuple(Cost(name, cycles, span=span) for (name, span), cycles in functions.most_common(_RANKED)),
         () if events is None else critical_path(arena, events),
-        _load(arena, functions.total()),
-        _work_by_line(lines, functions.total()),
+        _load(arena, work),
+        _work_by_line(lines, work),
     )
 
 

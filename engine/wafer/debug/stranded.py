@@ -12,7 +12,6 @@ from meshwright.engine.geometry import Point
 from meshwright.engine.wafer.arena import Arena
 from meshwright.engine.wafer.debug.activity import need_of
 from meshwright.engine.wafer.debug.causes import Operation
-from meshwright.engine.wafer.debug.frames import slots_by_color
 from meshwright.engine.wafer.loop import fields as F
 from meshwright.engine.wafer.loop.operands import operand_at
 
@@ -69,7 +68,7 @@ def has_leftovers(arena: Arena) -> bool:
     for some in np.array_split(pes, len(pes) // _BATCH + 1):  # Their records stay in the cache meanwhile.
         cores = some[w[some + F.PROGRAM] != 0]
         rings = [w[cores + F.OUTPUT + number] for number in range(F.QUEUES + 1)]
-        for _, _, slots in slots_by_color(arena, some):
+        for _, _, slots in arena.slots_by_color(some):
             rings += slots, *(w[slots + end] for end in (F.HOST_INPUT, F.NEXT + F.RAMP_PORT, F.NEXT + F.HOST_PORT))
         is_held = any(w[each[each > 0] + F.COUNT].any() for each in rings)
         if is_held or (w[cores + F.LIVE] | w[cores + F.COMMANDS_BLOCKED]).any():
@@ -83,7 +82,7 @@ def stranded_wavelets(arena: Arena) -> list[Stranded]:
     queues = queues[(queues > 0) & (w[queues + F.COUNT] > 0)].astype(np.int64)
     firsts = w[queues + F.ENTRIES] + w[queues + F.HEAD] * F.WAVELET_SIZE
     queue_colors = w[firsts + F.TAG] >> F.COLOR_SHIFT & F.COLOR_MASK
-    slots = {color: found for color, _, found in slots_by_color(arena, arena.pes[arena.pes > 0])}
+    slots = {color: found for color, _, found in arena.slots_by_color(arena.pes[arena.pes > 0])}
     stranded = []
     for color in sorted({*slots, *queue_colors.tolist()}):
         own = slots.get(color, queues[:0])

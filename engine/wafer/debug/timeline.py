@@ -31,7 +31,9 @@ def tracks(arena: Arena, events: NDArray[np.int64], end: int) -> list[Track]:
 
 
 def _label(thread: int) -> str:
-    return "tasks" if thread == F.MAIN_THREAD else f"microthread {thread}" if thread < F.QUEUES else "FIFO thread"
+    if thread == F.MAIN_THREAD:
+        return "tasks"
+    return f"microthread {thread}" if thread < F.QUEUES else "FIFO thread"
 
 
 def _slices(arena: Arena, lane: Iterable[tuple[int, int, int]], end: int) -> list[Slice]:
@@ -50,6 +52,5 @@ def _slices(arena: Arena, lane: Iterable[tuple[int, int, int]], end: int) -> lis
 
 def _name(arena: Arena, kind: SliceKind, pc: int) -> str:
     if kind is SliceKind.TASK:
-        program, number = arena.code.locate(pc)
-        return program.function_at(number).name
+        return arena.function_at(pc).name
     return operation_name(arena, pc) if kind is SliceKind.OPERATION else "stalled"

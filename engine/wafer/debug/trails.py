@@ -16,11 +16,10 @@ import numpy as np
 from meshwright.engine.diagnostics import Span
 from meshwright.engine.geometry import Point
 from meshwright.engine.image.bytecode import Kind, Op, VectorOp
-from meshwright.engine.runs import views
-from meshwright.engine.runs.views import Entry, Subject
+from meshwright.engine.runs.views import Entry, Origin, Subject
 from meshwright.engine.wafer.arena import Arena
-from meshwright.engine.wafer.debug.values import element_at, numbers, symbol_at, word_text
-from meshwright.engine.wafer.debug.writes import Moment, Origin, Write, Writes
+from meshwright.engine.wafer.debug.values import element_at, number_of, symbol_at, word_text
+from meshwright.engine.wafer.debug.writes import Moment, WaveletOrigin, Write, Writes
 from meshwright.engine.wafer.loop import fields as F
 
 _MOST_STEPS, _MOST_WRITES, _MOST_OPERANDS, _MOST_COUNTERS = 48, 20_000, 6, 2
@@ -63,7 +62,7 @@ class Trails:
             telling = [f", {key[1]} {value}" for key, value in own.items() if len(values[key]) > 1]
             yield step._replace(value=step.value + "".join(telling[:_MOST_COUNTERS]))
 
-    def _counters(self, at: views.Origin) -> dict[tuple[Point, str], str]:
+    def _counters(self, at: Origin) -> dict[tuple[Point, str], str]:
         program, moment = self._arena.image.program(*at.pe), Moment(at.pe, at.cycle)
         assert program
         found = {}
@@ -72,10 +71,10 @@ class Trails:
             if kind is None or kind >= Kind.F16 or symbol.type.element:
                 continue
             if write := self._writes.last(moment, symbol.address):
-                found[at.pe, symbol.name] = str(_number(write.value, kind))
+                found[at.pe, symbol.name] = str(number_of(write.value, kind))
             elif not self._is_the_hosts(_Read(moment, symbol.address)):
                 bits = int.from_bytes(program.data[symbol.address :][: kind.size], "little")
-                found[at.pe, symbol.name] = str(_number(bits, kind))
+                found[at.pe, symbol.name] = str(number_of(bits, kind))
         return found
 
     def _links(self, read: _Read, copies_only: bool = False) -> Iterator[_Link]:
@@ -95,15 +94,14 @@ class Trails:
     def _source(self, read: _Read) -> Write | None:
         if read.place >= 0:
             return self._writes.last(read.at, read.place)
-        origin = Origin.of(-1 - read.place)
+        origin = WaveletOrigin.of(-1 - read.place)
         if origin.sender < 0:
             return None
         earlier = self._writes.before(Moment(self._arena.point_of(origin.sender), origin.cycle + 1), F.AT_FABRIC)
         own = (each for each in earlier if origin.is_from(self._arena, each.pc))
         halves = list(islice(takewhile(lambda each: each.at.cycle == origin.cycle, own), 2))
-        return next(
-            (each for each in halves if (each.value ^ (read.bits or 0)) & 0xFFFF == 0), halves[0] if halves else None
-        )
+        matching = [each for each in halves if each.value & 0xFFFF == (read.bits or 0) & 0xFFFF]
+        return next(iter(matching or halves), None)
 
     def _operands(self, read: _Read, write: Write) -> list[_Read]:
         if write.pc and self._op(write) is Op.COPY:
@@ -113,8 +111,8 @@ class Trails:
     def _principal(self, write: Write | None, operands: list[_Read], home: int) -> _Read | None:
         if write is None:
             return None
-        if self._is_wrong(write.value) and not self._is_copy(write):
-            return next((each for each in operands if self._is_wrong(each.bits)), None)
+        if self._is_not_finite(write.value) and not self._is_copy(write):
+            return next((each for each in operands if self._is_not_finite(each.bits)), None)
         varying = [each for each in operands if self._leaves(each)] if len(operands) > 1 else operands
         own = (each for each in varying if each.place == write.target or self._loaded_from(each) == home)
         return varying[0] if len(varying) == 1 else next(own, None)
@@ -140,14 +138,13 @@ class Trails:
     def _is_copy(self, write: Write) -> bool:
         if not write.pc or self._op(write) in (Op.MOVE, Op.LOAD, Op.STORE, Op.COPY, Op.RETURN):
             return True
-        is_move = (
-            self._arena.state.code[write.pc + F.KIND] <= VectorOp.FMOVS or F.AT_SCALAR <= write.target < F.AT_FABRIC
-        )
-        return self._op(write) is Op.VECTOR and is_move
+        is_move = self._arena.state.code[write.pc + F.KIND] <= VectorOp.FMOVS
+        keeps_a_scalar = F.AT_SCALAR <= write.target < F.AT_FABRIC
+        return self._op(write) is Op.VECTOR and (is_move or keeps_a_scalar)
 
-    def _is_wrong(self, bits: int | None) -> bool:
+    def _is_not_finite(self, bits: int | None) -> bool:
         is_float = self._kind is None or self._kind >= Kind.F16
-        return bits is not None and is_float and not np.isfinite(_number(bits, self._kind or Kind.F32))
+        return bits is not None and is_float and not np.isfinite(number_of(bits, self._kind or Kind.F32))
 
     def _line(self, write: Write | None) -> Span | None:
         return self._arena.span(write.pc) if write else None
@@ -165,12 +162,13 @@ class Trails:
         if last is None or first is None or not (span := self._line(last)):
             return self._beginning(links[0])
         stored = next((each for each in links if each.write and each.write.target < F.AT_REGISTER), None)
-        what = f"{self._name(stored.read)} =" if stored else "sends" if last.target == F.AT_FABRIC else "gives"
+        verb = "sends" if last.target == F.AT_FABRIC else "gives"
+        what = f"{self._name(stored.read)} =" if stored else verb
         bits = last.value if self._op(last) is not Op.COPY else read.bits
         others = next((each.others for each in reversed(links) if each.others), ())
         operands = islice({leaf[1:]: leaf for each in others for leaf in self._leaves(each)}.values(), _MOST_OPERANDS)
         text = f"{what} {self._text(stored.read if stored else read, bits)}  PE {first.at.pe}, cycle {first.at.cycle:,}"
-        origin, subject = views.Origin(first.at.pe, first.at.cycle), self._subject(links[-1].read)
+        origin, subject = Origin(first.at.pe, first.at.cycle), self._subject(links[-1].read)
         return Entry(
             span.brief, text, children=tuple(map(self._operand, operands)), span=span, origin=origin, subject=subject
         )
@@ -180,7 +178,7 @@ class Trails:
         if write:
             label, verb = ("host", "copied in") if write.target < F.AT_REGISTER else ("wavelet", "passed on")
             text = f"{self._name(read)} {verb}  PE {write.at.pe}, cycle {write.at.cycle:,}"
-            return Entry(label, text, origin=views.Origin(*write.at[:2]))
+            return Entry(label, text, origin=Origin(*write.at[:2]))
         return Entry("host" if self._is_the_hosts(read) else "start", self._start(read))
 
     def _is_the_hosts(self, read: _Read) -> bool:
@@ -219,10 +217,8 @@ class Trails:
         return (symbol.type.element or symbol.type).kind if symbol else None
 
     def _text(self, read: _Read, bits: int | None) -> str:
-        kind = self._kind if (own := self._kind_at(read)) is None else own
-        return "…" if bits is None else word_text(bits) if kind is None else str(_number(bits, kind))
-
-
-def _number(bits: int, kind: Kind) -> np.generic:
-    number: np.generic = numbers(np.array([bits % 2**64], np.uint64).view(np.uint8)[: kind.size], kind)[0]
-    return number
+        if bits is None:
+            return "…"
+        own = self._kind_at(read)
+        kind = self._kind if own is None else own
+        return word_text(bits) if kind is None else str(number_of(bits, kind))

@@ -30,6 +30,12 @@ def numbers(data: NDArray[np.uint8], kind: Kind) -> NDArray[Any]:
     return (values.astype(np.uint32) << 16).view(np.float32) if kind is Kind.BF16 else values
 
 
+def number_of(bits: int, kind: Kind) -> np.generic:
+    """Reads the low bits of a register or a wavelet as a value of a kind."""
+    number: np.generic = numbers(np.array([bits % 2**64], np.uint64).view(np.uint8)[: kind.size], kind)[0]
+    return number
+
+
 class Place(NamedTuple):
     """Numbers in a PE's memory: one, or an array of them."""
 
@@ -104,9 +110,8 @@ def _array(name: str, data: NDArray[np.uint8], type: DataType, element: DataType
 
     def show(index: int) -> Entry:
         label, at = ",".join(map(str, np.unravel_index(index, type.shape))), index * element.size
-        return entry(f"[{label}]", data[at : at + element.size], element, as_hex, address and address + at)._replace(
-            type=""
-        )
+        row = entry(f"[{label}]", data[at : at + element.size], element, as_hex, address and address + at)
+        return row._replace(type="")
 
     def summarize(start: int, stop: int) -> str:
         shown = min(stop, start + _IN_SUMMARY)
@@ -125,7 +130,7 @@ def _array(name: str, data: NDArray[np.uint8], type: DataType, element: DataType
         texts = [[_short(each.value) for each in line[:_IN_SUMMARY]] for line in lines]
         width = max(len(text) for line in texts for text in line)
         for line, shown in zip(lines, texts, strict=True):
-            value = " ".join(text.rjust(width) for text in shown) + " …" * (columns > _IN_SUMMARY)
+            value = " ".join(text.rjust(width) for text in shown) + (" …" if columns > _IN_SUMMARY else "")
             yield Entry(line[0].label.rpartition(",")[0] + "]", value, children=tuple(line), address=line[0].address)
 
     most = _MOST_ROWS if count <= _MOST_ELEMENTS else _IN_SUMMARY

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import networkx as nx
 import numpy as np
+from numpy.typing import NDArray
 
 from meshwright.engine.diagnostics import Note
 from meshwright.engine.image import descriptors as D
@@ -16,6 +17,7 @@ from meshwright.engine.wafer.debug.causes import Core, Demand, Finding, HostCall
 from meshwright.engine.wafer.debug.flows import Flows
 from meshwright.engine.wafer.host import HostSide
 from meshwright.engine.wafer.loop import fields as F
+from meshwright.engine.wafer.loop.schedule import annex
 
 _MOST_STEPS = 5000
 """The search goes deep first, so on a large grid it reaches causes long before it has met every victim."""
@@ -25,7 +27,7 @@ Key = tuple[str, Node]
 """Named tuples of equal fields are equal whatever their class, so the graph's nodes carry the class too."""
 
 
-def key_of(node: Node) -> Key:
+def _key_of(node: Node) -> Key:
     return type(node).__name__, node
 
 
@@ -43,7 +45,7 @@ class Waits:
         self.explore(waiters)
 
     def explore(self, waiters: Iterable[Node]) -> None:
-        self.searches.append([key_of(waiter) for waiter in waiters])
+        self.searches.append([_key_of(waiter) for waiter in waiters])
         self.graph.add_nodes_from(self.searches[-1])
         self._pending += reversed(self.searches[-1])
         self._search(_MOST_STEPS)
@@ -60,7 +62,7 @@ class Waits:
         while pending and self._steps() < limit:
             if (key := pending.pop()) not in self._seen:
                 self._seen.add(key)
-                targets = [(key_of(target), sure) for target, sure in self._targets(key[1])]
+                targets = [(_key_of(target), sure) for target, sure in self._targets(key[1])]
                 self.graph.add_edges_from((key, target, {"sure": sure}) for target, sure in targets)
                 pending += [target for target, _ in reversed(targets)]
 
@@ -125,13 +127,12 @@ class Waits:
             return
         yield Core(pe)
         if not arena.threads(pe) and w[pe + F.LAST_RETURN]:
-            program, number = arena.code.locate(w[pe + F.LAST_RETURN])
-            function = program.function_at(number)
+            function, span = arena.function_at(w[pe + F.LAST_RETURN]), arena.span(w[pe + F.LAST_RETURN])
             message = (
                 f"PE {arena.point(pe)} left {function.name!r} without calling unblock_cmd_stream(), "
                 "and no task has called it since, so it takes no more commands"
             )
-            yield Finding(Rank.SILENT, "unblock", message, arena.point(pe), program.code[number].span or function.span)
+            yield Finding(Rank.SILENT, "unblock", message, arena.point(pe), span or function.span)
 
     def _of_operation(self, pe: int, thread: int) -> Iterator[Node]:
         arena = self._arena
@@ -166,23 +167,22 @@ class Waits:
             yield from ((finding, True) for finding in (*self._lost_activation(pe), *unread, *blocked))
         for color, slot in arena.slots(pe).items():
             ring = w[slot + F.NEXT + F.RAMP_PORT]
-            if ring and w[ring + F.QUEUE] >= 0 and w[pe + F.UNBLOCKED] >> w[ring + F.TASK_ID] & 1:
-                task = w[ring + F.TASK_ID]
-                if arena.state.code[w[pe + F.PROGRAM] + F.DATA_TASKS] >> task & 1:
-                    name = activity.task_name(arena, pe, task)
-                    has = f"task {name} on PE {arena.point(pe)} has had {w[ring + F.TOTAL]:,}"
-                    demand = Demand(has, Rank.GUESS, self._flows.task_span(pe, task))
-                    yield from ((target, False) for target in self._flows.upstream(pe, color, F.RAMP_PORT, demand))
+            if not ring or w[ring + F.QUEUE] < 0:
+                continue
+            task = w[ring + F.TASK_ID]
+            if (w[pe + F.UNBLOCKED] & arena.state.code[w[pe + F.PROGRAM] + F.DATA_TASKS]) >> task & 1:
+                name = activity.task_name(arena, pe, task)
+                has = f"task {name} on PE {arena.point(pe)} has had {w[ring + F.TOTAL]:,}"
+                demand = Demand(has, Rank.GUESS, self._flows.task_span(pe, task))
+                yield from ((target, False) for target in self._flows.upstream(pe, color, F.RAMP_PORT, demand))
 
     def _has_sequel(self, thread: int) -> bool:
         """Whether its end activates or unblocks a task."""
         return bool(self._arena.state.q[(thread + F.OPTIONS) >> 1] >> D.ON_DONE_ACTIVATE & 0xFFFFFF)
 
     def _lost_activation(self, pe: int) -> Iterator[Finding]:
-        arena, (code, pc, cycle, task, _) = (
-            self._arena,
-            self._arena.w[self._arena.w[pe + F.ANNEX] + F.LOST :][:5].tolist(),
-        )
+        arena = self._arena
+        code, pc, cycle, task, _ = arena.problem_at(annex(arena.state, pe) + F.LOST)
         if code:
             name, here = activity.task_name(arena, pe, task), arena.point(pe)
             message = f"PE {here} lost an activation of task {name} at cycle {cycle:,}: {activity.LOST_ACTIVATION}"
@@ -196,7 +196,7 @@ class Waits:
             yield Finding(rank, "blocked", message, here, span)
 
 
-def sample(items: np.typing.NDArray[np.int64], kinds: np.typing.NDArray[np.integer]) -> list[int]:
+def sample(items: NDArray[np.int64], kinds: NDArray[np.integer]) -> list[int]:
     """The first few of each kind."""
     order = np.argsort(kinds, kind="stable")
     _, starts, counts = np.unique(kinds[order], return_index=True, return_counts=True)

@@ -38,8 +38,8 @@ class Write(NamedTuple):
     """Each one's place and its bits."""
 
 
-class Origin(NamedTuple):
-    """Of a wavelet."""
+class WaveletOrigin(NamedTuple):
+    """Who sent it and when, as `reports.origin_of` packs it."""
 
     cycle: int
     sender: int
@@ -48,7 +48,7 @@ class Origin(NamedTuple):
     """The low bits of its number."""
 
     @classmethod
-    def of(cls, packed: int) -> Origin:
+    def of(cls, packed: int) -> WaveletOrigin:
         sender = packed % (1 << F.ORIGIN_CYCLE_SHIFT) >> F.ORIGIN_SENDER_SHIFT
         return cls(packed >> F.ORIGIN_CYCLE_SHIFT, sender - 1, packed % (1 << F.ORIGIN_SENDER_SHIFT))
 
