@@ -1,7 +1,8 @@
-"""The dialogs that every feature shares: a list to pick from, a question, and a page to read."""
+"""The dialogs that every feature shares: a list to pick from, a page to read or answer, and work under way."""
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from textual.message import Message
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
+from meshwright.engine.diagnostics import DiagnosticError
 from meshwright.ide.actions import key_label
 from meshwright.widgets import inks
 from meshwright.widgets.chips import Chip, Chips
@@ -31,6 +33,9 @@ _MOST_CHOICES = 500
 _LABEL_COLUMN = 28
 _LONGEST_FUZZY = 12
 """The cost of a fuzzy match soars with the length of the text."""
+_REFRESH_SECONDS = 0.2
+_BAR = 20
+_NAMES_SHOWN = 3
 
 
 class Dialog(ModalScreen[None]):
@@ -256,6 +261,56 @@ class Page(Dialog):
     def clicked_outside(self) -> None:
         if not self.answers:
             self.close()
+
+
+class Progress(Dialog):
+    """Shows work that goes on in a thread, and cancels it on closing."""
+
+    def __init__(self, title: str, keys: Sequence[Chip], cancel: Callable[[], object]) -> None:
+        super().__init__(title, keys)
+        self.is_over = False
+        self.problem = ""
+        """What ended the work early."""
+        self._cancel = cancel
+
+    def start(self, work: Callable[[], object]) -> None:
+        def run() -> None:
+            try:
+                work()
+            except DiagnosticError as problem:
+                self.problem = problem.diagnostics[0].message
+            except OSError as problem:
+                self.problem = f"the runs cannot go on: {problem.strerror or problem}"
+            except Exception:
+                self.problem = "an internal error has ended the runs"
+                raise  # to the app's hook, which reports it
+            finally:
+                self.is_over = True
+
+        threading.Thread(target=run, daemon=True).start()
+
+    def catch_up(self) -> None:
+        """Shows how far the work has come. It is called five times a second."""
+        raise NotImplementedError
+
+    def on_mount(self) -> None:
+        self.set_interval(_REFRESH_SECONDS, self.catch_up)
+        self.catch_up()
+
+    def on_unmount(self) -> None:
+        self._cancel()
+
+    def clicked_outside(self) -> None:
+        """A stray click does not cancel the work."""
+
+
+def progress_bar(done: int, total: int) -> str:
+    return ("━" * (_BAR * done // total)).ljust(_BAR, "┄")
+
+
+def first_few(names: Sequence[str]) -> str:
+    listed = ", ".join(names[:_NAMES_SHOWN])
+    return f"{listed}…" if len(names) > _NAMES_SHOWN else listed
 
 
 def choose_file(

@@ -9,12 +9,13 @@ from pathlib import Path
 from meshwright.engine.design.document import Document
 from meshwright.engine.design.model import Design
 
-SCRIPT_SUFFIXES = (".py", ".sh")
+SHELL_SUFFIXES = (".sh", ".bash")
+SCRIPT_SUFFIXES = (".py", *SHELL_SUFFIXES)
 
 
 @dataclass
 class Project:
-    """A design, a host script, a commands script or a `cslc` output folder."""
+    """A design, a host script, a commands script, a `cslc` output folder, or a CSL file by itself."""
 
     path: Path
     args: Sequence[str] = ()
@@ -34,6 +35,16 @@ class Project:
     @property
     def is_design(self) -> bool:
         return self.path.suffix.lower() == ".toml"
+
+    @property
+    def is_csl(self) -> bool:
+        """Then it is edited and checked, but has no layout and no run."""
+        return self.path.suffix.lower() == ".csl"
+
+    @property
+    def is_variant(self) -> bool:
+        """Whether `--target` or `--set` makes the design differ from its file."""
+        return bool(self.target or self.overrides)
 
     def design(self) -> Design:
         """As the command line's `--target` and `--set` amend it."""

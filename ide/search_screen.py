@@ -12,38 +12,26 @@ from textual.widgets import Static
 from meshwright.engine.optimizing import report
 from meshwright.engine.optimizing.search import Search
 from meshwright.engine.optimizing.trials import Layout
-from meshwright.ide.dialogs import Dialog
+from meshwright.ide.dialogs import Progress, first_few, progress_bar
 from meshwright.widgets import inks
 from meshwright.widgets.chips import Chip
 from meshwright.widgets.rows import styled
 
-_REFRESH_SECONDS = 0.2
-_BAR = 20
 
-
-class SearchScreen(Dialog):
-    """Leaving it stops the search."""
-
+class SearchScreen(Progress):
     DEFAULT_CSS = """
     SearchScreen VerticalScroll { height: auto; margin-top: 1; scrollbar-size-vertical: 1; }
     """
     fixed_rows = 9
 
     def __init__(self, title: str, search: Search, apply: Callable[[Layout], object]) -> None:
-        super().__init__(title, [Chip("enter", "take it", "enter"), Chip("escape", "leave as it is", "esc")])
+        keys = [Chip("enter", "apply", "enter"), Chip("escape", "leave as it is", "esc")]
+        super().__init__(title, keys, search.cancel)
         self.search, self._apply = search, apply
-        self.is_over, self.problem = False, ""
         self._state, self._figures = Static(), Static()
 
     def body(self) -> ComposeResult:
         return [self._state, VerticalScroll(self._figures, classes="scrolls")]
-
-    def on_mount(self) -> None:
-        self.set_interval(_REFRESH_SECONDS, self.catch_up)
-        self.catch_up()
-
-    def on_unmount(self) -> None:
-        self.search.cancel()
 
     def key(self, key: str) -> bool:
         if key != "enter":
@@ -63,9 +51,8 @@ class SearchScreen(Dialog):
         if self.problem:
             return self.problem, inks.ERROR
         if not self.is_over:
-            filled = _BAR * search.done // search.total
-            return f"{'━' * filled}{'┄' * (_BAR - filled)} {search.done} of {search.total} runs", inks.TEXT
+            return f"{progress_bar(search.done, search.total)} {search.done} of {search.total} runs", inks.TEXT
         if search.change:
             return ("Done.", inks.SUCCESS) if search.best and search.best.ok else ("The new layout fails.", inks.ERROR)
-        held = f" Pins hold {', '.join(search.held[:3])}{'…' * (len(search.held) > 3)}." if search.held else ""
+        held = f" Pins hold {first_few(search.held)}." if search.held else ""
         return f"Found nothing faster.{held}", inks.TEXT

@@ -12,14 +12,14 @@ from textual.widgets import Static
 from meshwright.engine.sweeps import tables
 from meshwright.engine.sweeps.points import Outcome, SweepPoint
 from meshwright.engine.sweeps.sweep import Sweep
-from meshwright.ide.dialogs import ROW_STEPS, Dialog
+from meshwright.ide.dialogs import ROW_STEPS, Progress, progress_bar
 from meshwright.widgets import inks
 from meshwright.widgets.chips import Chip, Chips
 from meshwright.widgets.rows import Row, Rows, styled
 from meshwright.widgets.sweep_plot import Chart, Mark, SweepPlot
 
-_REFRESH_SECONDS = 0.2
-_BAR = 20
+_TARGET = ""
+"""The target's name among a point's settings: the one name that no parameter can have."""
 
 
 class _Metric(NamedTuple):
@@ -39,7 +39,7 @@ class _Table(Rows, can_focus=False):
     pass
 
 
-class SweepScreen(Dialog):
+class SweepScreen(Progress):
     """Leaving it stops the sweep. The points that have ended are kept."""
 
     DEFAULT_CSS = """
@@ -54,24 +54,19 @@ class SweepScreen(Dialog):
     def __init__(self, title: str, sweep: Sweep, apply: Callable[[SweepPoint], object]) -> None:
         keys = [Chip("down", "point", "↑↓"), Chip("right", "figure", "←→"), Chip("x", "axis", "x")]
         keys += [Chip("b", "best", "b"), Chip("enter", "apply", "enter"), Chip("escape", "close", "esc")]
-        super().__init__(title, keys)
+        super().__init__(title, keys, sweep.cancel)
         self.sweep, self.plot, self.table = sweep, SweepPlot(), _Table()
         self.chosen, self.metric, self.note = 0, "cycles", ""
         self._apply = apply
         self._heading, self._detail, self._metrics = Static(id="heading"), Static(id="detail"), Chips()
         settings = [_settings(point) for point in sweep.points]
-        self._axes = [name for name in [*sweep.names, ""] if len({each[name] for each in settings}) > 1] or [""]
+        varied = [name for name in [*sweep.names, _TARGET] if len({each[name] for each in settings}) > 1]
+        self._axes = varied or [_TARGET]
+        """The first goes along the bottom of the plot, and the others tell its lines apart."""
         self._shown: object = None
 
     def body(self) -> ComposeResult:
         return [self._metrics, self.plot, self._heading, self.table, self._detail]
-
-    def on_mount(self) -> None:
-        self.set_interval(_REFRESH_SECONDS, self.catch_up)
-        self.catch_up()
-
-    def on_unmount(self) -> None:
-        self.sweep.cancel()
 
     def key(self, key: str) -> bool:
         if key in ROW_STEPS:
@@ -91,9 +86,6 @@ class SweepScreen(Dialog):
         self.catch_up()
         return True
 
-    def clicked_outside(self) -> None:
-        """A stray click does not stop a sweep."""
-
     def on_chips_clicked(self, message: Chips.Clicked) -> None:
         if message.line is self._metrics and message.value in _METRICS:
             self.metric = message.value
@@ -111,7 +103,7 @@ class SweepScreen(Dialog):
         self.catch_up()
 
     def catch_up(self) -> None:
-        state = (self.chosen, self.sweep.finished, self.metric, self._axes[0], self.note)
+        state = (self.chosen, self.sweep.finished, self.metric, self._axes[0], self.note, self.problem)
         if state == self._shown:
             return
         self._shown = state
@@ -122,7 +114,7 @@ class SweepScreen(Dialog):
 
     def _progress(self) -> Chip:
         done, count = self.sweep.finished, len(self.sweep.points)
-        bar = "" if done == count else ("━" * (_BAR * done // count)).ljust(_BAR, "┄") + " "
+        bar = "" if done == count else f"{progress_bar(done, count)} "
         return Chip("", f"  {bar}{done:,} of {count:,}", ink=inks.SUCCESS if done == count else inks.ACCENT)
 
     def _marks(self) -> list[Mark]:
@@ -151,16 +143,17 @@ class SweepScreen(Dialog):
         outcome = dict(self.sweep.rows).get(self.sweep.points[self.chosen])
         if outcome and outcome.problem:
             return outcome.problem, inks.WARNING if outcome.ok else inks.ERROR
-        return self.note, inks.WARNING
+        return (self.problem, inks.ERROR) if self.problem else (self.note, inks.WARNING)
 
     def _styled(self, text: str, ink: int) -> Text:
         return styled([(text, ink)], inks.palette(self.app.theme))
 
 
 def _settings(point: SweepPoint) -> dict[str, str]:
-    """The target goes under the one name that no parameter can have."""
-    return {"": point.target, **dict(point.settings)}
+    return {_TARGET: point.target, **dict(point.settings)}
 
 
 def _ink(outcome: Outcome | None) -> int:
-    return inks.FAINT if outcome is None else inks.TEXT if outcome.ok else inks.ERROR
+    if outcome is None:
+        return inks.FAINT
+    return inks.TEXT if outcome.ok else inks.ERROR

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from typing import TYPE_CHECKING
 
 from meshwright.engine.design.document import Document
@@ -59,7 +58,10 @@ class Sweeping(Feature):
             if text and name != _CLUSTER:
                 try:
                     lists[name] = values = split_values(text)
-                    plan_points(design, *(({}, values) if name == _TARGETS else ({name: values}, [])))
+                    if name == _TARGETS:
+                        plan_points(design, {}, values)
+                    else:
+                        plan_points(design, {name: values}, [])
                 except ValueError as problem:
                     raise FieldError(name, str(problem)) from None
                 except DiagnosticError as problem:
@@ -80,15 +82,10 @@ class Sweeping(Feature):
             screen.note = text
 
         def work() -> None:
-            try:
-                sweep.run(DaskRunner(typed[_CLUSTER], note) if typed[_CLUSTER] else LocalRunner())
-                note(" ".join(each.message for each in sweep.warnings))
-            except DiagnosticError as problem:
-                note(problem.diagnostics[0].message)
-            except OSError as problem:
-                note(f"the sweep cannot go on: {problem.strerror or problem}")
+            sweep.run(DaskRunner(typed[_CLUSTER], note) if typed[_CLUSTER] else LocalRunner())
+            note(" ".join(each.message for each in sweep.warnings))
 
-        threading.Thread(target=work, daemon=True).start()
+        screen.start(work)
 
     def _show(self, sweep: Sweep) -> SweepScreen:
         from meshwright.ide.sweep_screen import SweepScreen
@@ -105,7 +102,7 @@ class Sweeping(Feature):
 
         project = self.project
         self.change(f"Apply {point}", edit)
-        if project.target or project.overrides:  # the point ran without them
+        if project.is_variant:  # the point ran without them
             project.target, project.overrides = None, {}
             self.ide.tell(lambda each: each.edited())
         self.ide.status.say(f"Applied {point}.")

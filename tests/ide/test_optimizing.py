@@ -63,3 +63,18 @@ async def test_a_route_is_painted_in_the_frame_of_a_turned_region(folder):
         await user.type("b\nj\n")
         assert user.design.regions["a"].paint["c"] == {"0, 0": "R > E", "1, 0": "W > R"}
         assert str(user.ide.image.route(2, 1, "a", "c").positions[0]) == "R → S"
+
+
+@story
+async def test_a_search_that_cannot_go_on_says_why_and_outlasts_a_stray_click(folder, monkeypatch):
+    def run(search):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("meshwright.engine.optimizing.search.Search.run", run)
+    async with opened(bottleneck(folder)) as user:
+        await user.type("Z\n")
+        await user.sees("the runs cannot go on: No space left on device")
+        await user.drag((0, 40))
+        assert user.ide.screen is not user.ide.bench
+        await user.press("enter")
+        assert user.ide.screen is user.ide.bench
