@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 _RECORDINGS = (PROFILE_VARIABLE, TRACE_VARIABLE)
 RACES = ("memory-race", "early-read", "microthread-race", "queue-shared", "dsr-in-use", "collision")
 _CLUES = ("lost-activation",)
-"""Harmless to a task that looks for itself at what is done, so told only of a run that went wrong."""
+"""Warnings that a sound program may have. They are shown only for a run that went wrong in another way."""
 _TOLERANCE = {np.float32: 1e-3, np.float16: 5e-2}
 """Sums come out a little differently when their terms arrive in another order."""
 _OUTPUT_SHOWN = 12
@@ -46,7 +47,10 @@ Finding = tuple[int | None, list[Diagnostic]]
 """The first seed that went wrong, where the plain run's is 0, and what went wrong."""
 
 
-def try_design(design: Design, image: Image, plain: Result, max_cycles: int | None, seeds: int, file: Path) -> Finding:
+def try_design(
+    design: Design, image: Image, plain: Result, max_cycles: int | None, seeds: int, opening: Sequence[str]
+) -> Finding:
+    """`opening` is the file and the options with which the IDE opens the same program."""
     from meshwright.engine.steps.run import run_steps
 
     def attempt(result: Result) -> Attempt:
@@ -59,18 +63,20 @@ def try_design(design: Design, image: Image, plain: Result, max_cycles: int | No
 
     for name in _RECORDINGS:
         os.environ.pop(name, None)
-    return _first_fault(attempt(plain), again, seeds, file)
+    return _first_fault(attempt(plain), again, seeds, opening)
 
 
-def try_script(command: Sequence[str], environment: Mapping[str, str], plain: Path, seeds: int, file: Path) -> Finding:
+def try_script(
+    command: Sequence[str], environment: Mapping[str, str], plain: Path, seeds: int, opening: Sequence[str]
+) -> Finding:
     """`plain` is the journal of its plain run."""
     if not journal.summarize(plain, 0, [])["runs"]:
         return 0, [error("jitter", "nothing was run on a wafer, so there is no timing to change")]
     variables = {name: value for name, value in environment.items() if name not in _RECORDINGS}
-    return _first_fault(_attempt_of(plain, False), partial(_run_script, command, variables), seeds, file)
+    return _first_fault(_attempt_of(plain, False), partial(_run_script, command, variables), seeds, opening)
 
 
-def _first_fault(plain: Attempt, attempt: Callable[[int], Attempt], seeds: int, file: Path) -> Finding:
+def _first_fault(plain: Attempt, attempt: Callable[[int], Attempt], seeds: int, opening: Sequence[str]) -> Finding:
     for seed in range(seeds + 1):
         this = attempt(seed) if seed else plain
         found = [
@@ -89,8 +95,9 @@ def _first_fault(plain: Attempt, attempt: Callable[[int], Attempt], seeds: int, 
             continue
         if not seed:
             return 0, [error("jitter", f"the plain run {what}, so no other timing was tried")]
-        notes = [Note(line) for line in this.output.splitlines()[-_OUTPUT_SHOWN:] if not found]
-        notes.append(Note(f"to step through it: meshwright {file} --seed {seed}"))
+        notes = [] if found else [Note(line) for line in this.output.splitlines()[-_OUTPUT_SHOWN:]]
+        file, *options = opening
+        notes.append(Note(f"to step through it: {shlex.join(['meshwright', file, '--seed', str(seed), *options])}"))
         return seed, [*found, error("jitter", f"with seed {seed} of {seeds}, the run {what}", notes=notes)]
     return None, []
 
@@ -117,9 +124,8 @@ def _agree(first: NDArray[Any], second: NDArray[Any] | None) -> bool:
     if first.tobytes() == second.tobytes():
         return True
     if first.dtype != np.uint32:
-        return first.dtype.kind not in "iub" and _are_close(
-            first, second, _TOLERANCE[np.float32 if first.itemsize > 2 else np.float16]
-        )
+        tolerance = _TOLERANCE[np.float32 if first.itemsize > 2 else np.float16]
+        return first.dtype.kind not in "iub" and _are_close(first, second, tolerance)
     # A script's words have no type. Small integers are subnormal as floats, and must be equal.
     kind = np.float32 if (first >> 16).any() else np.float16
     ours: NDArray[Any] = first.astype(f"u{np.dtype(kind).itemsize}").view(kind)

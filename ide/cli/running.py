@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import replace
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple, NoReturn
 
@@ -50,16 +50,17 @@ _Trace = Annotated[
 class _Judging(NamedTuple):
     """What is asked of a run beyond its own verdict."""
 
-    file: Path
+    opening: list[str]
+    """The file and the options with which the IDE opens the same program."""
     seeds: int
     deny: list[str] | None
     as_json: bool
 
     @classmethod
-    def of(cls, file: Path, seeds: int, seed: int | None, deny: list[str] | None, as_json: bool) -> _Judging:
+    def of(cls, opening: list[str], seeds: int, seed: int | None, deny: list[str] | None, as_json: bool) -> _Judging:
         if seeds and seed:
             raise unusable("--jitter tries seeds and --seed names one; give one or the other")
-        return cls(file, seeds, deny, as_json)
+        return cls(opening, seeds, deny, as_json)
 
 
 def run(
@@ -92,7 +93,7 @@ def run(
         raise unusable(f"{str(file)!r} cannot run by itself; run {what}")
     check_options(kind, arguments, target, settings)
     _ask_for_recordings(profile, against, trace, str(file.resolve()))
-    judging = _Judging.of(file, jitter, seed, deny, as_json)
+    judging = _Judging.of(_opening(file, sdk, arguments, target, settings), jitter, seed, deny, as_json)
     if kind is FileKind.SHELL:
         reports.print_diagnostics(wrong_folder(file))
     if kind.is_script:
@@ -117,8 +118,23 @@ def execute(
     Example: meshwright exec -- make test
     """
     _ask_for_recordings(profile, against, trace, shlex.join([str(Path.cwd()), *command]))
-    script = next((word for word in command if word.endswith((".sh", ".py"))), "YOUR_SCRIPT")
-    _run_command(_mended(command), max_cycles, _Judging.of(Path(script), jitter, seed, deny, as_json))
+    script, *arguments = list(dropwhile(lambda word: not word.endswith((".sh", ".py")), command)) or ["YOUR_SCRIPT"]
+    judging = _Judging.of(_opening(Path(script), sdk, arguments), jitter, seed, deny, as_json)
+    _run_command(_mended(command), max_cycles, judging)
+
+
+def _opening(
+    file: Path,
+    sdk: str | None,
+    arguments: list[str] | None,
+    target: str | None = None,
+    settings: list[str] | None = None,
+) -> list[str]:
+    words = [str(file)]
+    for option, value in [("--sdk", sdk), ("--target", target), *(("--set", each) for each in settings or ())]:
+        if value:
+            words += [option, value]
+    return [*words, "--", *arguments] if arguments else words
 
 
 def _mended(command: list[str]) -> list[str]:
@@ -171,13 +187,15 @@ def _run_design(
         result = run_steps(design, image, max_cycles)
         for cycle, pe, text in result.log:
             print(f"@{cycle} {pe} {text}")
-        facts |= {"profile": recording.profiles[-1]} if recording.profiles else {}
+        if recording.profiles:
+            facts["profile"] = recording.profiles[-1]
         found = reports.denials(result.diagnostics, judging.deny)
         if judging.seeds and result.ok:
             from meshwright.ide.cli import jitter
 
-            seed, faults = jitter.try_design(design, image, result, max_cycles, judging.seeds, file)
-            found, facts["jitter"] = [*found, *faults], {"runs": judging.seeds, "seed": seed}
+            seed, faults = jitter.try_design(design, image, result, max_cycles, judging.seeds, judging.opening)
+            found += faults
+            facts["jitter"] = {"runs": judging.seeds, "seed": seed}
     result = replace(result, diagnostics=(*result.diagnostics, *found))
     if judging.as_json:
         reports.print_document(result.to_json() | facts)
@@ -192,7 +210,7 @@ def _verdict(result: Result) -> str:
     if result.ok or result.cycles:
         facts += [f"{plural(result.cycles, 'cycle')} on {plural(result.pes, 'PE')}", plural(result.hops, "hop")]
     if result.ok:
-        facts.append(f"{plural(len(result.checked), 'expectation')} met" if result.checked else "nothing was checked")
+        facts.append(f"{plural(len(result.checked), 'expectation')} held" if result.checked else "nothing was checked")
     if result.diagnostics:
         facts.append(reports.count_problems(result.diagnostics))
     host = f"; the host's links take {plural(result.host_cycles, 'cycle')}" if result.ok and result.host_cycles else ""
@@ -216,7 +234,7 @@ def _run_command(command: list[str], max_cycles: int | None, judging: _Judging) 
 
 
 def _may_ignore_failures(command: list[str]) -> bool:
-    """A shell goes on after a failure unless it is told not to, where a program that does so has meant to."""
+    """A shell goes on after a failed command by default. Any other program that does so is taken to mean it."""
     return Path(command[0]).name in ("bash", "sh", "dash", "zsh", "make", "gmake")
 
 
@@ -227,7 +245,8 @@ def _supervise(command: list[str], environment: dict[str, str], judging: _Judgin
 
         environment[SEED_VARIABLE] = "0"  # so that it keeps its results
     # The IDE kills a run outright, and then removes its socket's folder.
-    folder = Path(socket).parent if (socket := os.environ.get(_SOCKET_VARIABLE)) else None
+    socket = os.environ.get(_SOCKET_VARIABLE)
+    folder = Path(socket).parent if socket else None
     with tempfile.TemporaryDirectory(prefix="meshwright-", dir=folder) as scratch:
         (file := Path(scratch, "journal")).touch()
         environment[journal.JOURNAL_VARIABLE] = str(file)
@@ -242,12 +261,14 @@ def _supervise(command: list[str], environment: dict[str, str], judging: _Judgin
         ignored = journal.ignored_failure(file) if status == 0 and _may_ignore_failures(command) else None
         found = [ignored] if ignored else []
         found += reports.denials([*journal.diagnostics(file), *found], judging.deny)
-        facts: dict[str, object] = {"profile": profiles[-1]} if (profiles := journal.profiles(file)) else {}
+        profiles = journal.profiles(file)
+        facts: dict[str, object] = {"profile": profiles[-1]} if profiles else {}
         if judging.seeds and not status and not ignored:
             from meshwright.ide.cli import jitter
 
-            seed, faults = jitter.try_script(command, environment, file, judging.seeds, judging.file)
-            found, facts["jitter"] = [*found, *faults], {"runs": judging.seeds, "seed": seed}
+            seed, faults = jitter.try_script(command, environment, file, judging.seeds, judging.opening)
+            found += faults
+            facts["jitter"] = {"runs": judging.seeds, "seed": seed}
             if not faults:
                 print(jitter.all_well(judging.seeds), file=sys.stderr)
         status = status or (reports.AT_FAULT if has_errors(found) else 0)

@@ -116,3 +116,10 @@ def test_a_script_s_results_are_compared(activations, status):
     done = meshwright("run", "run.py", "--jitter", "3", env={"MESHWRIGHT_LOOP": "uncompiled"})
     assert done.status == status, done.err
     assert ("gives another result" if status else "no race, hang or other result under 3") in done.err + done.out
+
+
+def test_the_hint_opens_the_very_run_that_went_wrong(run):
+    design = trio("arrival").rename("races/my trio.mesh.toml")
+    _, report = run(design, "--jitter", "32", "--set", "careful=0")
+    command = f"meshwright 'races/my trio.mesh.toml' --seed {report['jitter']['seed']} --set careful=0"
+    assert by_code(report)["jitter"]["notes"][-1]["message"] == f"to step through it: {command}"
