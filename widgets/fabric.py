@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from meshwright.widgets import inks
 from meshwright.widgets.camera import ROUTES, Camera
 from meshwright.widgets.canvas import Canvas
 from meshwright.widgets.drawn import Drawn
-from meshwright.widgets.overlays import draw, gutter, heat_legend
+from meshwright.widgets.overlays import draw, gutter, with_heat_legend
 from meshwright.widgets.painter import Painter, Scene
 
 _WHEEL_ROWS = 3
@@ -65,6 +66,8 @@ class Fabric(Drawn, can_focus=True):
         self._drag: Fabric.Dragged | None = None
         self._grip: Offset | None = None
         self._dragged = False
+        self._chains: dict[str, tuple[tuple[Point, ...], tuple[tuple[Point, Point], ...]]] = {}
+        """The numbered PEs and the arrows of each, by name, in the order in which they were given."""
 
     def show(self, painter: Painter | None) -> None:
         """Changes the layout and keeps the view. The first layout, or one that outgrows the view, is fitted."""
@@ -81,6 +84,26 @@ class Fabric(Drawn, can_focus=True):
         self.scene = replace(self.scene, **changes)
         self.redraw()
 
+    def show_heat(self, name: str | None, unit: str = "") -> None:
+        """Its legend takes the last row of the view."""
+        showed_all = self.shows_all
+        self.amend(heat=name, heat_unit=unit)
+        self._resize(refit=False)
+        if self._fitted and showed_all and not self.shows_all:
+            self.fit()
+
+    def show_chain(self, name: str, pes: Sequence[Point], arrows: Sequence[tuple[Point, Point]]) -> None:
+        """Numbers PEs and draws arrows. The newest chain hides the others until it is given again, empty."""
+        chain = tuple(pes), tuple(arrows)
+        if chain == self._chains.get(name, ((), ())):
+            return
+        self._chains.pop(name, None)
+        if pes or arrows:
+            self._chains[name] = chain
+        pes, arrows = next(reversed(self._chains.values()), ((), ()))
+        badges = [(pe, str(number)) for number, pe in enumerate(pes, 1)]
+        self.amend(badges=tuple(reversed(badges)), arrows=arrows)  # in a shared cell, the lowest number shows
+
     def isolate(self, color: int | None) -> None:
         """Shows the routes of one color, or of all."""
         self.amend(color=color)
@@ -89,6 +112,11 @@ class Fabric(Drawn, can_focus=True):
     @property
     def window(self) -> Rect:
         return self.camera.window(self.painter.extent) if self.painter else Rect(0, 0, 0, 0)
+
+    @property
+    def _origin(self) -> Offset:
+        """Where the camera's characters begin, past the rulers."""
+        return Offset(gutter(self.painter) if self.painter else 0, 1)
 
     @property
     def shows_all(self) -> bool:
@@ -111,7 +139,7 @@ class Fabric(Drawn, can_focus=True):
         else:
             canvas = draw(self.painter, self.camera, self.scene)
             if self.scene.heat:
-                heat_legend(canvas, self.scene.heat, self.scene.heat_unit, self.scene.frame)
+                canvas = with_heat_legend(canvas, self.scene.heat, self.scene.heat_unit, self.scene.frame)
         lines = self.placeholder.splitlines()
         width = max(map(len, lines), default=0) + 4
         for row, line in enumerate(lines, (canvas.height - len(lines)) * 2 // 3):
@@ -124,8 +152,9 @@ class Fabric(Drawn, can_focus=True):
         self.post_message(self.Moved())
 
     def _resize(self, refit: bool) -> None:
-        margin = gutter(self.painter) if self.painter else 0
-        self.camera = replace(self.camera, columns=max(self.size.width - margin, 0), rows=max(self.size.height - 1, 0))
+        legend = 1 if self.scene.heat else 0
+        columns, rows = self.size.width - self._origin.x, self.size.height - self._origin.y - legend
+        self.camera = replace(self.camera, columns=max(columns, 0), rows=max(rows, 0))
         if self.painter:
             self.cursor = self._within(self.cursor)
         if self._fitted and refit:
@@ -188,12 +217,11 @@ class Fabric(Drawn, can_focus=True):
 
     def offset_of(self, pe: Point) -> Offset:
         """Where a PE's glyph is, from the corner of the widget."""
-        column, row = self.camera.center(*pe)
-        return Offset(column + (gutter(self.painter) if self.painter else 0), row + 1) + self.gutter.top_left
+        return self._origin + self.camera.center(*pe) + self.gutter.top_left
 
     def _spot(self, event: events.MouseEvent) -> tuple[int, int]:
-        x, y = event.screen_offset - self.content_region.offset
-        return x - (gutter(self.painter) if self.painter else 0), y - 1
+        x, y = event.screen_offset - self.content_region.offset - self._origin
+        return x, y
 
     def _pe_under(self, event: events.MouseEvent) -> Point:
         return self._within(self.camera.pe_at(*self._spot(event)))

@@ -56,8 +56,10 @@ def heat_range(frame: Frame | None) -> tuple[float, float] | None:
     return low if low < high else min(low, 0.0), high
 
 
-def heat_legend(canvas: Canvas, name: str, unit: str, frame: Frame | None) -> None:
-    """Along the bottom of the view."""
+def with_heat_legend(view: Canvas, name: str, unit: str, frame: Frame | None) -> Canvas:
+    """In a row of its own, under the view."""
+    canvas = Canvas(view.width, view.height + 1)
+    canvas.paste(view, 0, 0)
     limits = heat_range(frame)
     low, high = (f"{each:,.6g}" for each in limits or (0, 0))
     if frame and frame.heat is not None and np.isposinf(frame.heat).any():
@@ -68,6 +70,7 @@ def heat_legend(canvas: Canvas, name: str, unit: str, frame: Frame | None) -> No
     for step in range(inks.HEAT_STEPS if limits else 0):
         shade = inks.heat(step)
         canvas.text(x + len(name) + len(low) + 4 + step, y, _SHADES[step], shade, ground=shade)
+    return canvas
 
 
 def _heat(canvas: Canvas, camera: Camera, frame: Frame, heat: NDArray[np.float64], face: Rect) -> None:

@@ -78,7 +78,8 @@ class Selection(Service):
 
     def opened(self) -> None:
         self.marked, self._awaited = (), None
-        self.ide.bench.fabric.amend(color=None, heat=None)
+        self.ide.bench.fabric.isolate(None)
+        self.ide.bench.fabric.show_heat(None)
 
     def layout_changed(self) -> None:
         self.relist()

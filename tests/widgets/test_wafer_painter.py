@@ -145,3 +145,12 @@ def test_names_cover_no_pe_and_do_not_run_into_each_other(zoom):
     assert set(re.findall(r"[a-z_]+…?", "\n".join(named))) == set(rects)
     spots = [camera.center(*pe) for rect in rects.values() for pe in rect.points()]
     assert not any(named[row][column].isalpha() for column, row in spots)
+
+
+def test_a_name_beside_its_region_leaves_the_dots_where_there_is_room():
+    def dots(name):
+        text = picture(with_regions(Sketch(9, 9), **{name: Rect(2, 2, 1, 1)}), COMPACT)
+        assert name in text
+        return text.count("·")
+
+    assert dots("scatter_row") == dots("a")

@@ -34,7 +34,7 @@ class Points(Inspector):
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
-        self._watches: Sequence[Watch] = ()
+        self.watches: Mapping[Watch, Entry] = {}
         self._breakpoints: Mapping[Breakpoint, str] = {}
         self._met: Breakpoint | None = None
         self._plain: Sequence[Row] = ()
@@ -49,9 +49,9 @@ class Points(Inspector):
         cycle: int,
     ) -> None:
         """`breakpoints` gives the reason for each that is refused, and nothing for the others."""
-        self._watches, self._breakpoints, self._met = list(watches), breakpoints, met
+        self.watches, self._breakpoints, self._met = watches, breakpoints, met
         rows = tuple(entry._replace(label=f"{watch.pe} {watch.variable}") for watch, entry in watches.items())
-        groups = [*([Entry("Watches", children=rows)] if rows else []), *state]
+        groups = [Entry("Watches", children=rows), *state] if rows else state
         self.show(sorted(groups, key=lambda each: _RANKS.get(each.label, bool(each.children))), subject, cycle)
 
     def set_rows(self, rows: Sequence[Row]) -> None:
@@ -61,7 +61,7 @@ class Points(Inspector):
 
     def _amended(self, row: Row) -> Row:
         if row.key == ("Watches", 1):
-            pairs = zip(row.children, self._watches, strict=True)
+            pairs = zip(row.children, self.watches, strict=True)
             return row._replace(children=[child._replace(data=watch) for child, watch in pairs])
         if row.key == ("Origin", 1):
             return row._replace(children=[_wrapped(child)._replace(unfolded=True) for child in row.children])

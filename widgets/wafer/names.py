@@ -1,4 +1,4 @@
-"""Writes regions' names on or beside their outlines. A name covers no PE, and touches no other name."""
+"""Writes regions' names on or beside their outlines. A name covers no region's PE, and touches no other name."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from meshwright.widgets.canvas import BLANK, DASHED, HEAVY, LIGHT, Canvas, short
 PLAIN = LIGHT + HEAVY + DASHED + BLANK
 """Lines say nothing that their ends do not, so a name or a port may cover them."""
 _ROOMS = (24, 12, 8, 5, 3)
+"""The lengths that a name is cut to, one after another, until it has a place."""
 
 
 def name_regions(canvas: Canvas, camera: Camera, regions: Sequence[tuple[int, PlacedRegion]]) -> None:
@@ -26,12 +27,14 @@ def _write(canvas: Canvas, camera: Camera, box: Rect, whole: str, room: int, ink
     on_outline = whole if room == _ROOMS[0] else shorten(whole, max(box.width - 2, room))
     over = PLAIN if camera.zoom.boxed else "─"
     places = _on_outline(camera, box, len(on_outline))
-    places.sort(key=lambda at: not canvas.is_clear(at[0] - 1, at[1], len(on_outline) + 2, over))  # of arrows beside it
+    # Those with no arrow at either end of the name come first.
+    places.sort(key=lambda at: not canvas.is_clear(at[0] - 1, at[1], len(on_outline) + 2, over))
     if canvas.label_somewhere(places, on_outline, ink, inks.BOLD, over):
         return True
     name = shorten(whole, room)
     spots = (Rect(x, y, len(name), 1) for x, y in _beside(camera, box, len(name)))
-    free = (spot[:2] for spot in spots if (canvas.ground[canvas.clip(spot)] == inks.GROUND).all())
+    free = [spot[:2] for spot in spots if (canvas.ground[canvas.clip(spot)] == inks.GROUND).all()]
+    free.sort(key=lambda at: not canvas.is_clear(*at, len(name), " "))  # it hides unused PEs' dots only if it must
     return canvas.label_somewhere(free, name, ink, inks.BOLD)
 
 

@@ -74,10 +74,9 @@ class Hangs(Feature):
         return note
 
     def _draw(self, cause: Diagnostic | None) -> None:
-        if cause is not self._drawn:
-            self._drawn = cause
-            badges = tuple((pe, str(number)) for pe, number in numbers_of(cause).items()) if cause else ()
-            self.ide.bench.fabric.amend(badges=badges[::-1], arrows=cause.waits if cause else ())
+        self._drawn = cause
+        pes, waits = (list(numbers_of(cause)), cause.waits) if cause else ((), ())
+        self.ide.bench.fabric.show_chain("hang", pes, waits)
 
     def attached(self) -> None:
         self._causes = ()

@@ -20,7 +20,6 @@ from meshwright.ide.feature import Feature, Pane, Refusal
 from meshwright.ide.features.debug.names import Reach, names_in
 from meshwright.widgets.debug.profile import ProfileView
 from meshwright.widgets.debug.timeline import Timeline
-from meshwright.widgets.fabric import Fabric
 from meshwright.widgets.rows import Rows
 
 TRACKED_PES = 8
@@ -40,22 +39,18 @@ class Heating(Feature):
         names = names_in(ide.image)
         kinds = {name: " ".join(names.heat_maps.get(name, ())).strip() for name in ide.runner.heat_maps}
         details = [*kinds.items(), *names.variables(ide.update.inspection).items()]
-
-        details[:0] = [(_ERROR, "how far each PE is from what was expected")] if self._misses else []
+        if self._misses:
+            details.insert(0, (_ERROR, "how far each PE is from what was expected"))
 
         def element(text: str) -> Choice | None:
             name = "".join(text.split())
             return Choice(name, name, kind) if (kind := names.element_type(name)) else None
 
         def show(name: str | None) -> None:
-            self._show(name, names.heat_maps.get(name or "", [""])[0])
+            ide.bench.fabric.show_heat(name, names.heat_maps.get(name or "", [""])[0])
 
         choices = [Choice("none", None), *(Choice(name, name, detail) for name, detail in details)]
         ide.ask(Picker("Heat map", choices, show, element, placeholder="a name, or an element such as y[3]"))
-
-    def _show(self, name: str | None, unit: str = "") -> None:
-        self.ide.bench.fabric.amend(heat=name, heat_unit=unit)
-        self.ide.bench.fabric.post_message(Fabric.Moved())
 
     def problems_changed(self) -> None:
         """A failed expectation shows its errors, unless another heat map is up, or a hang is the likelier cause."""
@@ -63,7 +58,7 @@ class Heating(Feature):
         misses = next((each.misses for each in found if each.misses), ())
         is_hung = any(each.code.startswith("hang") for each in found)
         if misses != self._misses and self.ide.bench.fabric.scene.heat in (None, _ERROR):
-            self._show(_ERROR if len(misses) > 1 and not is_hung else None)
+            self.ide.bench.fabric.show_heat(_ERROR if len(misses) > 1 and not is_hung else None)
         self._misses = misses
 
     def updated(self) -> None:
@@ -143,7 +138,6 @@ class Profiling(Feature):
     """Of this run, once it has come to its end."""
     _earlier: dict[str, int] | None = None
     """The figures of the last run before this one that came to its end."""
-    _drawn: tuple[object, object] = ((), ())
 
     def panes(self) -> list[Pane]:
         self.pane = ProfileView("profile")
@@ -188,10 +182,7 @@ class Profiling(Feature):
         """The critical path's PEs are numbered in its order, and joined by arrows."""
         pes = [pe for pe, _ in groupby(leg.pe for leg in path if leg.pe)]
         arrows, order = tuple(dict.fromkeys(pairwise(pes))), tuple(dict.fromkeys(pes))
-        if (order, arrows) != self._drawn:
-            self._drawn = order, arrows
-            badges = tuple((pe, str(number)) for number, pe in enumerate(order[:_MOST_BADGES], 1))
-            self.ide.bench.fabric.amend(arrows=arrows, badges=badges)
+        self.ide.bench.fabric.show_chain("critical path", order[:_MOST_BADGES], arrows)
 
     panes_changed = updated
 

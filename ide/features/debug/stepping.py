@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -19,10 +20,15 @@ from meshwright.ide.actions import Scope, action
 from meshwright.ide.feature import Feature, Refusal
 from meshwright.ide.forms import Field, FieldError, Form, Values
 from meshwright.widgets import inks
+from meshwright.widgets.debug.points import Points
 from meshwright.widgets.rows import Rows
 
 _WAVELETS = ("wavelet", "control", "last took")
-"""The labels of the inspector's rows that are one."""
+"""The labels of the inspector's rows that stand for a wavelet."""
+
+
+def _first_wavelet(entries: Iterable[Entry]) -> Entry | None:
+    return next((each for each in entries if each.label in _WAVELETS), None)
 
 
 class _Search(NamedTuple):
@@ -123,35 +129,33 @@ class Stepping(Feature):
         if not self.has_kernels:
             raise Refusal("Following a transfer to its sender is not supported on cards.")
         row = ide.focused.current if isinstance(ide.focused, Rows) else None
-        pointed = row.data if row and isinstance(row.data, Entry) else None
-        if subject := self._subject(pointed, row.data if row else None):
+        data = row.data if row else None
+        if subject := self._subject(data):
             ide.runner.send(Explain(subject))
-            return
-        inspection = ide.update.inspection if ide.update else None
-        taken = inspection.entries if inspection and inspection.pe == pe and not pointed else ()
-        wavelet = next(
-            (each for each in (*([pointed, *pointed.children] if pointed else ()), *taken) if each.label in _WAVELETS),
-            None,
-        )
-        if wavelet is None and pointed:
-            raise Refusal(f"{pointed.label} is neither in memory nor a wavelet. Point at a variable or an element.")
-        if wavelet is None:
-            raise Refusal(f"PE {pe} has taken no wavelet yet. Point at a value or a wavelet in the inspector.")
-        self._follow(wavelet)
+        elif isinstance(data, Entry):
+            if (wavelet := _first_wavelet([data, *data.children])) is None:
+                raise Refusal(f"{data.label} is neither in memory nor a wavelet. Point at a variable or an element.")
+            self._follow(wavelet)
+        else:
+            inspection = ide.update.inspection if ide.update else None
+            if (wavelet := _first_wavelet(inspection.entries if inspection and inspection.pe == pe else ())) is None:
+                raise Refusal(f"PE {pe} has taken no wavelet yet. Point at a value or a wavelet in the inspector.")
+            self._follow(wavelet)
 
-    def _subject(self, pointed: Entry | None, data: object) -> Subject | None:
+    def _subject(self, pointed: object) -> Subject | None:
+        """The value in memory that a row stands for, or else one that missed an expectation."""
         ide, pe = self.ide, self.ide.bench.fabric.cursor
-        if pointed:
+        if isinstance(pointed, Entry):
             return pointed.subject or (Subject(pe, pointed.address) if pointed.address else None)
-        if isinstance(data, Watch) and ide.update:
-            address = next((each.address for each in ide.update.watches if each.label == data.variable), 0)
-            return Subject(data.pe, address) if address else None
+        if isinstance(pointed, Watch) and isinstance(ide.focused, Points):
+            address = ide.focused.watches[pointed].address
+            return Subject(pointed.pe, address) if address else None
+        if ide.update is None or ide.update.cycle != ide.update.furthest:
+            return None
         misses = [miss for each in ide.problems.found for miss in each.misses if miss.place]
-        miss = next(
-            (each for each in misses if each.pe == pe), misses[0] if misses and isinstance(data, Diagnostic) else None
-        )
-        is_at_end = ide.update is not None and ide.update.cycle == ide.update.furthest
-        return Subject(miss.pe, miss.place, miss.name, miss.cycle) if miss and is_at_end else None
+        first = misses[0] if misses and isinstance(pointed, Diagnostic) else None
+        miss = next((each for each in misses if each.pe == pe), first)
+        return Subject(miss.pe, miss.place, miss.name, miss.cycle) if miss else None
 
     def _follow(self, wavelet: Entry) -> None:
         if wavelet.origin is None:

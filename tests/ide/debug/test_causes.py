@@ -111,3 +111,30 @@ async def test_the_run_stops_at_a_step_of_the_host(meter):
         await user.press("space")
         await user.sees(f"Stopped at the host's call on {meter.name}:{line}")
         assert user.ide.runner.status is None and shown_line(user).startswith("more")
+
+
+@story
+async def test_a_watch_is_followed_at_the_address_that_its_own_pe_has(tmp_path):
+    kernel = """
+        export var before = @zeros([{}]u32);
+        export var count: u32 = 0;
+        const id = @get_local_task_id(8);
+        task main() void {{ before[0] += 1; count += {}; }}
+        comptime {{ @bind_local_task(main, id); @activate(id); }}
+    """
+    (tmp_path / "a.csl").write_text(kernel.format(2, 5))
+    (tmp_path / "b.csl").write_text(kernel.format(40, 7))
+    design = tmp_path / "two.mesh.toml"
+    regions = (f'[regions.{name}]\nkernel = "{name}.csl"\nat = [{x}, 0]\n' for x, name in enumerate("ab"))
+    design.write_text("format = 1\n" + "".join(regions))
+    async with opened(design) as user:
+        await user.attached()
+        await user.run_to_end()
+        await user.type("Vcount\nlVcount\n")
+        await user.until(lambda: watched(user) == ["5", "7"])
+        assert len({each.address for each in user.ide.update.watches}) == 2
+        await user.press("7")
+        user.ide.focused.point_at((("Watches", 1), ("(1,0) count", 1)))
+        await user.press("S")
+        await user.until(lambda: user.ide.update.trail)
+        assert shown_line(user).endswith("count += 7; }")

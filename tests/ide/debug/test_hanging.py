@@ -69,3 +69,18 @@ async def test_a_hang_under_a_script_is_listed_once_and_ends_at_the_host_line(tm
         assert "// mistake" in shown_line(user)
         await user.press("H")
         assert "runtime.memcpy_d2h(" in shown_line(user)
+
+
+@story
+async def test_a_hang_s_arrows_come_back_once_the_critical_path_s_are_gone(tmp_path):
+    async with opened(copy_sample("deadlock", tmp_path / "ring")) as user:
+        fabric = user.ide.bench.fabric
+        await user.attached()
+        await user.run_to_end()
+        await user.sees("H follows the explanation")
+        waits, badges = fabric.scene.arrows, fabric.scene.badges
+        await user.press("9")
+        await user.until(lambda: fabric.scene.badges != badges)
+        await user.press("4")
+        await user.until(lambda: not user.ide.update.profile)
+        assert (fabric.scene.arrows, fabric.scene.badges) == (waits, badges)

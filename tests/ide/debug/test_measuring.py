@@ -1,8 +1,9 @@
 import re
 
 from meshwright.ide.features.debug.measuring import Profiling
+from meshwright.samples import copy_sample
 from support.debugging import METER, TALLY, moves, shown_line
-from support.ide import opened
+from support.ide import SMALL, opened
 from support.stories import story
 
 
@@ -83,3 +84,17 @@ async def test_every_heat_map_has_a_legend_and_an_element_can_be_one(meter):
         await user.sees("█ 130 ")
         x, y = user.spot(*TALLY)
         assert "130" in user.screen.splitlines()[y][x - 7 : x + 4]
+
+
+@story
+async def test_the_legend_of_a_heat_map_is_below_every_pe(tmp_path):
+    async with opened(copy_sample("deadlock", tmp_path / "ring"), size=SMALL) as user:
+        fabric = user.ide.bench.fabric
+        await user.attached()
+        rows = fabric.camera.rows
+        await user.type("wmemory\n")
+        await user.sees(" bytes ")
+        legend = next(row for row, line in enumerate(user.screen.splitlines()) if " memory  " in line)
+        assert fabric.shows_all and legend == fabric.content_region.y + 1 + fabric.camera.rows
+        await user.type("wnone\n")
+        assert fabric.camera.rows == rows
