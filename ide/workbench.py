@@ -146,7 +146,10 @@ class Workbench(Screen[None]):
 
     def toggle_alone(self) -> None:
         """Gives the whole screen to the pane that has the focus, or takes it back."""
-        self._alone = None if self._alone else self._part(self.focused or self.fabric)
+        self.show_alone(None if self._alone else self.focused or self.fabric)
+
+    def show_alone(self, widget: Widget | None) -> None:
+        self._alone = None if widget is None else self._part(widget)
         self._arrange()
 
     def _part(self, widget: Widget) -> Widget:

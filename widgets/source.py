@@ -37,7 +37,7 @@ _TOKEN_INKS = {
 }
 _SHARE_WIDTH = len("100% ")
 _LARGE_SHARE = 0.1
-_LANGUAGES = {".py": "python", ".toml": "toml", ".sh": "bash"}
+_LANGUAGES = {".py": "python", ".toml": "toml", ".sh": "bash", ".bash": "bash"}
 _PYGMENTS_KINDS = {
     Token.Keyword.Constant: TokenKind.CONSTANT,
     Token.Keyword: TokenKind.KEYWORD,

@@ -14,7 +14,7 @@ from meshwright.engine.compile.compiler import compile_design
 from meshwright.engine.csl.sources import Files
 from meshwright.engine.design.file import parse_design
 from meshwright.engine.design.kernel_files import kernel_files
-from meshwright.engine.design.lock import load_lock
+from meshwright.engine.design.lock import load_lock, parse_lock
 from meshwright.engine.design.model import SUFFIX
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError
 from meshwright.engine.hosts.sdk.cslc import compile_flags, parse_flags, with_environment
@@ -38,6 +38,8 @@ class User(NamedTuple):
     overrides: tuple[tuple[str, str], ...] = ()
     target: str | None = None
     """Like `overrides`, from the command line that a design was opened with."""
+    lock: str | None = None
+    """The text of a design's lock, from an editor that keeps it. None stands for the file's."""
 
     @property
     def is_bare(self) -> bool:
@@ -48,7 +50,8 @@ class User(NamedTuple):
             if is_design(self.file):
                 design = parse_design(files.read(self.file), Path(self.file))
                 design = design.with_overrides(self.target, dict(self.overrides))
-                return compile_design(design, load_lock(self.file), files).diagnostics
+                lock = load_lock(self.file) if self.lock is None else parse_lock(self.lock)
+                return compile_design(design, lock, files).diagnostics
             return compile_flags(self._flags(), Path(self.folder), files, progress=False).diagnostics
         except DiagnosticError as problem:
             return problem.diagnostics

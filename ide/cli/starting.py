@@ -17,7 +17,7 @@ from meshwright.samples import copy_sample, list_samples
 
 def open_file(
     file: Annotated[
-        Path | None, options.file_argument("A design, a host script, a commands script or a cslc output folder.")
+        Path | None, options.file_argument("A design, a script, a CSL file or a cslc output folder.")
     ] = None,
     arguments: options.Arguments = None,
     target: options.Target = None,
@@ -31,8 +31,8 @@ def open_file(
     """
     if file:
         file, kind = locate(file)
-        if kind is FileKind.KERNEL:
-            raise unusable("a CSL file does not open alone; open the design or the script that uses it")
+        if kind is FileKind.KERNEL and arguments:
+            raise unusable("a CSL file opens with no flags of cslc; open the commands script that gives them")
         check_options(kind, arguments, target, settings)
     elif target is not None or settings:
         raise unusable("--target and --set apply to a design, and no file is named")

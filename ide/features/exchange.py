@@ -21,7 +21,7 @@ from meshwright.ide.background import Background
 from meshwright.ide.dialogs import Answer, Page, choose_file
 from meshwright.ide.feature import Feature, Refusal
 from meshwright.ide.forms import Field, FieldError, Form, Values
-from meshwright.ide.project import Project
+from meshwright.ide.project import SCRIPT_SUFFIXES, Project
 from meshwright.ide.services.files import new_design_path
 from meshwright.widgets import inks
 from meshwright.widgets.picture import render_svg
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 _OUTPUT_SHOWN = 20_000
 _PREVIEWED = {"layout.csl": "zig", "commands.sh": "bash", "run_ttnn.py": "python", "run.py": "python"}
-_SCRIPTS = (".py", ".sh", ".mlir")
+_SCRIPTS = (*SCRIPT_SUFFIXES, ".mlir")
 
 
 def _path(folder: Path, field: str, values: Values) -> Path:

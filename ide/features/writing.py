@@ -105,7 +105,9 @@ class Writing(Feature):
 
     @action("find-references", "List the uses of the name", "ctrl+\\", "shift+f12", scope=Scope.SOURCE)
     def find_references(self) -> None:
-        self._choose("Uses", self.ide.language.workspace.references(self._cursor()), always=True)
+        at = self._cursor()
+        self.ide.language.settle()  # only a check finds the uses in other files
+        self._choose("Uses", self.ide.language.workspace.references(at), always=True)
 
     def _choose(self, title: str, places: Sequence[Span], always: bool = False) -> None:
         language = self.ide.language

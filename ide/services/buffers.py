@@ -98,10 +98,10 @@ class Buffers(Service):
                 self.get(path)
 
     def _find_sources(self) -> set[Path]:
-        ide, files = self.ide, set[str]()
-        spans = [each.span for each in ide.problems.found if each.is_error]
-        if ide.image:
-            files = ide.image.source_files()
+        ide = self.ide
+        files = ide.image.source_files() if ide.image else set()
+        # The language service also checks files that the layout does not use.
+        spans = [each.span for each in ide.problems.apart_from("typing") if each.is_error]
         paths = {Path(file) for file in files | {span.file for span in spans if span}}
         if ide.project and ide.project.document:
             design = ide.project.document.design

@@ -92,7 +92,7 @@ class Compiler(Service):
 
     def _adopt(self, source: _Source, image: Image) -> list[Move]:
         project = self.ide.project
-        if project is None or project.target or project.overrides:  # the lock is the file's, not this variant's
+        if project is None or project.is_variant:  # the lock is the file's, not this variant's
             return []
         return source.document.adopt(image, source.revision)
 

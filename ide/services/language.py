@@ -21,34 +21,46 @@ class Language(Service):
 
     def set_up(self) -> None:
         self.workspace = Workspace(lambda: self.ide.soon(self._report))
+        self._users: list[User] = []
         self._given: dict[str, str] = {}
+        """The texts that the workspace has, by their real names."""
         self._spellings: dict[str, str] = {}
         """How the IDE names each file, by its real name."""
 
     def closed(self) -> None:
         self.workspace.stop()
+        self._given = {}
 
     def opened(self) -> None:
         self.set_up()
-        project, file = self.project, real(self.project.path)
-        if project.is_design:
-            self.workspace.prefer([User(file, overrides=tuple(project.overrides.items()), target=project.target)])
-        else:
-            self.workspace.prefer(
-                list(users_in(f"{file}/out.json" if project.path.is_dir() else file, self.workspace.texts))
-            )
+        self.layout_changed()
         self._report()
 
-    @property
-    def _is_served(self) -> bool:
-        file = self.ide.bench.source.file
-        return is_csl(file) or (
-            self.ide.project is not None and self.project.is_design and file == str(self.project.path)
-        )
+    def layout_changed(self) -> None:
+        """An edit may have changed the lock, dropped `--target` and `--set`, or given the design another name."""
+        if self.ide.project and (users := self._find_users()) != self._users:
+            self._users = users
+            self.workspace.prefer(users)
+            self.workspace.saved()
+            self._check()
+
+    def _find_users(self) -> list[User]:
+        """What the project's CSL files take their params from."""
+        project, file = self.project, real(self.project.path)
+        if project.is_design:
+            lock = project.document.lock.text() if project.document else None
+            return [User(file, overrides=tuple(project.overrides.items()), target=project.target, lock=lock)]
+        if project.is_csl:  # it is checked as whatever is nearby uses it
+            return []
+        return list(users_in(f"{file}/out.json" if project.path.is_dir() else file, self.workspace.texts))
+
+    def _serves(self, file: str) -> bool:
+        project = self.ide.project
+        return is_csl(file) or (project is not None and project.is_design and file == str(project.path))
 
     def cursor(self) -> Span | None:
         """As the service knows it. None in a file that it does not serve."""
-        if not self._is_served:
+        if not self._serves(self.ide.bench.source.file):
             return None
         self.catch_up()
         view = self.ide.bench.source
@@ -60,14 +72,11 @@ class Language(Service):
     def catch_up(self) -> None:
         ide, view = self.ide, self.ide.bench.source
         ide.source.keep_typing()
-        texts = {
-            str(work.path): work.text
-            for work in ide.unsaved()
-            if is_csl(str(work.path)) or work.path == self.project.path
-        }
-        if self._is_served and (ide.bench.focused is view or view.file in texts or real(view.file) in self._given):
-            texts = {file: text for file, text in texts.items() if file != view.file} | {view.file: view.text}
-        texts = {file: text for file, text in texts.items() if is_csl(file) or self.project.is_design}
+        texts = {str(work.path): work.text for work in ide.unsaved() if self._serves(str(work.path))}
+        is_in_use = ide.bench.focused is view or view.file in texts or real(view.file) in self._given
+        if is_in_use and self._serves(view.file):
+            texts.pop(view.file, None)  # it goes last, since the workspace checks the last one first
+            texts[view.file] = view.text
         self._spellings |= {real(file): file for file in (*map(str, ide.files.buffers.sources), *texts)}
         given = {real(file): text for file, text in texts.items()}
         if given != self._given:
@@ -91,11 +100,10 @@ class Language(Service):
         ide = self.ide
         changed = [str(work.path) for work in ide.unsaved() if is_csl(str(work.path))]
         found = self.workspace.diagnostics if any(map(is_csl, self._given)) else []
-        shown = real(ide.bench.source.file)
-        is_compiled = changed or not found or shown in map(real, ide.files.buffers.imported)
-        kept = [each for each in found if changed or each.code == UNUSED_FAULT or not is_compiled]
+        if found and not changed and real(ide.bench.source.file) in map(real, ide.files.buffers.imported):
+            found = [each for each in found if each.code == UNUSED_FAULT]
         ide.problems.set_aside(changed)
-        ide.problems.report("typing", map(self._as_spelled, kept))
+        ide.problems.report("typing", map(self._as_spelled, found))
 
     def _as_spelled(self, found: Diagnostic) -> Diagnostic:
         return replace(found, span=self.spelled(found.span)) if found.span else found

@@ -19,6 +19,9 @@ class Problems(Service):
             self._by_source[source] = given
             self._show()
 
+    def apart_from(self, source: str) -> list[Diagnostic]:
+        return [each for name, some in self._by_source.items() if name != source for each in some]
+
     def set_aside(self, files: Iterable[str]) -> None:
         """The layout's problems in these files are of their saved text, and they have been typed into since."""
         if (given := set(files)) != self._changed:
@@ -26,12 +29,10 @@ class Problems(Service):
             self._show()
 
     def _show(self) -> None:
-        layout = [
-            each for each in self._by_source.get("layout", ()) if not each.span or each.span.file not in self._changed
-        ]
-        self.found = found = list(
-            dict.fromkeys(each for some in (self._by_source | {"layout": layout}).values() for each in some)
-        )
+        layout = self._by_source.get("layout", ())
+        current = [each for each in layout if not each.span or each.span.file not in self._changed]
+        by_source = self._by_source | {"layout": current}
+        self.found = found = list(dict.fromkeys(each for some in by_source.values() for each in some))
         self.ide.bench.problems.show(found)
         self.ide.bench.fabric.amend(errors=marked(found, Severity.ERROR), warnings=marked(found, Severity.WARNING))
         self.ide.tell(lambda each: each.problems_changed())

@@ -17,6 +17,7 @@ from meshwright.engine.runs.tether import cause_of_death
 from meshwright.engine.runs.views import Look
 from meshwright.ide import jobs
 from meshwright.ide.feature import Refusal, Service
+from meshwright.ide.project import SHELL_SUFFIXES
 from meshwright.ide.recovery import names_of
 from meshwright.widgets import inks
 from meshwright.widgets.fabric import Fabric
@@ -29,7 +30,8 @@ class Runner(Service):
     status: int | None = None
     """The exit status, once the script or the steps have ended."""
     speed: int | None = None
-    playing = hex = False
+    playing = False
+    hex = False
     heat_maps: tuple[str, ...] = ()
     """Those that the present run offers."""
     breakpoints: tuple[Breakpoint, ...] = ()
@@ -44,6 +46,9 @@ class Runner(Service):
 
     def send(self, order: Order) -> None:
         """Starts the run if it has not been started."""
+        if self.project.is_csl:
+            key = self.ide.table.key_of("open")
+            raise Refusal(f"A CSL file cannot run by itself. {key} opens the design or the script that uses it.")
         if self.project.document:
             self.require_design()
         if self.child is None:
@@ -106,6 +111,7 @@ class Runner(Service):
             self._start()
 
     def layout_changed(self) -> None:
+        """A design that has just been opened does not wait for a pause in the edits."""
         if self.ide.project and self.ide.project.document and not self.ide.project.document.revision:
             self._start()
 
@@ -130,7 +136,7 @@ class Runner(Service):
 
     def _start(self) -> None:
         project, design, image = self.ide.project, self.ide.compiler.design, self.ide.image
-        if project is None or self.child:
+        if project is None or project.is_csl or self.child:
             return
         self._token = token = object()
         listen = partial(self._hear, token)
@@ -202,7 +208,7 @@ class Runner(Service):
 
     def _report_death(self, status: int) -> None:
         """A process that is killed has no last words, where a design's run always ends with a verdict."""
-        if self.project.path.suffix.lower() == ".sh" and status - 128 in signal.valid_signals():
+        if self.project.path.suffix.lower() in SHELL_SUFFIXES and status - 128 in signal.valid_signals():
             status = 128 - status  # as a shell reports a signal
         if status < 0 or (self.project.is_design and not self.ide.bench.output.text):
             self.status = self.status or 1

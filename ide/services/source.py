@@ -159,6 +159,12 @@ class Source(Service):
         elif isinstance(message, DescendantFocus) and message.widget is self.view and not self.view.file:
             self._show(self.place_of_pe())
 
+    def opened(self) -> None:
+        """With no layout to draw, a CSL file has the screen to itself."""
+        if self.project.is_csl:
+            self.open(Span(str(self.project.path)))
+        self.ide.bench.show_alone(self.view if self.project.is_csl else None)
+
     def clear(self) -> None:
         self.view.show("", "", editable=False)
         self._followed = self._pinned = None

@@ -99,14 +99,15 @@ class Status(Service):
         return phrase
 
     def _state(self) -> Phrase:
-        ide, running = self.ide, self.ide.runner
-        update, cycle = ide.update, (f"  cycle {ide.update.cycle if ide.update else 0}", inks.TEXT)
-        if ide.project is None:
-            return []
+        ide, running, update = self.ide, self.ide.runner, self.ide.update
+        cycle = f"  cycle {update.cycle if update else 0}", inks.TEXT
+        errors = sum(each.is_error for each in ide.problems.found)
+        if ide.project is None or ide.project.is_csl:
+            return [(plural(errors, "error"), inks.ERROR)] if errors else []
         if ide.compiler.busy:
             return [("compiling…", inks.MUTED), cycle]
-        if update is None and has_errors(ide.problems.found):
-            return [(plural(sum(each.is_error for each in ide.problems.found), "error"), inks.ERROR), cycle]
+        if update is None and errors:
+            return [(plural(errors, "error"), inks.ERROR), cycle]
         state = update.state if update else State.PAUSED
         if running.status is not None and (update is None or update.cycle == update.furthest):
             state = State.FAILED if running.status or state is State.FAILED else State.FINISHED
@@ -132,6 +133,8 @@ class Status(Service):
         project, key = self.ide.project, self.ide.table.key_of
         if project is None:
             return f"{key('welcome')}  samples and recent files\n{key('open')}  open a file"
+        if project.is_csl:
+            return f"A CSL file has no layout by itself.\n\n{key('open')}  opens the design or the script that uses it"
         if project.document and project.document.design.model_fields_set <= {"format", "target", "sdk"}:
             hints = f"{key('new')}  puts a block or a kernel at the cursor\n{key('help')}  lists the keys"
             return f"This design is empty.\n\n{hints}"
@@ -168,7 +171,7 @@ class Status(Service):
             return [Chip("", ide.mode.prompt, ink=inks.TEXT), *keys]
         if isinstance(ide.bench.focused, TextArea) and not ide.bench.focused.read_only:
             return self._fitted(_TYPING, typing=True)
-        if ide.project is None:
+        if ide.project is None or ide.project.is_csl:
             return self._fitted(_STARTING)
         labels = {**_RUNNING, "run": "pause" if ide.runner.playing else "run"}
         labels |= _FOR_DESIGNS if ide.project.document else _FOR_SCRIPTS

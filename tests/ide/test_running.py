@@ -156,3 +156,10 @@ async def test_a_run_whose_process_is_killed_says_so(hello, script, kind):
         assert "process was killed" in user.output
         await user.type(".")
         assert "start again" in user.ide.status.said
+
+
+@story
+async def test_a_commands_script_may_end_in_bash(folder):
+    (folder / "go.bash").write_text("echo hello\n")
+    async with opened(folder / "go.bash") as user:
+        await user.sees("[go.bash ended with status 0]")

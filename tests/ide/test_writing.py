@@ -153,7 +153,7 @@ async def test_a_param_is_renamed_in_the_design_too_and_nothing_is_saved(design)
     async with opened(design, size=SMALL) as user:
         await open_file(user, "fill.csl")
         await find(user, "first")
-        await user.until(lambda: user.ide.language.workspace.wait(0))
+        await user.until(lambda: user.ide.language.cursor() and user.ide.language.workspace.wait(0))
         await user.press("shift+f12")
         await user.sees("pair.mesh.toml:14")
         await user.press("escape", "f2")
@@ -216,3 +216,36 @@ async def test_the_gutter_has_the_profiles_shares_beside_the_breakpoints(folder)
         await user.sees(f"% 3{SET}   @fmuls")
         await user.press("enter")
         await user.until(lambda: "%" not in user.screen)
+
+
+@story
+async def test_a_kernel_opens_alone_and_is_checked_and_saved_but_not_run(folder):
+    write(folder, {"lone.csl": FILL.replace("cells[0]", "cels[0]")})
+    async with opened(folder / "lone.csl", size=SMALL) as user:
+        await user.sees("1 error")
+        assert user.ide.focused is user.ide.bench.source and not user.ide.bench.fabric.display
+        user.ide.tell(lambda each: each.tick())
+        assert codes(user) == ["undeclared-name", "no-params"]
+        await find(user, "cels")
+        await user.press("f6", "ctrl+s")
+        await user.until(lambda: codes(user) == ["no-params"])
+        await user.press("escape", "space")
+        await user.sees("A CSL file cannot run by itself.")
+        assert user.ide.runner.child is None
+    assert (folder / "lone.csl").read_text() == FILL
+
+
+@story
+async def test_a_name_is_explained_by_the_places_of_a_lock_that_is_not_saved(folder):
+    two_pes = ONE_PE.replace("params.count = 4", 'size = [2, 1]\nparams.count = "4 + pe_x"')
+    write(folder, {"one.mesh.toml": two_pes, "double.csl": WRITTEN, "lib/vectors.csl": VECTORS})
+    async with opened(folder / "one.mesh.toml", size=SMALL) as user:
+        await user.type("mllljj\n")
+        await user.type("~")
+        x, y = user.ide.image.regions[0].rect[:2]
+        assert user.design.regions["one"].at is None and x >= 3
+        await open_file(user, "double.csl")
+        await find(user, "count")
+        await user.until(lambda: user.ide.language.cursor() and user.ide.language.workspace.wait(0))
+        await user.press("ctrl+l")
+        await user.sees(f"= 4, on PE ({x},{y})")
