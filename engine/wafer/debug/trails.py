@@ -165,13 +165,21 @@ class Trails:
         verb = "sends" if last.target == F.AT_FABRIC else "gives"
         what = f"{self._name(stored.read)} =" if stored else verb
         bits = last.value if self._op(last) is not Op.COPY else read.bits
-        others = next((each.others for each in reversed(links) if each.others), ())
-        operands = islice({leaf[1:]: leaf for each in others for leaf in self._leaves(each)}.values(), _MOST_OPERANDS)
-        text = f"{what} {self._text(stored.read if stored else read, bits)}  PE {first.at.pe}, cycle {first.at.cycle:,}"
+        operands, turns = self._operands_of(links)
+        when = f"cycle {first.at.cycle:,}" if turns < 2 else f"{turns:,} turns from cycle {first.at.cycle:,}"
+        text = f"{what} {self._text(stored.read if stored else read, bits)}  PE {first.at.pe}, {when}"
         origin, subject = Origin(first.at.pe, first.at.cycle), self._subject(links[-1].read)
         return Entry(
             span.brief, text, children=tuple(map(self._operand, operands)), span=span, origin=origin, subject=subject
         )
+
+    def _operands_of(self, links: list[_Link]) -> tuple[list[_Read], int]:
+        """Those of a line's first turn and, in a loop, of its last; and how many turns it took."""
+        joined = [(each.write.pc, each.others) for each in reversed(links) if each.others and each.write]
+        turns = [others for pc, others in joined if pc == joined[0][0]]
+        others = (*turns[0], *turns[-1]) if turns else ()
+        leaves = {leaf[1:]: leaf for each in others for leaf in self._leaves(each)}
+        return list(leaves.values())[:_MOST_OPERANDS], len(turns)
 
     def _beginning(self, link: _Link) -> Entry:
         read, write, _ = link
