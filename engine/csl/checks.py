@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from meshwright.engine.csl.builtins.operand_forms import PACKS
 from meshwright.engine.csl.context import Context
+from meshwright.engine.csl.library import is_library
 from meshwright.engine.csl.problems import CslError
 from meshwright.engine.csl.tile import Binding
 from meshwright.engine.diagnostics import Note, Span
@@ -55,7 +56,9 @@ def _check_queues(cx: Context) -> None:
         if (first := owners.setdefault(queue.color, queue.id)) != queue.id:
             message = f"color {queue.color} is bound to both input queue {first} and input queue {queue.id}"
             cx.warn("queue-conflict", message, queue.span, Note("first here", tile.input_queues[first].span))
-    for use in () if cx.spec.queues_own_colors else tile.fabric_uses:
+    if cx.spec.queues_own_colors:
+        return
+    for use in tile.fabric_uses:
         if not use.sends and use.color is not None and use.queue is not None and use.queue not in tile.input_queues:
             message = f"input queue {use.queue} gets no color there unless @initialize_queue binds it to {use.color}"
             cx.differs("queue-not-initialized", message, use.span)
@@ -88,7 +91,7 @@ def _check_memcpy(cx: Context) -> None:
     tile, note = cx.tile, Note("imported here", cx.tile.memcpy)
 
     def shared(what: str, span: Span | None) -> None:
-        if span and not cx.sources.is_library(span.file):
+        if span and not is_library(span.file):
             cx.warn("memcpy-reserved", f"memcpy uses {what} on the machine", span, note)
 
     def taken(what: str, span: Span | None) -> None:

@@ -194,9 +194,9 @@ def part_type(type: t.Type | None, key: object) -> t.Type | None:
     """Of an array's element or a struct's field, if the type has such a part."""
     if isinstance(type, t.ArrayType):
         return type.element
-    return (
-        type.types[type.positions[str(key)]] if isinstance(type, t.RecordType) and str(key) in type.positions else None
-    )
+    if isinstance(type, t.RecordType) and str(key) in type.positions:
+        return type.types[type.positions[str(key)]]
+    return None
 
 
 def peer_type(left: t.Type, right: t.Type) -> t.Type | None:
@@ -213,7 +213,7 @@ def peer_type(left: t.Type, right: t.Type) -> t.Type | None:
         elif one is t.COMPTIME_FLOAT and isinstance(other, t.FloatType):
             return other
     if isinstance(left, t.PointerType) and isinstance(right, t.PointerType):
-        element = left.target.element if isinstance(left.target, t.ArrayType) else left.target
+        element = t.element_of(left.target)
         many = t.pointer_to(element, left.const or right.const, True)
         return many if _points_alike(left, many) and _points_alike(right, many) else None
     return None
@@ -234,7 +234,7 @@ def kind_of(type: t.Type) -> Kind:
 
 
 def require_runtime_type(cx: Context, type: t.Type, what: str) -> None:
-    element = type.element if isinstance(type, t.ArrayType) else type
+    element = t.element_of(type)
     if element is t.CB16:
         raise unsupported("the cb16 format, which is unpublished,")
     if element in (t.F16, t.BF16) and element is not cx.sources.half:

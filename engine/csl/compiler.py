@@ -18,11 +18,18 @@ from meshwright.engine.csl.checks import check_tile
 from meshwright.engine.csl.context import Context, Frame, Phase
 from meshwright.engine.csl.limits import deep_recursion
 from meshwright.engine.csl.linker import Linker
-from meshwright.engine.csl.modules import Module, evaluate_globals, global_named, open_module, try_unused_constants
+from meshwright.engine.csl.modules import (
+    Module,
+    empty_module,
+    evaluate_globals,
+    global_named,
+    open_module,
+    try_unused_constants,
+)
 from meshwright.engine.csl.problems import CslError, GaveUp
 from meshwright.engine.csl.showing import show
 from meshwright.engine.csl.sources import Files, Sources
-from meshwright.engine.csl.syntax import Node, SourceFile
+from meshwright.engine.csl.syntax import Node
 from meshwright.engine.csl.tile import Placement, Tile
 from meshwright.engine.csl.values import Value
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Span
@@ -153,7 +160,7 @@ def host_value(param: Param) -> Value:
 
 def run_compilation(cx: Context, file: str, work: Callable[[], object]) -> None:
     """Whatever stops `work` is left in `cx.diagnostics`."""
-    cx.frame = Frame(Module(SourceFile(file, {}, [], [], frozenset(), []), {}, library=False))
+    cx.frame = Frame(empty_module(file))
     with deep_recursion(), suppress(GaveUp):
         _reporting(cx, file, work)
 

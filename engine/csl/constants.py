@@ -9,8 +9,9 @@ from functools import lru_cache
 from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl.coercion import evaluate_as, known
 from meshwright.engine.csl.context import Context, Frame
+from meshwright.engine.csl.library import is_library
 from meshwright.engine.csl.limits import deep_recursion
-from meshwright.engine.csl.modules import Module
+from meshwright.engine.csl.modules import empty_module
 from meshwright.engine.csl.parser import parse
 from meshwright.engine.csl.problems import CslError, GaveUp
 from meshwright.engine.csl.sources import Sources
@@ -43,7 +44,7 @@ class Constants:
     def value(self, code: str, names: Mapping[str, Value], span: Span | None) -> Value:
         """Raises DiagnosticError, with `span` for whatever lies in the code itself."""
         cx = self._cx
-        module = Module(s.SourceFile(self._file, {}, [], [], frozenset(), []), {}, library=False)
+        module = empty_module(self._file)
         module.globals.update(names)
         cx.frame, cx.steps, breaches = Frame(module), 0, len(self._sources.breaches)
         try:
@@ -71,6 +72,6 @@ def _moved(breach: Breach, span: Span | None) -> Breach:
 
 def _placed(fault: Diagnostic, span: Span | None) -> Diagnostic:
     notes = tuple(Note(each.message, span) if _is_nowhere(each.span) else each for each in fault.notes)
-    if _is_nowhere(fault.span) or Sources.is_library(fault.span.file if fault.span else ""):
+    if _is_nowhere(fault.span) or (fault.span and is_library(fault.span.file)):
         return replace(fault, span=span, notes=())
     return replace(fault, notes=notes)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.emitter import Emitter, Label
+from meshwright.engine.csl.library import is_library
 from meshwright.engine.csl.limits import ELEMENTS_PER_STEP, MAX_ERRORS, MAX_STEPS
 from meshwright.engine.csl.observer import OBSERVER
 from meshwright.engine.csl.problems import AlreadyReported, CslError, GaveUp, type_error
@@ -206,7 +207,7 @@ class Context:
     def breach(self, rule: str, message: str, span: Span | None = None, *notes: Note) -> None:
         """Records that a release's rule is met here, and goes on. Our own libraries are not held to the rules."""
         span = span or self.span
-        if not (span and self.sources.is_library(span.file)):
+        if not (span and is_library(span.file)):
             self.sources.breaches.setdefault((rule, message, span), Breach(rule, message, span, notes))
 
     def too_new(self, feature: str, span: Span | None = None) -> None:
@@ -228,9 +229,9 @@ class Context:
     def _users_place(self, span: Span | None, notes: list[Note]) -> tuple[Span | None, list[Note]]:
         """A fault inside one of our libraries is the caller's to mend."""
         notes = list(dict.fromkeys(notes))
-        if span and self.sources.is_library(span.file):
+        if span and is_library(span.file):
             for position, note in enumerate(notes):
-                if note.span and not self.sources.is_library(note.span.file):
+                if note.span and not is_library(note.span.file):
                     inside = Note("found inside the library, here", span)
                     return note.span, [inside, *notes[position + 1 :][:_LONGEST_CHAIN]]
         return span, notes[:_LONGEST_CHAIN]

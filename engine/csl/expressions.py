@@ -148,8 +148,9 @@ def _index(cx: Context, node: s.Index, access: Access) -> Place:
         raise type_error(f"{type} has {plural(len(shape), 'dimension')}, not {len(node.indexes)}")
     indexes = [_integer(cx, each) for each in node.indexes]
     if isinstance(type, t.PointerType):
-        _check_not_configuration(cx, load(cx, owner), node.span)
-        return _pointed_element(cx, load(cx, owner), type.target, indexes[0], access)
+        first = load(cx, owner)
+        _check_not_configuration(cx, first, node.span)
+        return _pointed_element(cx, first, type.target, indexes[0], access)
     for each, index, length in zip(node.indexes, indexes, shape, strict=True):
         one_past = access is Access.ADDRESS and isinstance(type, t.ArrayType) and isinstance(owner, Slot | Memory)
         if isinstance(index, Value) and not 0 <= index.data < length + one_past:

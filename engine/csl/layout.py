@@ -116,14 +116,14 @@ class _Builder:
         ]
         verdict = judge(breaches, options.sdk, strict=options.warnings_as_errors)
         return WaferImage(
-            target=self.options.target,
+            target=options.target,
             routes=plan.routes,
             programs=tuple(self.programs),
             program_at=program_at,
             regions=tuple(self._regions(rect)),
             colors=self.colors,
-            memcpy=rect if self.options.memcpy and rect.area else None,
-            channels=self.options.channels,
+            memcpy=rect if options.memcpy and rect.area else None,
+            channels=options.channels,
             diagnostics=tuple(fold([*self.diagnostics, *verdict.diagnostics])),
             sdk=options.sdk,
             taken_by=verdict.taken_by,
@@ -181,8 +181,10 @@ class _Builder:
                 done += len(members)
                 if done < len(codes):
                     working()
-                if not program and ((failures := failures + 1) >= MAX_ERRORS or cx.steps > MAX_STEPS):
-                    return
+                if not program:
+                    failures += 1
+                    if failures >= MAX_ERRORS or cx.steps > MAX_STEPS:
+                        return
 
     def _families(self) -> list[list[int]]:
         """The numbers of the codes that may share programs. An editor shows each PE's values, so there none do."""
@@ -261,9 +263,8 @@ class _Builder:
             plane = table.plane(color)
             if (taken := plane[cells] >= 0).any():
                 streams = Direction.HOST in route.rx | route.tx
-                message = (
-                    f"color {color} is {'routed by memcpy, which streams on it' if streams else 'configured twice'}"
-                )
+                reason = "routed by memcpy, which streams on it" if streams else "configured twice"
+                message = f"color {color} is {reason}"
                 other = table.routes[plane[cells][taken][0]].span
                 first, second = (other, route.span) if streams else (route.span, other)
                 clashing = cells[0][taken], cells[1][taken]
@@ -280,8 +281,10 @@ class _Builder:
 
     def _check_routes(self) -> None:
         table, spec = self.plan.routes, self.cx.spec
-        for color in MEMCPY_COLORS if self.options.memcpy else ():
-            if color in table.planes and len((cells := _where(table.planes[color] >= 0))[0]):
+        reserved = [color for color in MEMCPY_COLORS if self.options.memcpy and color in table.planes]
+        for color in reserved:
+            cells = _where(table.planes[color] >= 0)
+            if len(cells[0]):
                 span = table.routes[table.planes[color][cells][0]].span
                 self._error("memcpy-reserved", f"color {color} is reserved for memcpy", span, cells)
         if spans := [route.span for route in table.routes if route.filter.kind]:
@@ -327,7 +330,10 @@ def _groups(indexes: NDArray[np.int32], count: int) -> Iterator[Cells]:
 
 
 def rectangles(grid: NDArray[np.int64]) -> list[tuple[int, Rect]]:
-    """Each run of equal numbers in a row, merged with the same run in the rows below it."""
+    """Each run of equal numbers in a row, merged with the same run in the rows below it.
+
+    Past twice `_MOST_REGIONS` it stops, and the rest of the grid is left out.
+    """
     found: list[tuple[int, Rect]] = []
     above: dict[tuple[int, int, int], int] = {}
     for y, row in enumerate(grid):

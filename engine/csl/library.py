@@ -15,6 +15,11 @@ def is_library(path: str) -> bool:
     return path.startswith(_LIBRARY_PREFIX)
 
 
+def library_file(name: str) -> str | None:
+    """`math.csl` for `<math>`. None for a name that is not in angle brackets."""
+    return f"{name[1:-1].removesuffix('.csl')}.csl" if name.startswith("<") and name.endswith(">") else None
+
+
 @cache
 def library_name(path: str | Path) -> str:
     return Path(path).relative_to(LIBRARY).with_suffix("").as_posix()

@@ -11,6 +11,7 @@ from meshwright.engine.csl import types as t
 from meshwright.engine.csl.coercion import coerce_param, evaluate_as, known, require_runtime_type
 from meshwright.engine.csl.context import Context, Frame, Phase
 from meshwright.engine.csl.exportable import check_declaration
+from meshwright.engine.csl.library import is_library
 from meshwright.engine.csl.limits import INSTANCE_STEPS, MAX_IMPORT_DEPTH
 from meshwright.engine.csl.problems import AlreadyReported, CslError, GaveUp, type_error, unsupported
 from meshwright.engine.csl.tile import Tile
@@ -44,6 +45,11 @@ class Module:
         self.evaluating: set[str] = set()
 
 
+def empty_module(path: str) -> Module:
+    """For code that stands in no file, or before its file has been read."""
+    return Module(s.SourceFile(path, {}, [], [], frozenset(), []), {}, library=False)
+
+
 class Function:
     def __init__(self, declaration: s.FunctionDeclaration, module: Module) -> None:
         self.declaration, self.module = declaration, module
@@ -57,7 +63,7 @@ class MissingParam(CslError):
 
 def open_module(cx: Context, path: str, arguments: Mapping[str, Value], importer: Module | None = None) -> Module:
     source = cx.sources.load(path)
-    module = Module(source, arguments, cx.sources.is_library(path))
+    module = Module(source, arguments, is_library(path))
     if importer is None:
         cx.frame = Frame(module)
     else:
@@ -122,11 +128,12 @@ def try_unused_constants(cx: Context, module: Module) -> None:
     for name, declaration in module.source.declarations.items():
         if getattr(declaration, "keyword", "") == "const" and name not in module.globals:
             before = len(trial.diagnostics)
-            gave_up = True
-            with suppress(GaveUp, RecursionError):
+            gave_up = False
+            try:
                 with suppress(CslError):
                     global_named(trial, module, name)
-                gave_up = False
+            except (GaveUp, RecursionError):
+                gave_up = True
             for fault in (each for each in trial.diagnostics[before:] if each.is_error):
                 if name not in module.source.names:
                     cx.warn("unused-fault", f"{fault.message} (an error, once {name!r} is used)", fault.span)

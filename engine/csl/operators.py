@@ -14,6 +14,7 @@ from meshwright.engine.image.bytecode import Kind, Op
 
 _BYTES_COMPARED_IN_A_STEP = 1024
 _EQUATABLE = t.IdType | t.EnumType | t.PointerType | t.PackedType
+_IDENTITIES = {"+": 0, "-": 0, "|": 0, "^": 0, "*": 1, "/": 1}
 _OPS = {
     "+": Op.ADD,
     "-": Op.SUBTRACT,
@@ -88,11 +89,11 @@ def _adopted(operand: Operand, type: t.Type) -> t.Type | None:
 
 def _simplified(cx: Context, symbol: str, left: Operand, right: Operand) -> Operand | None:
     """What any compiler does with a constant operand, which matters to cycle counts."""
-    if symbol in "+*" and isinstance(left, Value):
+    if symbol in ("+", "*") and isinstance(left, Value):
         left, right = right, left
     if not isinstance(right, Value) or not isinstance(right.data, int) or not isinstance(left, Runtime):
         return None
-    if right.data == (0 if symbol in "+-|^" else 1 if symbol in "*/" else None):
+    if right.data == _IDENTITIES.get(symbol):
         return left
     assert isinstance(left.type, t.IntType)
     if right.data > 0 and right.data & right.data - 1 == 0:

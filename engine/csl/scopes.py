@@ -5,7 +5,7 @@ from __future__ import annotations
 from meshwright.engine.csl.context import Context
 from meshwright.engine.csl.emitter import DraftLocal, Label
 from meshwright.engine.csl.problems import CslError
-from meshwright.engine.csl.storage import write
+from meshwright.engine.csl.storage import copy_in_frame
 from meshwright.engine.csl.values import Memory, Operand, Place, Runtime, Slot, Value, Variable
 from meshwright.engine.diagnostics import Span
 
@@ -51,6 +51,4 @@ def constant_place(cx: Context, name: str, span: Span, operand: Operand) -> Plac
         return Slot(operand.type, Variable(name, operand, False, span), (), False)
     if isinstance(operand, Memory):
         return operand._replace(mutable=False)
-    memory = cx.out.frame_memory(operand.type)
-    write(cx, memory, operand)
-    return memory._replace(mutable=False)
+    return copy_in_frame(cx, operand)

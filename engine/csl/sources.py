@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from meshwright.engine.csl import types as t
-from meshwright.engine.csl.library import LIBRARY, is_library, library_names
+from meshwright.engine.csl.library import LIBRARY, is_library, library_file, library_names
 from meshwright.engine.csl.limits import MAX_FILE_BYTES
 from meshwright.engine.csl.parser import parse
 from meshwright.engine.csl.problems import CslError
@@ -92,25 +92,21 @@ class Sources:
         self._parsed = {path: source for path, source in dict(earlier._parsed).items() if path in texts}
         return True
 
-    @staticmethod
-    def is_library(path: str) -> bool:
-        return is_library(path)
-
     def load(self, path: str) -> SourceFile:
         if path not in self._parsed:
-            is_ours = self.is_library(path)
+            is_ours = is_library(path)
             self._parsed[path] = _parse_library(path) if is_ours else self.files.parse(path, self.read(path))
         return self._parsed[path]
 
     def read(self, path: str) -> str:
         try:
-            return Files().read(path) if self.is_library(path) else self._texts.setdefault(path, self.files.read(path))
+            return Files().read(path) if is_library(path) else self._texts.setdefault(path, self.files.read(path))
         except (OSError, ValueError) as problem:
             reason = getattr(problem, "strerror", problem)
             raise CslError("missing-file", f"cannot read {path}: {reason}") from None
 
     def _look_for(self, path: Path) -> str | None:
-        if self.is_library(str(path)):
+        if is_library(str(path)):
             return Files().find(path)
         return self._looked_for.setdefault(path, self.files.find(path))
 
@@ -126,15 +122,14 @@ class Sources:
         return any(self._look_for(folder / name) for folder in (Path(importer).parent, *self.search_paths))
 
     def _search(self, name: str, importers: tuple[str, ...]) -> str:
-        is_library = name.startswith("<") and name.endswith(">")
-        if is_library:
-            folders, file = [LIBRARY], f"{name[1:-1].removesuffix('.csl')}.csl"
+        if library := library_file(name):
+            folders, file = [LIBRARY], library
         else:
             folders, file = [Path(importer).parent for importer in importers], name
         for folder in folders + self.search_paths:
             if found := self._look_for(folder / file):
                 return found
-        if is_library:
+        if library:
             hint = suggest(name, [f"<{each}>" for each in library_names()])
             raise CslError("missing-library", f"the library {name} is not supported, nor on an import path{hint}")
         hint = suggest(name, [path.name for path in folders[0].glob("*.csl")])

@@ -147,8 +147,10 @@ def _leave(cx: Context, node: s.Leave, wanted: t.Type | None) -> Operand:
         if keyword == node.keyword and node.label in (None, exit.label):
             break
     else:
-        where = f"labeled {node.label!r}" if node.label else "function" if node.keyword == "return" else "loop"
-        raise CslError("misplaced", f"this {node.keyword} is not inside {'anything' if node.label else 'a'} {where}")
+        where = "a function" if node.keyword == "return" else "a loop"
+        if node.label:
+            where = f"anything labeled {node.label!r}"
+        raise CslError("misplaced", f"this {node.keyword} is not inside {where}")
     if node.value and exit.keyword in ("break", "continue"):
         raise type_error("a loop has no value")
     if node.value is None:
@@ -243,7 +245,7 @@ def _cases(cx: Context, node: s.Switch, type: t.Type) -> dict[int | None, s.Case
             if number in chosen:
                 raise CslError("redeclared", "this case appears twice", (each or case.body).span)
             chosen[number] = case
-    count = len(type.members) if isinstance(type, t.EnumType) else 2 if type is t.BOOL else 1 << (t.bits_of(type) or 64)
+    count = len(type.members) if isinstance(type, t.EnumType) else 1 << (t.packed_bits_of(type) or 64)
     if None not in chosen and len(chosen) < max(count, 1):
         missing = [name for name, number in getattr(type, "members", {}).items() if number not in chosen]
         raise type_error(f"this switch needs an 'else'{f', or a case for {missing[0]!r}' if missing else ''}")

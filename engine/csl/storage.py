@@ -126,6 +126,10 @@ def in_memory(cx: Context, place: Place) -> Memory:
     operand = load(cx, place)
     if isinstance(operand, Value):
         return Memory(operand.type, 0, Address(constant_variable(cx, operand)), False)
+    return copy_in_frame(cx, operand)
+
+
+def copy_in_frame(cx: Context, operand: Operand) -> Memory:
     copy = cx.out.frame_memory(operand.type)
     write(cx, copy, operand)
     return copy._replace(mutable=False)
@@ -260,7 +264,5 @@ def pinned(cx: Context, operand: Operand) -> Operand:
     if isinstance(operand, Bundle):
         return Bundle(operand.type, tuple(pinned(cx, item) for item in operand.items))
     if isinstance(operand, Memory):
-        copy = cx.out.frame_memory(operand.type)
-        write(cx, copy, operand)
-        return copy._replace(mutable=False)
+        return copy_in_frame(cx, operand)
     return operand

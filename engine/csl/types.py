@@ -211,6 +211,13 @@ def integer_of(signed: bool, bits: int, /) -> IntType:
     return IntType(signed, bits)
 
 
+@cache
+def held_as(kind: int, /) -> IntType:
+    """The integer that a register has for a value of a Kind. A float is its bits, and a u64 the i64 of its bits."""
+    signed = kind in (Kind.I8, Kind.I16, Kind.I32, Kind.I64, Kind.U64)
+    return integer_of(signed, 8 * Kind(kind).size)
+
+
 def _int(signed: bool, bits: int) -> IntType:
     made = integer_of(signed, bits)
     NAMED[made.name] = made
@@ -262,9 +269,16 @@ def part_of(aggregate: Type, position: int) -> tuple[Type, int]:
     return aggregate.types[position], aggregate.offsets[position]
 
 
+def element_of(type: Type) -> Type:
+    """An array's element, or else the type itself."""
+    return type.element if isinstance(type, ArrayType) else type
+
+
 def base_of(type: Type) -> Type:
     """The integer type that holds it, if it has one."""
-    return type.base if isinstance(type, EnumType | PackedType) else U8 if type is BOOL else type
+    if isinstance(type, EnumType | PackedType):
+        return type.base
+    return U8 if type is BOOL else type
 
 
 def bits_of(type: Type) -> int:

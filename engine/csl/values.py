@@ -100,6 +100,15 @@ class Mem4d(NamedTuple):
     strides: tuple[int, ...]
 
 
+def first_word(dsd: Mem4d | Address | int) -> Address | int:
+    return dsd.word if isinstance(dsd, Mem4d) else dsd
+
+
+def known_bits(word: Address | int) -> int:
+    """Those that do not wait for the variables to be placed."""
+    return word.upper if isinstance(word, Address) else word
+
+
 class Runtime(NamedTuple):
     """A scalar in a register."""
 

@@ -14,7 +14,7 @@ from meshwright.engine.csl.builtins.tables import settings_of
 from meshwright.engine.csl.library import is_library, library_name
 from meshwright.engine.csl.observer import Cells
 from meshwright.engine.csl.showing import show
-from meshwright.engine.csl.values import Address, Mem4d, Place, Slot, Value
+from meshwright.engine.csl.values import Address, Mem4d, Place, Slot, Value, first_word, known_bits
 from meshwright.engine.diagnostics import Span, describe_pes, has_errors, plural
 from meshwright.engine.geometry import Point
 from meshwright.engine.image import descriptors as d
@@ -185,8 +185,8 @@ def _value(meaning: Meaning) -> str:
 
 
 def _descriptor(type: t.Type, data: Address | Mem4d | int) -> str:
-    word = data.word if isinstance(data, Mem4d) else data
-    bits = word.upper if isinstance(word, Address) else word
+    word = first_word(data)
+    bits = known_bits(word)
     extent = plural(bits >> d.EXTENT & 0xFFFF, "element")
     if type in (t.FABIN, t.FABOUT):
         numbers = {"color": bits >> d.COLOR & 0xFF, "queue": bits >> d.QUEUE & 0xFF}

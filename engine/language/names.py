@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.lexer import TokenKind
-from meshwright.engine.csl.library import LIBRARY
+from meshwright.engine.csl.library import LIBRARY, library_file
 from meshwright.engine.csl.modules import Module
 from meshwright.engine.csl.values import Place, Slot, Value
 from meshwright.engine.language.analysis import Analysis, Unit
@@ -143,8 +143,8 @@ class Names:
         if not index.text(at).startswith('"') or index.tokens[at].kind is not TokenKind.STRING:
             return None
         name, folders = index.text(at)[1:-1], [Path(index.path).parent]
-        if name.startswith("<") and name.endswith(">"):
-            name, folders = f"{name[1:-1].removesuffix('.csl')}.csl", [LIBRARY]
+        if library := library_file(name):
+            name, folders = library, [LIBRARY]
         for analysis in self.analyses:
             importers = [module for unit in analysis.units[:2] for module in unit.modules.get(index.path, ())]
             folders += [Path(file).parent for module in importers for file in module.files]

@@ -206,18 +206,19 @@ def _random16(cx: Context) -> Operand:
 
 @builtin("comptime_assert", "n?c")
 def _assert_at_comptime(cx: Context, node: s.Node, message: Value | None = None) -> None:
-    for each in () if cx.comptime else _plain_calls(cx, node):
-        remedy = "is not comptime here; make the function inline, or write `comptime` before the call"
-        cx.breach("call-not-comptime", f"the result of {each.name!r} {remedy}", each.span)
+    if not cx.comptime:
+        for each in _plain_calls(cx, node):
+            remedy = "make the function inline, or write `comptime` before the call"
+            cx.breach("call-not-comptime", f"the result of {each.name!r} is not comptime here; {remedy}", each.span)
     _comptime_assert(cx, cx.constant(node), message)
 
 
 def _plain_calls(cx: Context, node: s.Node) -> Iterator[s.Name]:
     """Of the file's own functions that also exist at run time."""
-    forced = {id(inner) for each in s.walk(node) if isinstance(each, s.Comptime) for inner in s.walk(each)}
-    forced |= {id(inner) for each in s.walk(node) if getattr(each, "name", "") == "type_of" for inner in s.walk(each)}
+    forcing = [each for each in s.walk(node) if isinstance(each, s.Comptime) or getattr(each, "name", "") == "type_of"]
+    forced = set(s.walk(forcing))
     for call in s.walk(node):
-        if isinstance(call, s.Call) and id(call) not in forced and isinstance(call.callee, s.Name):
+        if isinstance(call, s.Call) and call not in forced and isinstance(call.callee, s.Name):
             function = cx.constant(call.callee).data
             is_plain = isinstance(function, Function) and not function.declaration.inline
             if is_plain and isinstance(function.type, t.FunctionType) and not function.type.result.comptime_only:

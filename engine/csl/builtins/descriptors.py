@@ -1,13 +1,12 @@
-"""Making and changing DSDs, and the expressions that describe a walk over an array."""
+"""Making and changing DSDs."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl import types as t
-from meshwright.engine.csl.builtins.casts import convert
+from meshwright.engine.csl.builtins.accesses import DIMENSIONS, base_address, i32
 from meshwright.engine.csl.builtins.registry import (
     builtin,
     choice,
@@ -21,14 +20,12 @@ from meshwright.engine.csl.builtins.registry import (
 )
 from meshwright.engine.csl.builtins.tables import settings_of
 from meshwright.engine.csl.builtins.tasks import queue_of
-from meshwright.engine.csl.context import Access, Context, evaluates
+from meshwright.engine.csl.context import Context
 from meshwright.engine.csl.emitter import Word
-from meshwright.engine.csl.operators import binary
-from meshwright.engine.csl.packing import Field, moved, pack
+from meshwright.engine.csl.packing import Field, moved, pack, rebased
 from meshwright.engine.csl.problems import CslError, type_error
-from meshwright.engine.csl.storage import in_memory, load, parts, pinned, pointer, scalar, store, word, write
-from meshwright.engine.csl.values import Mem4d, Memory, Operand, Slot, Value, displaced, struct, tuple_of
-from meshwright.engine.diagnostics import plural
+from meshwright.engine.csl.storage import in_memory, load, parts, pointer, scalar, store, word, write
+from meshwright.engine.csl.values import Mem4d, Memory, Operand, Value, displaced
 from meshwright.engine.image import descriptors as d
 from meshwright.engine.sdks.table import holds
 
@@ -38,97 +35,8 @@ _FLAGS = {
     "advance_switch": d.ADVANCE_SWITCH,
     "wavelet_index_offset": d.INDEX_OFFSET,
 }
-_NOT_COMPTIME = "the {} of a tensor access is not known at compile time; give the DSD .base_address with"
-_DIMENSIONS = 4
 _SHAPE_OFFSET = 8
 _NEEDS_WHOLE_WAVELETS = 1 << d.CONTROL | 1 << d.CONTROL_TRANSFORM | 1 << d.INDEX_OFFSET
-
-_Affine = dict[str, Operand]
-"""The coefficient of each induction variable, and under "" the constant term. All are i32."""
-
-
-def _i32(number: int) -> Value:
-    return Value(t.I32, number)
-
-
-@evaluates(s.TensorAccess)
-def _tensor_access(cx: Context, node: s.TensorAccess, wanted: t.Type | None) -> Operand:
-    variables, indexes = node.variables, node.element.indexes
-    if len(set(variables)) != len(node.extents) or not 1 <= len(variables) == len(node.extents) <= _DIMENSIONS:
-        raise type_error("a tensor access has one to four variables, and a length for each")
-    base = pinned(cx, base_address(cx, node.element.owner))
-    assert isinstance(base.type, t.PointerType)
-    shape = base.type.target.shape if isinstance(base.type.target, t.ArrayType) else (1,)
-    if len(shape) != len(indexes):
-        raise type_error(f"this array has {plural(len(shape), 'dimension')}, not {len(indexes)}", node.element.span)
-    flat: _Affine = dict.fromkeys(["", *variables], _i32(0))
-    for dimension, index in enumerate(indexes):
-        flat = _combined(
-            cx, "+", flat, _times(cx, _affine(cx, index, variables), _i32(math.prod(shape[dimension + 1 :])))
-        )
-    extents = [pinned(cx, convert(cx, number(cx, cx.value(each), "a length", t.U16), t.U16)) for each in node.extents]
-    if not all(isinstance(each, Value) for each in extents):
-        cx.breach("access-not-comptime", f"{_NOT_COMPTIME.format('length')} .extent", node.span)
-    if not all(isinstance(each, Value) for each in flat.values()):
-        cx.breach("access-not-comptime", f"{_NOT_COMPTIME.format('index')} .offset and .stride", node.span)
-    strides = []
-    reach: Operand = _i32(0)  # how far the inner dimensions have gone when an outer one steps
-    for variable, extent in zip(reversed(variables), reversed(extents), strict=True):
-        strides.append(_narrowed(cx, binary(cx, "-", flat[variable], reach), "a stride"))
-        last = binary(cx, "-", convert(cx, extent, t.I32), _i32(1))
-        reach = pinned(cx, binary(cx, "+", reach, binary(cx, "*", flat[variable], last)))
-    offset = _narrowed(cx, flat[""], "the offset")
-    return struct(base_address=base, offset=offset, stride=tuple_of(*strides), extent=tuple_of(*extents))
-
-
-def _narrowed(cx: Context, operand: Operand, what: str) -> Operand:
-    return pinned(cx, convert(cx, number(cx, operand, what, t.I16, exact=False), t.I16))
-
-
-def _affine(cx: Context, node: s.Node, variables: list[str]) -> _Affine:
-    if isinstance(node, s.Name) and node.name in variables:
-        return {node.name: _i32(1)}
-    if not _mentions(node, variables):
-        return {"": pinned(cx, convert(cx, number(cx, cx.value(node), "an index", t.I32, exact=False), t.I32))}
-    if isinstance(node, s.BuiltinCall) and node.name == "as" and len(node.arguments) == 2:
-        return _affine(cx, node.arguments[1], variables)
-    if isinstance(node, s.Unary) and node.operator == "-":
-        return _times(cx, _affine(cx, node.operand, variables), _i32(-1))
-    if isinstance(node, s.Binary) and node.operator == "<<" and not _mentions(node.right, variables):
-        return _times(cx, _affine(cx, node.left, variables), binary(cx, "<<", _i32(1), cx.value(node.right)))
-    if isinstance(node, s.Binary) and node.operator in "+-*":
-        left, right = _affine(cx, node.left, variables), _affine(cx, node.right, variables)
-        if node.operator != "*":
-            return _combined(cx, node.operator, left, right)
-        for terms, factor in ((left, right), (right, left)):
-            if list(factor) == [""]:
-                return _times(cx, terms, factor[""])
-    raise type_error("an index in a tensor access must be affine, such as 2 * i + 1", node.span)
-
-
-def _mentions(node: object, variables: list[str]) -> bool:
-    if isinstance(node, s.Name):
-        return node.name in variables
-    children = vars(node).values() if isinstance(node, s.Node) else node if isinstance(node, list) else ()
-    return any(_mentions(child, variables) for child in children)
-
-
-def _combined(cx: Context, symbol: str, left: _Affine, right: _Affine) -> _Affine:
-    return left | {name: pinned(cx, binary(cx, symbol, left.get(name, _i32(0)), term)) for name, term in right.items()}
-
-
-def _times(cx: Context, terms: _Affine, factor: Operand) -> _Affine:
-    return {name: pinned(cx, binary(cx, "*", term, factor)) for name, term in terms.items()}
-
-
-def base_address(cx: Context, node: s.Node) -> Operand:
-    """A pointer, from a pointer or the name of an array."""
-    place = cx.place(node, Access.ADDRESS)
-    if isinstance(place.type, t.ArrayType):
-        return pointer(cx, place if isinstance(place, Slot) else in_memory(cx, place))
-    if not isinstance(place.type, t.PointerType):
-        raise type_error(f"expected an array or a pointer, found {place.type}", node.span)
-    return load(cx, place)
 
 
 @builtin("get_dsd", "tv")
@@ -138,9 +46,8 @@ def _get_dsd(cx: Context, type: t.Type, properties: Operand) -> Operand:
     if type not in t.DSDS:
         raise type_error(f"expected mem1d_dsd, mem4d_dsd, circbuf_dsd, fabin_dsd or fabout_dsd, found {type}")
     fields = fields_of(cx, properties, f"a {type}", settings_of(type.name))
-    for name, item in fields_of(
-        cx, fields.pop("tensor_access", None), ".tensor_access", settings_of(".tensor_access")
-    ).items():
+    access = fields_of(cx, fields.pop("tensor_access", None), ".tensor_access", settings_of(".tensor_access"))
+    for name, item in access.items():
         if fields.setdefault(name, item) is not item:
             raise CslError("redeclared", f".{name} is given both by .tensor_access and by itself")
     for name in ("extent", "base_address") if type in (t.MEM1D, t.MEM4D) else ("extent",):
@@ -161,15 +68,15 @@ def _circular_buffer(cx: Context, properties: Operand) -> Operand:
     size = base.type.target.count if isinstance(base.type.target, t.ArrayType) else None
     if size is None and "wraparound" not in fields:
         raise type_error("a circbuf_dsd needs .wraparound, unless .base_address points to an array")
-    wraparound = integer(fields.get("wraparound", _i32(size or 0)), ".wraparound", 1, size or t.U16.wrap(-1))
-    shape = Field(_i32(integer(fields["extent"], ".extent")), d.EXTENT), Field(_i32(wraparound), d.STRIDE)
+    wraparound = integer(fields.get("wraparound", i32(size or 0)), ".wraparound", 1, size or t.U16.wrap(-1))
+    shape = Field(i32(integer(fields["extent"], ".extent")), d.EXTENT), Field(i32(wraparound), d.STRIDE)
     flags = d.MEM1D << d.FORM | 1 << d.CIRCULAR | _wide(base) << d.WIDE
     return scalar(t.CIRCULAR_BUFFER, pack(cx, word(cx, base), *shape, flags=flags))
 
 
 def _element(base: Operand) -> t.Type:
     assert isinstance(base.type, t.PointerType)
-    return base.type.target.element if isinstance(base.type.target, t.ArrayType) else base.type.target
+    return t.element_of(base.type.target)
 
 
 def _wide(base: Operand) -> bool:
@@ -194,11 +101,11 @@ def _memory_dsd(cx: Context, type: t.Type, fields: dict[str, Operand], flags: in
     if (element := _element(base)).size not in (0, 2, 4):
         cx.breach("dsd-element", f"a DSD's elements have 16 or 32 bits, unlike {element}; @ptrcast the address")
     extents = [number(cx, each, "an extent", t.U16) for each in _items(cx, fields["extent"])]
-    strides = _items(cx, fields["stride"]) if "stride" in fields else [_i32(1)] * len(extents)
-    most = 1 if type is t.MEM1D else _DIMENSIONS
+    strides = _items(cx, fields["stride"]) if "stride" in fields else [i32(1)] * len(extents)
+    most = 1 if type is t.MEM1D else DIMENSIONS
     if not 1 <= len(extents) == len(strides) <= most:
         raise type_error(f"a {type} has {'one extent' if most == 1 else 'up to four extents'}, with a stride for each")
-    start = moved(cx, word(cx, base), number(cx, fields.get("offset", _i32(0)), ".offset", t.I16), element.size)
+    start = moved(cx, word(cx, base), number(cx, fields.get("offset", i32(0)), ".offset", t.I16), element.size)
     if _wide(base) and not (type is t.MEM1D and _counts_halves(base, extents[0], strides[0])):
         flags |= 1 << d.WIDE
     if type is t.MEM1D:
@@ -206,9 +113,9 @@ def _memory_dsd(cx: Context, type: t.Type, fields: dict[str, Operand], flags: in
         return scalar(type, pack(cx, start, *shape, flags=d.MEM1D << d.FORM | flags))
     if not all(isinstance(each, Value) for each in (*extents, *strides)):
         cx.breach("mem4d-not-comptime", "a mem4d_dsd's extents and strides must be comptime; loop over a mem1d_dsd")
-    padding = _DIMENSIONS - len(extents)
-    extents = [*reversed(extents), *[_i32(1)] * padding]
-    strides = [*(number(cx, each, "a stride", t.I16) for each in strides), *[_i32(0)] * padding]
+    padding = DIMENSIONS - len(extents)
+    extents = [*reversed(extents), *[i32(1)] * padding]
+    strides = [*(number(cx, each, "a stride", t.I16) for each in strides), *[i32(0)] * padding]
     return _mem4d(cx, pack(cx, start, flags=d.MEM4D << d.FORM | flags), [*extents, *strides])
 
 
@@ -224,7 +131,7 @@ def _mem4d(cx: Context, packed: Word, shape: list[Operand]) -> Operand:
     head = scalar(t.I64, packed)
     numbers = [each.data for each in shape if isinstance(each, Value)]
     if isinstance(head, Value) and len(numbers) == len(shape):
-        return Value(t.MEM4D, Mem4d(head.data, tuple(numbers[:_DIMENSIONS]), tuple(numbers[_DIMENSIONS:])))
+        return Value(t.MEM4D, Mem4d(head.data, tuple(numbers[:DIMENSIONS]), tuple(numbers[DIMENSIONS:])))
     memory = cx.out.frame_memory(t.MEM4D)
     write(cx, memory._replace(type=t.I64), head)
     for position, each in enumerate(shape):
@@ -249,8 +156,8 @@ def _fabric_dsd(cx: Context, type: t.Type, fields: dict[str, Operand], flags: in
     packed = pack(
         cx,
         0,
-        Field(color or _i32(d.UNNAMED), d.COLOR, 8),
-        Field(queue_of(cx, queue, queue_type) if queue else _i32(d.UNNAMED), d.QUEUE, 8),
+        Field(color or i32(d.UNNAMED), d.COLOR, 8),
+        Field(queue_of(cx, queue, queue_type) if queue else i32(d.UNNAMED), d.QUEUE, 8),
         Field(number(cx, fields["extent"], ".extent", t.U16), d.EXTENT),
         flags=(d.FABRIC_IN if type is t.FABIN else d.FABRIC_OUT) << d.FORM | flags,
     )
@@ -306,8 +213,7 @@ def operand_word(cx: Context, dsd: Operand) -> Word:
 def _set_dsd_base_addr(cx: Context, dsd: Operand, base: s.Node) -> Operand:
     head = _head(cx, expect(dsd, "the DSD", t.MEM1D, t.MEM4D))
     address = base_address(cx, base)
-    fields = Field(address, d.ADDRESS), Field(_i32(_wide(address)), d.WIDE, 1)
-    return _with_head(cx, dsd, pack(cx, head, *fields))
+    return _with_head(cx, dsd, rebased(cx, head, address, Field(i32(_wide(address)), d.WIDE, 1)))
 
 
 @builtin("increment_dsd_offset", "vvt")

@@ -6,7 +6,8 @@ from functools import partial
 
 from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl import types as t
-from meshwright.engine.csl.builtins.descriptors import base_address, operand_word, simd_mode
+from meshwright.engine.csl.builtins.accesses import base_address
+from meshwright.engine.csl.builtins.descriptors import operand_word, simd_mode
 from meshwright.engine.csl.builtins.operand_forms import dsr_name, packs_by_default
 from meshwright.engine.csl.builtins.operations import (
     descriptor,
@@ -74,20 +75,21 @@ def _load(cx: Context, dsr: Value, dsd: Operand, settings: Operand | None) -> No
     expect(dsr, "the DSR", *_PLAIN_DSRS)
     is_fabric = dsd.type in (t.FABIN, t.FABOUT)
     fields = fields_of(cx, settings, "a DSR", settings_of("dsr"))
-    for name in ("save_address",) if is_fabric else settings_of("asynchronous"):
-        if fields.get(name, FALSE) != FALSE:
-            raise type_error(f"a DSR that holds a {dsd.type} cannot have .{name}")
+    for setting in ("save_address",) if is_fabric else settings_of("asynchronous"):
+        if fields.get(setting, FALSE) != FALSE:
+            raise type_error(f"a DSR that holds a {dsd.type} cannot have .{setting}")
     note_fabric_uses(cx, [dsd], fields)
-    cx.tile.dsr_loads.setdefault(dsr_name(dsr), cx.span)
+    tile, name = cx.tile, dsr_name(dsr)
+    tile.dsr_loads.setdefault(name, cx.span)
     if is_fabric:
-        cx.tile.fabric_dsrs[dsr_name(dsr)] = cx.tile.fabric_dsrs.get(dsr_name(dsr), False) or packs_by_default(cx, dsd)
+        tile.fabric_dsrs[name] = tile.fabric_dsrs.get(name, False) or packs_by_default(cx, dsd)
     if flag(fields, "async"):
-        cx.tile.async_dsrs.add(dsr_name(dsr))
+        tile.async_dsrs.add(name)
     if cx.comptime:
-        cx.tile.preloaded_dsrs[dsr_name(dsr)] = cx.span
+        tile.preloaded_dsrs[name] = cx.span
 
     def emit() -> None:
-        cx.out.emit(Op.LOAD_DSR, cx.tile.dsr(dsr_name(dsr)), operand_word(cx, dsd), options_word(cx, fields))
+        cx.out.emit(Op.LOAD_DSR, tile.dsr(name), operand_word(cx, dsd), options_word(cx, fields))
 
     now_or_in_setup(cx, emit)
 
@@ -159,16 +161,21 @@ def _allocate_fifo(cx: Context, node: s.Node, settings: Value | None = None) -> 
         raise type_error("a FIFO takes .dest, .src and .xdsr together, the first two with the same number")
     cx.effects += 1
     fifo = Fifo(buffer, fields.get("activate_push"), fields.get("activate_pop"), span, _flags(cx, fields))
-    for name in (f"DSRs numbered {ids[0]}", f"XDSR {ids[2]}") if ids else ():
+    if ids:
+        _claim_registers(cx, fifo, f"DSRs numbered {ids[0]}", f"XDSR {ids[2]}")
+        for name in (dsr_name(fields["dest"]), dsr_name(fields["src"])):
+            dsr, held = cx.tile.dsr(name), descriptor(cx, Value(t.FIFO, fifo))
+            cx.tile.dsr_loads[name] = cx.tile.preloaded_dsrs[name] = span
+            cx.tile.setup.append((span, partial(_load_fifo, cx, dsr, held)))
+    return Value(t.FIFO, fifo)
+
+
+def _claim_registers(cx: Context, fifo: Fifo, *names: str) -> None:
+    for name in names:
         if name in cx.tile.fifo_registers:
             note = Note("that FIFO is here", cx.tile.fifo_registers[name])
-            cx.breach("fifo-registers", f"another FIFO has the {name}; give each its own", span, note)
-        cx.tile.fifo_registers[name] = span
-    for name in ("dest", "src") if ids else ():
-        dsr, held = cx.tile.dsr(dsr_name(fields[name])), descriptor(cx, Value(t.FIFO, fifo))
-        cx.tile.dsr_loads[dsr_name(fields[name])] = cx.tile.preloaded_dsrs[dsr_name(fields[name])] = span
-        cx.tile.setup.append((span, partial(_load_fifo, cx, dsr, held)))
-    return Value(t.FIFO, fifo)
+            cx.breach("fifo-registers", f"another FIFO has the {name}; give each its own", fifo.span, note)
+        cx.tile.fifo_registers[name] = fifo.span
 
 
 def _flags(cx: Context, fields: dict[str, Operand]) -> int:

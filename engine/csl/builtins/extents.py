@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.context import Context
-from meshwright.engine.csl.values import Address, Mem4d, Operand, Value
+from meshwright.engine.csl.values import Address, Mem4d, Operand, Value, first_word, known_bits
 from meshwright.engine.diagnostics import Note, plural
 from meshwright.engine.image import descriptors as d
 
@@ -40,7 +40,7 @@ def check_extents(cx: Context, operands: Sequence[Operand], widths: Sequence[int
 def check_index(cx: Context, operands: Sequence[Operand]) -> None:
     """Of an operation that has no `.index`."""
     for each in operands:
-        if isinstance(each, Value) and each.type in t.DSDS and _bits(_first_word(each)) >> d.INDEX_OFFSET & 1:
+        if isinstance(each, Value) and each.type in t.DSDS and known_bits(first_word(each.data)) >> d.INDEX_OFFSET & 1:
             cx.warn(
                 "missing-index", "a DSD with .wavelet_index_offset needs an .index; the machine's result is undefined"
             )
@@ -49,7 +49,7 @@ def check_index(cx: Context, operands: Sequence[Operand]) -> None:
 def check_float_widths(cx: Context, operands: Sequence[Operand], types: Sequence[t.Type]) -> None:
     """A DSD has no element type, so nothing else tells that it is read as the wrong float."""
     for operand, type in zip(operands, types, strict=True):
-        start = _first_word(operand) if isinstance(operand, Value) and operand.type in _MEMORY else None
+        start = first_word(operand.data) if isinstance(operand, Value) and operand.type in _MEMORY else None
         if isinstance(start, Address) and isinstance(array := start.variable.value.type, t.ArrayType):
             are_floats = isinstance(type, t.FloatType) and isinstance(array.element, t.FloatType)
             if are_floats and array.element is not type:
@@ -58,29 +58,20 @@ def check_float_widths(cx: Context, operands: Sequence[Operand], types: Sequence
 
 
 def check_writable(cx: Context, destination: Operand) -> None:
-    start = _first_word(destination) if isinstance(destination, Value) and destination.type in _MEMORY else None
+    start = first_word(destination.data) if isinstance(destination, Value) and destination.type in _MEMORY else None
     if isinstance(start, Address) and not start.variable.mutable:
         message = f"this writes to {start.variable.name!r}, a const, so reading it by name may give its first value"
         cx.warn("const-written", message, None, Note("declared here", start.variable.span))
 
 
-def _first_word(dsd: Value) -> Address | int:
-    word: Address | int = dsd.data.word if isinstance(dsd.data, Mem4d) else dsd.data
-    return word
-
-
-def _bits(word: Address | int) -> int:
-    return word.upper if isinstance(word, Address) else word
-
-
 def _extent(dsd: Value) -> int:
-    return math.prod(dsd.data.extents) if isinstance(dsd.data, Mem4d) else _bits(dsd.data) >> d.EXTENT & 0xFFFF
+    return math.prod(dsd.data.extents) if isinstance(dsd.data, Mem4d) else known_bits(dsd.data) >> d.EXTENT & 0xFFFF
 
 
 def _reaches(dsd: Value, length: int) -> list[int]:
     """How many elements each dimension moves, from its first index to its last."""
     if not isinstance(dsd.data, Mem4d):
-        return [t.I16.wrap(_bits(dsd.data) >> d.STRIDE & 0xFFFF) * (length - 1)]
+        return [t.I16.wrap(known_bits(dsd.data) >> d.STRIDE & 0xFFFF) * (length - 1)]
     reaches: list[int] = []
     for extent, stride in zip(dsd.data.extents, dsd.data.strides, strict=True):
         reaches.append((stride + sum(reaches)) * (extent - 1))
@@ -88,7 +79,7 @@ def _reaches(dsd: Value, length: int) -> list[int]:
 
 
 def _check_bounds(cx: Context, dsd: Value, width: int, length: int) -> None:
-    start = _first_word(dsd)
+    start = first_word(dsd.data)
     if not isinstance(start, Address) or start.upper >> d.INDEX_OFFSET & 1:
         return
     variable, reaches = start.variable, _reaches(dsd, length)

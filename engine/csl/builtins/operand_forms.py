@@ -49,7 +49,9 @@ def check_form(cx: Context, op: VectorOp, operands: Sequence[Operand]) -> None:
 
 
 def _sort(type: t.Type) -> str:
-    return "p" if isinstance(type, t.PointerType) else "n" if isinstance(type, t.IntType | t.FloatType) else "v"
+    if isinstance(type, t.PointerType):
+        return "p"
+    return "n" if isinstance(type, t.IntType | t.FloatType) else "v"
 
 
 def _spelled(form: str) -> str:
@@ -60,10 +62,10 @@ def spelled_forms(op: VectorOp, signature: str) -> str:
     """As usage.toml writes what a builtin takes. The signature has a letter for each operand's type."""
 
     def spelled(form: str) -> str:
-        operands = [
-            f"{name}: {'DSD' if sort == 'v' else '*' * (sort == 'p') + _SCALARS[letter]}"
-            for name, sort, letter in zip(("dest", "a", "b", "c"), form, signature, strict=False)
-        ]
+        operands = []
+        for name, sort, letter in zip(("dest", "a", "b", "c"), form, signature, strict=False):
+            types = {"v": "DSD", "n": _SCALARS[letter], "p": f"*{_SCALARS[letter]}"}
+            operands.append(f"{name}: {types[sort]}")
         return ", ".join([*operands, "[settings]"])
 
     return " | ".join(map(spelled, _FORMS_OF[op]))

@@ -158,7 +158,8 @@ def _check_channel(cx: Context, type: t.Type, color: int | None, queue: int | No
     if color is not None:
         routable(Value(t.COLOR, color))
     elif queue is None or (type is t.FABOUT and not cx.spec.queues_own_colors):
-        raise type_error(f"on {cx.spec.arch}, this {type} needs .fabric_color{' or a queue' * (queue is None)}")
+        needed = ".fabric_color or a queue" if queue is None else ".fabric_color"
+        raise type_error(f"on {cx.spec.arch}, this {type} needs {needed}")
 
 
 def _check_operands(cx: Context, operands: list[Operand], fields: dict[str, Operand]) -> None:
@@ -195,12 +196,13 @@ def _operation(op: VectorOp, signature: str, cx: Context, *nodes: s.Node) -> Ope
             raise
     note_fabric_uses(cx, operands, fields)
     check_form(cx, op, operands)
-    check_packing(cx, operands, [each.size for each in types], fields)
+    widths = [each.size for each in types]
+    check_packing(cx, operands, widths, fields)
     check_writable(cx, operands[0])
     if "index" not in fields:
         check_index(cx, operands)
     if "on_control" not in fields:
-        check_extents(cx, operands, [each.size for each in types])
+        check_extents(cx, operands, widths)
     if op not in _ANY_FLOAT_WIDTH:
         check_float_widths(cx, operands, types)
     return Runtime(t.BOOL, cx.out.compute(Op.VECTOR, *words, options_word(cx, fields), kind=op))

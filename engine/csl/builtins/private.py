@@ -18,10 +18,11 @@ from meshwright.engine.image import descriptors
 from meshwright.engine.image.bytecode import MathFunction, Op, PrintStyle
 from meshwright.engine.targets.spec import COLORS
 
+_WIDEST: dict[t.Type, t.Type] = {t.COMPTIME_INT: t.I64, t.COMPTIME_FLOAT: t.F32}
+
 
 def _word(cx: Context, operand: Operand) -> Word:
-    widest = {t.COMPTIME_INT: t.I64, t.COMPTIME_FLOAT: t.F32}.get(operand.type)
-    return word(cx, coerce(cx, operand, widest) if widest else operand)
+    return word(cx, coerce(cx, operand, _WIDEST.get(operand.type, operand.type)))
 
 
 @builtin("_read_register", "tv", Where.RUN_TIME)
@@ -67,7 +68,7 @@ def _print(cx: Context, string: Value, value: Operand | None = None, style: Valu
         cx.out.emit(Op.PRINT, number, 0, PrintStyle.NO_VALUE.value)
         return
     manner = PrintStyle[text(style, "the style").upper()] if style else PrintStyle.DECIMAL
-    kind = kind_of({t.COMPTIME_INT: t.I64, t.COMPTIME_FLOAT: t.F32}.get(value.type, value.type))
+    kind = kind_of(_WIDEST.get(value.type, value.type))
     cx.out.emit(Op.PRINT, number, _word(cx, value), manner.value, kind=kind)
 
 
@@ -147,7 +148,7 @@ def _pointee(cx: Context, type: t.Type) -> Operand:
     """The type of the elements that a pointer leads to."""
     if not isinstance(type, t.PointerType):
         raise type_error(f"expected a pointer to an array, found {type}")
-    return Value(t.TYPE, type.target.element if isinstance(type.target, t.ArrayType) else type.target)
+    return Value(t.TYPE, t.element_of(type.target))
 
 
 @builtin("_as_message", "v")

@@ -15,7 +15,7 @@ from meshwright.engine.csl.context import Access, Context, Phase, locates
 from meshwright.engine.csl.emitter import Emitter
 from meshwright.engine.csl.exits import Jump
 from meshwright.engine.csl.expressions import member
-from meshwright.engine.csl.library import library_name
+from meshwright.engine.csl.library import is_library, library_name
 from meshwright.engine.csl.modules import Module, open_module
 from meshwright.engine.csl.numbers import convert, integer_value
 from meshwright.engine.csl.problems import CslError, type_error
@@ -146,7 +146,7 @@ def _import_module(cx: Context, name: Value, params: Value | None = None) -> Ope
     fields = fields_of(cx, params, "a module's params", None)
     written = text(name, "a module's name")
     path = cx.sources.find(written, (*importer.files, *cx.outer_files))
-    if cx.sources.is_library(path) and library_name(path) in _NEW_LIBRARIES:
+    if is_library(path) and library_name(path) in _NEW_LIBRARIES:
         cx.too_new(f"the library {written}")
     if cx.phase is Phase.FUNCTION:
         cx.breach("local-import", "a module cannot be imported in a function; give it to a global const")

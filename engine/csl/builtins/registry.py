@@ -74,9 +74,7 @@ def _call(cx: Context, node: s.BuiltinCall, wanted: t.Type | None) -> Operand:
     if modes.endswith("*"):
         modes = modes[:-1].ljust(count, modes[-2])
     if not entry.fewest <= count <= len(modes):
-        most = " or more" if "*" in entry.modes else f" to {len(modes)}" if len(modes) > entry.fewest else ""
-        expected = f"{entry.fewest}{most} arguments" if most else plural(entry.fewest, "argument")
-        raise type_error(f"@{node.name} takes {expected}, not {count}")
+        raise type_error(f"@{node.name} takes {_counted_arguments(entry)}, not {count}")
     if entry.where is not Where.ANYWHERE:
         _check_place(cx, node.name, entry.where)
         cx.effects += 1
@@ -87,11 +85,24 @@ def _call(cx: Context, node: s.BuiltinCall, wanted: t.Type | None) -> Operand:
     return entry.function(cx, *arguments) or NOTHING
 
 
+def _counted_arguments(entry: Builtin) -> str:
+    if entry.modes.endswith("*"):
+        return f"{entry.fewest} or more arguments"
+    if len(entry.modes) > entry.fewest:
+        return f"{entry.fewest} to {len(entry.modes)} arguments"
+    return plural(entry.fewest, "argument")
+
+
+def not_a_builtin(name: str) -> str:
+    """The message for a name, which has its @."""
+    hint = suggest(name, [f"@{each}" for each in BUILTINS if not each.startswith("_")])
+    return f"{name} is not a builtin that meshwright supports{hint}"
+
+
 def _find(cx: Context, name: str) -> Builtin:
     entry = BUILTINS.get(name)
     if entry is None or (name[0] == "_" and not cx.frame.module.library):
-        hint = suggest(f"@{name}", [f"@{each}" for each in BUILTINS if each[0] != "_"])
-        raise CslError("unknown-builtin", f"@{name} is not a builtin that meshwright supports{hint}")
+        raise CslError("unknown-builtin", not_a_builtin(f"@{name}"))
     if entry.arch:
         require_arch(cx, entry.arch, f"@{name}")
     return entry

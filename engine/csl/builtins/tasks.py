@@ -26,10 +26,9 @@ from meshwright.engine.csl.storage import word
 from meshwright.engine.csl.tile import Binding, Handler, Rotation
 from meshwright.engine.csl.values import Operand, Value
 from meshwright.engine.diagnostics import Note
-from meshwright.engine.image import registers
 from meshwright.engine.image.bytecode import MICROTHREAD_TASKS, Op
 from meshwright.engine.image.program import Queue, TaskKind
-from meshwright.engine.image.registers import QUEUE_PRIORITY, QUEUE_PRIORITY_SHIFT
+from meshwright.engine.image.registers import FLUSH_REQUEST, QUEUE_PRIORITY, QUEUE_PRIORITY_SHIFT
 from meshwright.engine.targets.spec import COLORS, MICROTHREADS
 
 LAST_LOCAL_TASK = 30
@@ -41,7 +40,8 @@ _ROTATIONS = 2
 
 
 def _identifier(cx: Context, type: t.Type, operand: Operand, lowest: int, highest: int) -> Operand:
-    what = f"on {cx.spec.arch}, a{'n' * (type.name[0] in 'io')} {type}"
+    article = "an" if type in (t.INPUT_QUEUE, t.OUTPUT_QUEUE) else "a"
+    what = f"on {cx.spec.arch}, {article} {type}"
     if isinstance(operand, Value):
         return Value(type, integer(operand, what, lowest, highest))
     if type in (t.INPUT_QUEUE, t.OUTPUT_QUEUE):
@@ -153,9 +153,9 @@ def _bind_task(cx: Context, task: Value, color: Value) -> None:
     cx.breach("bind-task", "@bind_task is gone; use @bind_local_task, @bind_data_task or @bind_control_task")
     takes_data = isinstance(task.type, t.FunctionType) and task.type.parameters
     kind = TaskKind.DATA if takes_data else TaskKind.LOCAL
-    _bind(
-        cx, TaskKind.CONTROL if constant(color, "the color", t.COLOR) > LAST_LOCAL_TASK else kind, task, color, t.COLOR
-    )
+    if constant(color, "the color", t.COLOR) > LAST_LOCAL_TASK:
+        kind = TaskKind.CONTROL
+    _bind(cx, kind, task, color, t.COLOR)
 
 
 @builtin("bind_rotating_tasks", "cccc", Where.TOP_LEVEL, arch="wse3")
@@ -297,7 +297,7 @@ def _set_empty_queue_handler(cx: Context, function: Value, queue: Value) -> None
 
 @builtin("queue_flush", "v", Where.RUN_TIME, arch="wse3")
 def _queue_flush(cx: Context, queue: Operand) -> None:
-    cx.out.emit(Op.SET_CONFIG, registers.FLUSH_REQUEST, word(cx, _flush_number(cx, queue)))
+    cx.out.emit(Op.SET_CONFIG, FLUSH_REQUEST, word(cx, _flush_number(cx, queue)))
 
 
 @builtin("rpc", "c", Where.TOP_LEVEL)

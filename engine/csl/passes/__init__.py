@@ -22,7 +22,9 @@ def optimize(bodies: Mapping[int, Body], addressed: Collection[Variable]) -> Non
         calls.inline_library(body, bodies)
         shaping.rotate_loops(body)
         subexpressions.share(body, aliases)
-        if division.by_constants(body) | hoisting.hoist(body, aliases):
+        has_divided = division.by_constants(body)
+        has_hoisted = hoisting.hoist(body, aliases)
+        if has_divided or has_hoisted:
             subexpressions.share(body, aliases)
         shaping.unroll_short_loops(body, calls.sizes_of_calls(body, bodies))
         shaping.fold_maps(body)

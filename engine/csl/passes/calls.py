@@ -47,8 +47,10 @@ def inline_library(body: Body, bodies: Mapping[int, Body]) -> None:
     """Its short functions that only compute. Their steps take the caller's line."""
     callees = {step: bodies[number] for step, number in _calls(body) if number in bodies}
     chosen = {step: callee for step, callee in callees.items() if _is_inlined(callee) and callee is not body}
+    if not chosen:
+        return
     blocks = []
-    for block in body.blocks if chosen else ():
+    for block in body.blocks:
         steps, block.steps = block.steps, []
         blocks.append(block)
         for step in steps:
@@ -56,7 +58,7 @@ def inline_library(body: Body, bodies: Mapping[int, Body]) -> None:
                 blocks += _copy(chosen[step], step)
             else:
                 blocks[-1].steps.append(step)
-    body.blocks = blocks or body.blocks
+    body.blocks = blocks
 
 
 def _is_inlined(callee: Body) -> bool:
@@ -66,7 +68,9 @@ def _is_inlined(callee: Body) -> bool:
 
 def _copy(callee: Body, call: Step) -> list[Block]:
     """Ends with an empty block, for what follows the call."""
-    blocks, start, after, renamed = {each: Block() for each in callee.blocks}, Block(), Block(), dict[Var, Var]()
+    blocks = {each: Block() for each in callee.blocks}
+    start, after = Block(), Block()
+    renamed: dict[Var, Var] = {}
 
     def own(term: Term) -> Term:
         return renamed.setdefault(term, Var(term.writes)) if isinstance(term, Var) else term
@@ -86,7 +90,8 @@ def _copy(callee: Body, call: Step) -> list[Block]:
                 assert result is None or isinstance(result, Var)
                 copy.steps.append(Step(step.op, result, [*map(own, step.terms)], step.kind, call.span, call.at, target))
                 continue
-            copy.steps += [move(call.result, own(step.terms[0]))] if call.result else []
+            if call.result:
+                copy.steps.append(move(call.result, own(step.terms[0])))
             if block is not callee.blocks[-1]:
                 copy.steps.append(Step(Op.JUMP, None, [], Kind.I64, call.span, call.at, after))
     return [start, *blocks.values(), after]

@@ -39,7 +39,9 @@ def _needed(roots: Iterable[Step], makers: dict[Var, list[Step]], through_absent
     pending = list(found)
     while pending:
         step = pending.pop()
-        for term in step.terms if through_absent or not step.is_absent or step.op is Op.STORE else ():
+        if step.is_absent and not through_absent and step.op is not Op.STORE:
+            continue
+        for term in step.terms:
             if isinstance(term, Var) and term not in seen:
                 seen.add(term)
                 pending += makers.get(term, ())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from meshwright.engine.csl.passes.graph import Body, Step, Term, Var
+from meshwright.engine.csl.types import held_as
 from meshwright.engine.image.bytecode import Kind, Op
 
 
@@ -32,15 +33,16 @@ def _divided(step: Step) -> list[Step]:
         assert new.result
         return new.result
 
-    is_signed = step.kind & 1
-    bits, extra = 8 * Kind(step.kind).size - is_signed, (divisor - 1).bit_length()
+    type = held_as(step.kind)
+    bits = type.bits - 1 if type.signed else type.bits
+    extra = (divisor - 1).bit_length()
     factor = (1 << bits + extra) // divisor + 1
     if step.kind == Kind.U32:  # The whole product would not fit a register.
         high = compute(Op.SHIFT_RIGHT, compute(Op.MULTIPLY, dividend, factor - (1 << bits)), bits, kind=Kind.U64)
         quotient = compute(Op.SHIFT_RIGHT, compute(Op.ADD, high, dividend), extra)
     else:
         quotient = compute(Op.SHIFT_RIGHT, compute(Op.MULTIPLY, dividend, factor), bits + extra)
-    if is_signed:
+    if type.signed:
         quotient = compute(Op.ADD, quotient, compute(Op.LESS, dividend, 0))
     if step.op is Op.DIVIDE:
         step.become_move(quotient)

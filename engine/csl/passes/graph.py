@@ -68,6 +68,11 @@ class Block:
         return self.steps[-1] if self.steps and self.steps[-1].target else None
 
     @property
+    def target(self) -> Block | None:
+        """Of its jump."""
+        return self.steps[-1].target if self.steps else None
+
+    @property
     def falls_through(self) -> bool:
         return not self.steps or self.steps[-1].op not in (Op.JUMP, Op.RETURN)
 
@@ -99,8 +104,8 @@ class Body:
         for block, following in zip(self.blocks, [*self.blocks[1:], None], strict=True):
             if following and block.falls_through:
                 found[following].append(block)
-            if (jump := block.jump) and jump.target:
-                found[jump.target].append(block)
+            if block.target:
+                found[block.target].append(block)
         return found
 
     def drop_unreachable(self) -> None:
@@ -110,14 +115,16 @@ class Body:
             if (number := pending.pop()) not in reached and number < len(self.blocks):
                 reached.add(number)
                 block = self.blocks[number]
-                pending += [number + 1] if block.falls_through else []
-                pending += [numbers[jump.target]] if (jump := block.jump) and jump.target else []
+                if block.falls_through:
+                    pending.append(number + 1)
+                if block.target:
+                    pending.append(numbers[block.target])
         self.blocks = [self.blocks[number] for number in sorted(reached)]
 
     def loops(self) -> list[Loop]:
         """The inner before the outer."""
         numbers = {block: number for number, block in enumerate(self.blocks)}
-        edges = [(numbers[each], numbers[jump.target]) for each in self.blocks if (jump := each.jump) and jump.target]
+        edges = [(numbers[each], numbers[each.target]) for each in self.blocks if each.target]
         spans = {head: source for source, head in edges if head <= source}
         found = []
         for head, last in sorted(spans.items(), key=lambda span: span[1] - span[0]):

@@ -56,15 +56,22 @@ def _variable(access: Step) -> Variable | None:
     return access.terms[1].variable if isinstance(access.terms[1], Address) else None
 
 
+def _is_at_a_fixed_number(access: Step) -> bool:
+    """Its address comes from no variable and no register."""
+    return not (isinstance(access.terms[1], Address) or isinstance(access.terms[0], Var))
+
+
 def keep_in_registers(body: Body, aliases: Aliases) -> None:
     """The accesses stay, so that watches, the checks and the debugger see memory as the source would have it."""
     for loop in body.loops():
         steps = loop.steps
         changing = {step.result for step in steps}
         writers = [step for step in steps if step.op in _WRITERS]
-        for step in steps if len(writers) <= _MOST_WRITERS else ():
+        if len(writers) > _MOST_WRITERS:
+            continue
+        for step in steps:
             if step.op in _ACCESSES and step.terms[0] not in changing and not aliases.may_change(writers, step):
-                step.is_absent = isinstance(step.terms[1], Address) or isinstance(step.terms[0], Var)
+                step.is_absent = not _is_at_a_fixed_number(step)
     held, predecessors = list[Step](), body.predecessors()
     for earlier, block in pairwise(body.blocks):
         held = _reuse(block.steps, held if predecessors[block] == [earlier] else [], aliases)
@@ -86,13 +93,13 @@ def _reuse(steps: list[Step], held: list[Step], aliases: Aliases) -> list[Step]:
     for step in steps:
         is_made = not step.is_absent
         if step.op is Op.LOAD:
-            is_constant = (place := aliases.private_place(step)) is not None and not place.variable.mutable
-            step.is_absent |= is_constant or any(
-                each.terms[:2] == step.terms[:2] and each.kind == step.kind for each in held
-            )
+            place = aliases.private_place(step)
+            is_constant = place is not None and not place.variable.mutable
+            is_held = any(each.terms[:2] == step.terms[:2] and each.kind == step.kind for each in held)
+            step.is_absent |= is_constant or is_held
         if step.op in _WRITERS:
             held = [each for each in held if not aliases.may_change([step], each)]
-        if is_made and step.op in _ACCESSES and (isinstance(step.terms[1], Address) or isinstance(step.terms[0], Var)):
+        if is_made and step.op in _ACCESSES and not _is_at_a_fixed_number(step):
             held = [*held[-_MOST_HELD:], step]
         if step.result and step.result.writes > 1:
             held = [each for each in held if each.terms[0] is not step.result]

@@ -29,7 +29,7 @@ def read(code: Sequence[Draft], locals: Sequence[DraftLocal], is_library: bool) 
 
 def _operands(draft: Draft) -> Sequence[object]:
     if draft.op is not Op.CALL:
-        return draft.arguments[draft.op in JUMPS :]
+        return draft.arguments[1:] if draft.op in JUMPS else draft.arguments
     target, links, count = draft.arguments
     assert isinstance(links, int) and isinstance(count, int)
     return [target, *(Register(links + CALL_LINKS + number) for number in range(count))]

@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import pairwise
 
 from meshwright.engine.csl.passes.graph import OPPOSITE, Block, Body, Loop, Step, Term, Var
-from meshwright.engine.csl.passes.subexpressions import wrapped
+from meshwright.engine.csl.types import held_as
 from meshwright.engine.image.bytecode import Kind, Op
 
 _LONGEST_TEST = 12
@@ -23,7 +23,10 @@ def rotate_loops(body: Body) -> None:
     uses = Counter(term for step in body.steps() for term in step.terms if isinstance(term, Var))
     for block in body.blocks:
         jump = block.jump
-        if not (jump and jump.op is Op.JUMP and jump.target and (test := jump.target.jump) and test.op in OPPOSITE):
+        if not (jump and jump.op is Op.JUMP and jump.target):
+            continue
+        test = jump.target.jump
+        if not (test and test.op in OPPOSITE):
             continue
         steps = jump.target.steps[:-1]
         is_simple = len(steps) <= _LONGEST_TEST and all(
@@ -53,7 +56,7 @@ def _copies(steps: list[Step], uses: Counter[Var], at: int) -> list[Step]:
 
 
 def _join_blocks(body: Body) -> None:
-    targets = {block.jump.target for block in body.blocks if block.jump}
+    targets = {block.target for block in body.blocks}
     blocks = body.blocks[:1]
     for block in body.blocks[1:]:
         if block in targets or blocks[-1].jump or not blocks[-1].falls_through:
@@ -83,7 +86,8 @@ def unroll_short_loops(body: Body, sizes_of_calls: dict[Step, int]) -> None:
         # Even an empty loop counts, since the simulator still takes its turns and must stop at `--max-cycles`.
         left = [*left, *(step for step in steps if step.is_absent and step in sizes)] or steps[-1:]
         folds_a_branch = any(step.target for step in absent[1:])  # For that, LLVM allows more.
-        if turns * sum(sizes.get(step, 1) for step in left) <= _UNROLLED_STEPS * (1 + folds_a_branch):
+        most = 2 * _UNROLLED_STEPS if folds_a_branch else _UNROLLED_STEPS
+        if turns * sum(sizes.get(step, 1) for step in left) <= most:
             sizes |= {step: turns * sizes.get(step, 1) for step in left}
             for step in absent:
                 step.is_absent = True
@@ -121,7 +125,7 @@ def _count_of(body: Body, loop: Loop) -> tuple[Var | None, int]:
     distance = sign * (limit - start) + (test.op is Op.LESS_EQUAL)
     turns = max(-(-distance // stride), 0)
     end = start + sign * turns * stride
-    return (counter, turns) if wrapped(end, counting.kind) == end else (None, 0)
+    return (counter, turns) if held_as(counting.kind).wrap(end) == end else (None, 0)
 
 
 def fold_maps(body: Body) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from meshwright.engine.csl.passes.graph import ARITHMETIC, OPPOSITE, Block, Body, Step, Term, Var, is_stable
 from meshwright.engine.csl.passes.memory import Aliases
+from meshwright.engine.csl.types import held_as
 from meshwright.engine.csl.values import displaced
 from meshwright.engine.image.bytecode import Kind, Op
 
@@ -38,12 +39,6 @@ def share(body: Body, aliases: Aliases) -> None:
         knowledge.enter(block, dominators[block], predecessors[block] != [earlier] or is_entered_late)
         block.steps = [each for step in block.steps for each in knowledge.rewritten(step)]
     body.drop_unreachable()
-
-
-def wrapped(value: int, kind: int) -> int:
-    bits = 8 * Kind(kind).size
-    is_signed = kind == Kind.U64 or (kind < Kind.F16 and kind & 1)
-    return (value + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1) if is_signed else value % (1 << bits)
 
 
 class _Knowledge:
@@ -91,12 +86,7 @@ class _Knowledge:
 
     def _source(self, term: Term, may_be_constant: bool) -> Term:
         step = self._maker(term)
-        if (
-            step
-            and step.op is Op.MOVE
-            and step.kind == Kind.I64
-            and (may_be_constant or isinstance(step.terms[0], Var))
-        ):
+        if step and _is_copy(step) and (may_be_constant or isinstance(step.terms[0], Var)):
             return step.terms[0]
         return term
 
@@ -160,7 +150,8 @@ class _Knowledge:
                 self._lasting.setdefault(key, []).append((result, self._block))
             elif result.writes == 1:
                 self._passing[key] = result
-                self._loaded |= {result: step.kind} if step.op is Op.LOAD else {}
+                if step.op is Op.LOAD:
+                    self._loaded[result] = step.kind
         seen = self._versions_of(step)
         self._passing_makers.pop(result, None)
         if result.writes > 1:
@@ -174,21 +165,26 @@ class _Knowledge:
         if step.op is Op.LOAD:
             place = self._aliases.private_place(step)
             return place and (Op.LOAD, place.variable, place.offset, step.kind)
-        if step.is_pure and not (step.op is Op.MOVE and step.kind == Kind.I64):
+        if step.is_pure and not _is_copy(step):
             return step.op, step.kind, *step.terms, *self._versions_of(step)
         return None
 
 
+def _is_copy(step: Step) -> bool:
+    """A move of a narrower kind cuts its value."""
+    return step.op is Op.MOVE and step.kind == Kind.I64
+
+
 def _fold(step: Step) -> None:
-    if not all(isinstance(each, int) for each in step.terms):
-        return
     numbers = [each for each in step.terms if isinstance(each, int)]
+    if len(numbers) < len(step.terms):
+        return
     if step.op is Op.MOVE:
-        step.become_move(wrapped(numbers[0], step.kind))
+        step.become_move(held_as(step.kind).wrap(numbers[0]))
     elif step.op in _FOLDS and step.kind < Kind.F16 and step.kind != Kind.U64:
         value = int(_FOLDS[step.op](*numbers))
-        step.become_move(value if step.op >= Op.EQUAL else wrapped(value, step.kind))
+        step.become_move(value if step.op >= Op.EQUAL else held_as(step.kind).wrap(value))
     elif step.op is Op.SHIFT_LEFT and 0 <= numbers[1] < 64:
-        step.become_move(wrapped(numbers[0] << numbers[1], step.kind))
+        step.become_move(held_as(step.kind).wrap(numbers[0] << numbers[1]))
     elif step.op in (Op.OFFSET, Op.MOVE_DSD):
         step.become_move(displaced(numbers[0], numbers[1] * numbers[2]))

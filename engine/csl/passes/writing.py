@@ -80,9 +80,8 @@ def _lifetimes(body: Body, steps: list[Step]) -> dict[Var, list[int]]:
     firsts, number = {}, 0
     for block in body.blocks:
         firsts[block], number = number, number + len(block.steps)
-        if (jump := block.jump) and jump.target in firsts:
-            assert jump.target
-            _outlast_loop(lives, firsts[jump.target], number - 1)
+        if block.target and block.target in firsts:
+            _outlast_loop(lives, firsts[block.target], number - 1)
     return lives
 
 
@@ -104,7 +103,10 @@ def _allocate(body: Body, steps: list[Step]) -> dict[Var, Register]:
         if var not in registers:
             while in_use and in_use[0][0] < first:
                 heapq.heappush(free, heapq.heappop(in_use)[1])
-            number, count = (heapq.heappop(free), count) if free else (count, count + 1)
+            if not free:
+                free.append(count)
+                count += 1
+            number = heapq.heappop(free)
             registers[var] = Register(number)
             heapq.heappush(in_use, (last, number))
     return registers

@@ -14,6 +14,7 @@ from meshwright.engine.compile.memcpy.libraries import MEMCPY_CALL, imports_of
 from meshwright.engine.compile.params import Plane
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.layout import LayoutOptions
+from meshwright.engine.csl.library import is_library
 from meshwright.engine.csl.sources import Files
 from meshwright.engine.design.csl_text import names_in_csl
 from meshwright.engine.design.memcpy import INPUT_STREAMS, OUTPUT_STREAMS
@@ -41,7 +42,7 @@ class Tables:
         assert base
         self._base, self._folder, self._options = base, folder, options
         for code in base.declared.plan.codes:
-            if code.from_host or base.declared.cx.sources.is_library(code.path):
+            if code.from_host or is_library(code.path):
                 where = "the layout's own file" if code.from_host else "a library"
                 raise refusal(
                     f"this tile's code is in {where}, and a region needs a kernel's file of its own", code.span
