@@ -24,7 +24,8 @@ def place_entry(image: Image, pe: Point) -> Entry:
     panel = next(index for index, columns in enumerate(card.panels) if pe.x in columns)
     place = translated(image.target.architecture, pe)
     children = [Entry("translated", str(place))] if place else []
-    children += [] if card.compute_grid.contains(pe) else [Entry("under ttnn", "a dispatch core")]
+    if not card.compute_grid.contains(pe):
+        children.append(Entry("under ttnn", "a dispatch core"))
     text = f"{pe}, NoC {card.tile(pe.y * image.width + pe.x)}, panel {panel}"
     return Entry("place", text, children=tuple(children))
 
@@ -60,15 +61,18 @@ def _rank_text(image: Image, group: Group, pe: Point) -> str:
     if (rank := group.rank(pe)) is None:
         return ""
     runs, core = image.runs_of(group), pe.y * group.row_length + pe.x
-    led = [run for run in runs if run.first == core and len(runs) > 1]
-    return f"rank {rank} of {len(group):,}" + (f", leads {led[0]}" if led else ", leader" if rank == 0 else "")
+    text = f"rank {rank} of {len(group):,}"
+    if led := [run for run in runs if run.first == core and len(runs) > 1]:
+        return f"{text}, leads {led[0]}"
+    return f"{text}, leader" if rank == 0 else text
 
 
 def _shard_entry(tensor: PlacedTensor, index: int) -> Entry:
     sharding = tensor.sharding
     padding = math.prod(sharding.shard_shape) - sharding.elements(index)
     children = [Entry("shard", f"{index} of {sharding.count:,}, {shape_text(sharding.shard_shape)}")]
-    children += [Entry("padding", plural(padding, "element"))] if padding else []
+    if padding:
+        children.append(Entry("padding", plural(padding, "element")))
     return Entry(
         sharding.describe(index, tensor.name), "", str(sharding.layout.data_type), tuple(children), span=tensor.span
     )

@@ -11,7 +11,7 @@ from meshwright.engine.card.agenda import Agenda, Kind, Saveable
 from meshwright.engine.geometry import Direction, Point
 from meshwright.engine.targets import CardSpec
 
-ALONG_X, ALONG_Y, INWARD, OUTWARD = _PORTS = range(4)
+ALONG_X, ALONG_Y, INWARD, OUTWARD = PORTS = range(4)
 """The links of a router: two to its neighbours, one from its tile and one to it."""
 HEADINGS = ({ALONG_X: Direction.EAST, ALONG_Y: Direction.SOUTH}, {ALONG_X: Direction.WEST, ALONG_Y: Direction.NORTH})
 _RESERVING_CYCLES = 70
@@ -41,12 +41,17 @@ def path(width: int, height: int, noc: int, source: Point, destination: Point) -
 
 
 def _link(width: int, noc: int, tile: Point, port: int) -> int:
-    return ((tile.y * width + tile.x) * 2 + noc) * len(_PORTS) + port
+    return ((tile.y * width + tile.x) * 2 + noc) * len(PORTS) + port
+
+
+def port_name(noc: int, port: int) -> str:
+    """As the tile sees it, so that a link into the router is `out`."""
+    return {INWARD: "out", OUTWARD: "in"}.get(port) or str(HEADINGS[noc][port].name).lower()
 
 
 def link_place(spec: CardSpec, link: int) -> tuple[int, Point, int]:
     """The NoC, the tile and the port that a link's number stands for."""
-    router, port = divmod(link, len(_PORTS))
+    router, port = divmod(link, len(PORTS))
     y, x = divmod(router // 2, spec.noc_width)
     return router % 2, Point(x, y), port
 
@@ -86,7 +91,7 @@ class Noc(Saveable):
 
     def __init__(self, spec: CardSpec) -> None:
         self.spec = spec
-        links = spec.noc_width * spec.noc_height * 2 * len(_PORTS)
+        links = spec.noc_width * spec.noc_height * 2 * len(PORTS)
         self.free_at = [0] * links
         self.front_leaves_at = [0] * links
         """When the last packet that came by each link starts on its next."""
@@ -109,7 +114,7 @@ class Noc(Saveable):
         return max(0, self.flits[link] - max(0, self.free_at[link] - now))
 
     def flit_hops(self, now: int) -> int:
-        return sum(self.carried(link, now) for link in range(len(self.flits)) if link % len(_PORTS) < INWARD)
+        return sum(self.carried(link, now) for link in range(len(self.flits)) if link % len(PORTS) < INWARD)
 
     def transmit(
         self,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from meshwright.engine.card.commands import Dispatch, Outcome
 from meshwright.engine.card.hangs import wait_text
 from meshwright.engine.card.memory import core_point
-from meshwright.engine.card.noc import HEADINGS, INWARD, OUTWARD, link_place
+from meshwright.engine.card.noc import HEADINGS, link_place, port_name
 from meshwright.engine.card.state import Core, Job, State
 from meshwright.engine.geometry import Direction, Point
 from meshwright.engine.runs.profile import Bound, Cost, Leg, Link, Load, Profile
@@ -84,7 +84,8 @@ class Profiler:
         now = state.agenda.now
         for each in (each for core in state.cores for each in self._of(core, now)):
             if each.kind is SliceKind.TASK and each.start < now:
-                cycles[key := Cost(each.name, 0, span=each.span)] += min(each.end, now) - each.start
+                key = Cost(each.name, 0, span=each.span)
+                cycles[key] += min(each.end, now) - each.start
                 runs[key] += 1
         tasks = tuple(key._replace(cycles=total, runs=runs[key]) for key, total in cycles.most_common(_LISTED))
         work, links = self._counts().cores, busiest_links(self._target, state)
@@ -117,8 +118,9 @@ class Profiler:
     def _busiest(self, before: _Counts, job: Job) -> Iterator[tuple[float, Bound, str, Point | None]]:
         """The core, the memory and the link that were busy longest since a command began."""
         state, target, after = self._state(), self._target, self._counts()
-        busy, core = max((after.cores[each] - before.cores[each], -each) for each in job.members)
-        yield busy - target.card.command_cycles, Bound.COMPUTE, f"core {-core}", core_point(target, -core)
+        busy = {core: after.cores[core] - before.cores[core] for core in sorted(job.members)}
+        core = max(busy, key=busy.__getitem__)
+        yield busy[core] - target.card.command_cycles, Bound.COMPUTE, f"core {core}", core_point(target, core)
         served, port = _most_grown(before.ports, after.ports)
         pe = core_point(target, port // 2) if port // 2 < target.num_cores else None
         yield served, Bound.MEMORY, f"{'the L1 of ' if pe else ''}{state.memory.name(port // 2)}", pe
@@ -137,10 +139,9 @@ def _link(target: Target, state: State, number: int) -> Link:
     """One that is not at a core is shown at the nearest."""
     spec, (noc, tile, port) = target.card, link_place(target.card, number)
     heading = HEADINGS[noc].get(port, Direction.RAMP)
-    way = {INWARD: "out", OUTWARD: "in"}.get(port, str(heading.name).lower())
     core = min(range(target.num_cores), key=lambda each: math.dist(spec.tile(each), tile))
     flits, waited = state.noc.carried(number, state.agenda.now), state.noc.waited[number]
-    return Link(core_point(target, core), heading, flits, waited, 0, f"NoC {noc} {tile} {way}")
+    return Link(core_point(target, core), heading, flits, waited, 0, f"NoC {noc} {tile} {port_name(noc, port)}")
 
 
 def _most_grown(before: Sequence[float], after: Sequence[float]) -> tuple[float, int]:

@@ -9,7 +9,7 @@ import numpy as np
 from meshwright.engine.card import facts
 from meshwright.engine.card import operations as ops
 from meshwright.engine.card.hangs import rank_text, wait_text
-from meshwright.engine.card.noc import HEADINGS, INWARD, OUTWARD
+from meshwright.engine.card.noc import HEADINGS, PORTS, port_name
 from meshwright.engine.card.operations import Array
 from meshwright.engine.card.state import Core, State
 from meshwright.engine.diagnostics import plural
@@ -123,12 +123,12 @@ def _command_entries(core: Core) -> Iterator[Entry]:
 
 def _link_entries(state: State, core: Core) -> Iterator[Entry]:
     tile = state.noc.spec.tile(core.number)
-    for noc, headings in enumerate(HEADINGS):
-        names = {port: str(heading.name).lower() for port, heading in headings.items()}
-        for port, name in (names | {INWARD: "out", OUTWARD: "in"}).items():
+    for noc in (0, 1):
+        for port in PORTS:
             link = state.noc.link(noc, tile, port)
             if state.noc.flits[link]:
-                yield Entry(f"NoC {noc} {name}", f"{_load(state, link):.0f}%", gauge=(round(_load(state, link)), 100))
+                load = _load(state, link)
+                yield Entry(f"NoC {noc} {port_name(noc, port)}", f"{load:.0f}%", gauge=(round(load), 100))
 
 
 def _buffer_entry(name: str, values: Array, in_hex: bool) -> Entry:

@@ -66,8 +66,10 @@ class ImportedModule:
                 self._tensors[name] = table
         in_l1 = [value for value in function.arguments if value.layout.has_l1_buffer_type]
         self._placeholder(f"{prefix}arguments", (), in_l1)
-        for operation in function.operations:
-            if not self._move(operation, prefix) and (operation.is_move or not operation.is_modelled):
+        for operation in (each for each in function.operations if not each.is_bookkeeping):
+            if step := self._move(operation):
+                self._steps[free_name(self._steps, _step_name(prefix, operation))] = step
+            else:
                 self._placeholder(_step_name(prefix, operation), operation.operands, operation.results)
         # Whatever the function made is there until it returns, unless something has used it up.
         read = {id(value) for each in function.operations if not each.is_bookkeeping for value in each.operands}
@@ -75,30 +77,28 @@ class ImportedModule:
         last = [value for value in function.values if id(value) in returned or id(value) not in read]
         self._placeholder(f"{prefix}return", last, ())
 
-    def _move(self, operation: Operation, prefix: str) -> bool:
+    def _move(self, operation: Operation) -> dict[str, Any] | None:
+        """The step that does it, if it is a move and its tensors are in the design."""
         if not operation.is_move:
-            return False
+            return None
         (source,), (result,) = operation.operands, operation.results
         old, new = self._names.get(id(source)), self._names.get(id(result))
         if old and new:
-            step: dict[str, Any] = {"reshard": old, "to": new}
-        elif new and source.layout.is_system_buffer_type:
-            step = {"load": new, "data": 0}
-        elif old and result.layout.is_system_buffer_type:
-            step = {"fetch": old}
-        else:
-            return False
-        self._steps[free_name(self._steps, _step_name(prefix, operation))] = step
-        return True
+            return {"reshard": old, "to": new}
+        if new and source.layout.is_system_buffer_type:
+            return {"load": new, "data": 0}
+        if old and result.layout.is_system_buffer_type:
+            return {"fetch": old}
+        return None
 
     def _placeholder(self, name: str, reads: Sequence[Value], writes: Sequence[Value]) -> None:
         """It takes an empty command's time, and keeps its tensors in memory."""
-        sides = {"reads": reads, "writes": writes}
-        names = {
-            key: [self._names[id(each)] for each in side if id(each) in self._names] for key, side in sides.items()
-        }
-        if any(names.values()):
-            self._steps[free_name(self._steps, name)] = {"command": "nop"} | {k: v for k, v in names.items() if v}
+        uses = {}
+        for key, values in (("reads", reads), ("writes", writes)):
+            if tensors := [self._names[id(each)] for each in values if id(each) in self._names]:
+                uses[key] = tensors
+        if uses:
+            self._steps[free_name(self._steps, name)] = {"command": "nop", **uses}
 
     def _tensor(self, value: Value) -> dict[str, Any] | None:
         """With keys that can be edited, and a group that can be moved, wherever those can say it."""
@@ -115,7 +115,8 @@ class ImportedModule:
         if is_odd or (layout.has_dram_buffer_type and rects not in ([], [Rect(0, 0, layout.grid.size, 1)])):
             return {"shape": shape, "attribute": layout.print()}
         table: dict[str, Any] = {"shape": shape, "dtype": str(layout.data_type)}
-        table |= {"tiled": True} if layout.is_tiled else {}
+        if layout.is_tiled:
+            table["tiled"] = True
         table |= {"buffer": str(layout.buffer_type), "layout": str(layout.mem_layout)}
         if not doubts and _has_own_collapse(value):
             table["collapse"] = [list(each) for each in layout.collapse_intervals]
@@ -129,7 +130,8 @@ class ImportedModule:
         if layout.has_l1_buffer_type and rects:
             table["group"] = self._group(rects)
         follows_group = layout.mem_layout in one_way or [rect[2:] for rect in rects] == [grid[::-1]]
-        table |= {} if "group" in table and follows_group else {"grid": list(grid)}
+        if "group" not in table or not follows_group:
+            table["grid"] = list(grid)
         with suppress(DiagnosticError):  # shards that are too small, of which there has been a warning
             least = layout.with_grid(value.shape, grid)
             if ttnn.with_shards(least, value.shape, layout.scalar_shard_shape) != least:
@@ -159,10 +161,8 @@ def _step_name(prefix: str, operation: Operation) -> str:
 def _unplaceable(layout: TensorLayout) -> Iterator[str]:
     if layout.is_mesh_device_tensor:
         yield "it is spread over a mesh of devices, and a design has one"
-    if layout.buffer_type is BufferType.TRACE or layout.mem_layout in (
-        MemoryLayout.SINGLE_BANK,
-        MemoryLayout.ND_SHARDED,
-    ):
+    unsupported = MemoryLayout.SINGLE_BANK, MemoryLayout.ND_SHARDED
+    if layout.buffer_type is BufferType.TRACE or layout.mem_layout in unsupported:
         yield f"{layout.mem_layout} in {layout.buffer_type} is not supported"
     if layout.mem_layout is None or (layout.data_type.is_block_float and not layout.is_tiled):
         yield layout.verify()[0].message

@@ -44,11 +44,14 @@ def tokens_of(reader: Reader) -> list[Token]:
         if text == _CLOSERS.get(opener.text):
             stack.pop()
         elif text in ")]}":
-            wanted = f"{_CLOSERS[opener.text]!r}, for the {opener.text!r} on line {opener.line}" if opener.text else ""
-            raise reader.fault(f"expected {wanted}" if wanted else f"this {text!r} closes nothing", found.start())
+            if not opener.text:
+                raise reader.fault(f"this {text!r} closes nothing", found.start())
+            wanted = f"{_CLOSERS[opener.text]!r}, for the {opener.text!r} on line {opener.line}"
+            raise reader.fault(f"expected {wanted}", found.start())
         else:
             opener.inside.append(Token(text, found.start(), line, begins_line, []))
-            stack += opener.inside[-1:] if text in _CLOSERS else []
+            if text in _CLOSERS:
+                stack.append(opener.inside[-1])
         if len(stack) > MAX_NESTING:
             raise reader.fault(f"brackets nest at most {MAX_NESTING} deep", found.start())
         begins_line = False

@@ -16,6 +16,7 @@ from meshwright.engine.tensors.parser import Reader
 MAX_BYTES = 64 << 20
 _CONTAINERS = ("module", "builtin.module", "ttcore.device_module", "ttcore.cpu_module", "tt.device_module")
 _MOVES = ("to_memory_config", "to_layout", "to_tensor_spec", "to_device", "from_device")
+_EMPTY_OR_DYNAMIC = r"(?:[0-9]+\s*x\s*)*(?:0+\s*x|[?*])"
 _BOOKKEEPING = ("return", "func.return", "ttnn.get_device", "ttnn.deallocate", "ttcore.device", "tt.device")
 
 
@@ -108,7 +109,7 @@ class _ModuleReader(Reader):
         self.functions: list[Function] = []
         self.others: list[Operation] = []
         self.unlaid: list[int] = []
-        self._other_aliases: set[str] = set()
+        self._aliases: set[str] = set()
         self._types: dict[str, Sequence[Token]] = {}
 
     def region(self, tokens: Sequence[Token]) -> None:
@@ -132,7 +133,7 @@ class _ModuleReader(Reader):
             return
         self.at, self.spellings = statement[0].at, set()
         self.layouts.pop(name[1:], None)  # one file may hold several modules, each with its own aliases
-        self._other_aliases.add(name)
+        self._aliases.add(name)
         if self.definition() and name[1:] in self.layouts:
             self.layouts[name[1:]] = self.settled(self.layouts[name[1:]], self._rules)
 
@@ -183,22 +184,22 @@ class _ModuleReader(Reader):
             return None
         sizes, *encodings = _split(kind[1].inside) or [[]]
         encoding = encodings[0][0] if encodings else None
-        is_other = encoding is None or (
-            encoding.text[1:] not in self.layouts
-            and encoding.text != "#ttnn.ttnn_layout"
-            and (encoding.text in self._other_aliases or not re.fullmatch(r"#\w+", encoding.text))
-        )
-        if encoding and not is_other and sizes:
+        if sizes and encoding and self._is_layout(encoding.text):
             self.at, self.spellings = encoding.at, set()
             layout = self.layout()
-            layout = layout if encoding.text[1:] in self.layouts else self.settled(layout, self._rules)
+            if encoding.text[1:] not in self.layouts:  # an alias is settled where it is defined
+                layout = self.settled(layout, self._rules)
             self.at = sizes[0].at
-            with suppress(DiagnosticError):  # a size that is 0, or not fixed
-                shape = self.tensor_shape()
-                if not self.take(r"[?*]"):
-                    return Value(name, shape, layout, line)
+            with suppress(DiagnosticError):  # too many sizes, or one that is too large
+                if not self.take(_EMPTY_OR_DYNAMIC):
+                    return Value(name, self.tensor_shape(), layout, line)
         self.unlaid.append(line)
         return None
+
+    def _is_layout(self, encoding: str) -> bool:
+        """An alias that is not defined counts as one, so that reading it gives the error."""
+        is_undefined = bool(re.fullmatch(r"#\w+", encoding)) and encoding not in self._aliases
+        return encoding == "#ttnn.ttnn_layout" or encoding[1:] in self.layouts or is_undefined
 
 
 def _body(statement: Sequence[Token]) -> Sequence[Token] | None:

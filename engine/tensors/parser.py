@@ -194,8 +194,10 @@ class Reader:
         form = self.expect(r"(#tt\.mesh_sharding|#ttcore\.tensor_mesh)?<", "a mesh sharding")[1]
         name = self.expect(r'"([^"\n]*)"', "the mesh's name in quotes")[1]
         axes = self.listed(self.mesh_axis, r"\]") if self.take(r":\s*\[") else []
-        self.spellings |= {Rules.NEWEST if "ttcore" in form else Rules.REFERENCE} if form else set()
-        self.spellings |= {Rules.REFERENCE} if axes else set()
+        if form:
+            self.spellings.add(Rules.NEWEST if "ttcore" in form else Rules.REFERENCE)
+        if axes:
+            self.spellings.add(Rules.REFERENCE)
         self.expect(">")
         self.expect(",")
         return MeshSharding(name, tuple(axes))

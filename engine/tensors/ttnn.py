@@ -108,8 +108,9 @@ def refusals(sharding: Sharding, cores: Sequence[Point]) -> Iterator[str]:
     if not folds_as_ttnn(sharding):
         yield f"has the map {layout.linear}, and ttnn folds all dimensions but the last into one"
     elif layout.has_sharded_tensor_memory_layout:
-        if len(sharding.shape) == 1 and not layout.is_tiled and layout.shard_shape[0] != 1:
-            yield f"has one dimension, so ttnn needs its shards to be one row, not {layout.shard_shape[0]:,}"
+        if len(sharding.shape) < 2 and not layout.is_tiled and layout.shard_shape[0] != 1:
+            rank = "has one dimension" if sharding.shape else "is a scalar"
+            yield f"{rank}, so ttnn needs its shards to be one row, not {layout.shard_shape[0]:,}"
         yield from _bad_shards(layout, layout.linear.extent(padded(sharding.shape, layout.element_type)), cores)
 
 

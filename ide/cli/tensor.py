@@ -193,7 +193,7 @@ def _report(
     if as_json:
         print_json(not has_errors(problems), problems, **_facts(layout, shape))
     else:
-        print("\n".join(f"{label:{_INDENT}}{text}" for label, text in _lines(layout, sharding)))
+        print("\n".join(f"{label:{_INDENT - 1}} {text}" for label, text in _lines(layout, sharding)))
         print_diagnostics(problems)
     if has_errors(problems):
         raise typer.Exit(AT_FAULT)

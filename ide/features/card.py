@@ -92,8 +92,12 @@ class Cards(Feature):
         if model.__module__ != tables.__name__:
             return None
         design = self.document.design
-        named = list(design.groups if field == "group" else design.tensors if field in _TENSOR_FIELDS else ())
-        choices = named or _CHOICES.get(field, [])
+        if field == "group":
+            choices = list(design.groups)
+        elif field in _TENSOR_FIELDS:
+            choices = list(design.tensors)
+        else:
+            choices = _CHOICES.get(field, [])
         return (_HINTS.get(field, ""), choices) if choices or field in _HINTS else None
 
     def hints(self, hints: dict[str, str]) -> dict[str, str]:
@@ -132,7 +136,8 @@ class Cards(Feature):
             table, rect = {"group": item.name}, group.bounds if len(group.blocks) == 1 else Rect(0, 0, 1, len(group))
         side = TILE if self._on_card else 4
         table |= {"shape": [rect.height * side, rect.width * side], "dtype": "f32"}
-        table |= {"data": 1} if self._on_card or "fills" in table else {}
+        if self._on_card or "fills" in table:
+            table["data"] = 1
         self.ide.entries.edit_table(("tensors", free_name(design.tensors, "A")), tables.Tensor, table)
 
     @action("new-collective", "New collective step, on the selected tensor", "C", edits=True)

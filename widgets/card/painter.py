@@ -87,8 +87,10 @@ class CardPainter(Painter):
                 for y in range(self.image.height):
                     column, row = camera.corner(columns.start, y)
                     canvas.text(column - 1, row, "│", inks.FAINT)
+        step = next((item.keys[1] for item in scene.selection if item.keys[:1] == ("steps",)), None)
         for pe in window.points():
-            self._paint_core(canvas, camera, scene, pe, topmost(stacked, pe))
+            cell = self._cell(scene, pe, topmost(stacked, pe), step)
+            DRAWINGS[camera.zoom](canvas, camera.inside(Rect(*pe, 1, 1)), cell)
         draw_activity(canvas, camera, Frame(window, 1, np.full((window.height, window.width), Activity.IDLE, np.uint8)))
         if scene.frame:
             draw_activity(canvas, camera, scene.frame, Activity.WAITING)
@@ -110,13 +112,11 @@ class CardPainter(Painter):
                 column = camera.corner(sum(x < tile.x for x in self._spec.columns), 0)[0]
                 canvas.text(column, camera.center(0, self._spec.rows.index(tile.y))[1], _BANK, inks.PRIMARY)
 
-    def _paint_core(self, canvas: Canvas, camera: Camera, scene: Scene, pe: Point, shape: Shape | None) -> None:
-        step = next((item.keys[1] for item in scene.selection if item.keys[:1] == ("steps",)), None)
+    def _cell(self, scene: Scene, pe: Point, shape: Shape | None, step: str | None) -> Cell:
         used = sum(self.image.bytes_at(pe, step).values())
         number = pe.y * self.image.width + pe.x
         memory = used, self.image.target.data_bytes
-        cell = Cell(pe, number, self._spec.tile(number), shape, self._placements.shards_at(pe, scene), memory)
-        DRAWINGS[camera.zoom](canvas, camera.inside(Rect(*pe, 1, 1)), cell)
+        return Cell(pe, number, self._spec.tile(number), shape, self._placements.shards_at(pe, scene), memory)
 
     def _paint_margins(self, canvas: Canvas, camera: Camera) -> None:
         """NoC coordinates along the right and the bottom; under those the banks, and names that found no edge."""

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from meshwright.engine.diagnostics import plural
 from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.image.base import Image
-from meshwright.engine.image.groups import Group
+from meshwright.engine.image.groups import CoreRun, Group
 from meshwright.engine.image.placed import PlacedTensor
 from meshwright.engine.tensors.parts import shape_text
 from meshwright.widgets import inks
@@ -42,9 +42,7 @@ class Placements:
         hues = iter(range(len(image.regions), len(image.regions) + len(image.groups) + len(image.tensors)))
         for name, group, span in image.groups:
             hue, runs = next(hues), image.runs_of(group)
-            detail = (
-                plural(len(group), "PE") if not runs else str(runs[0]) if len(runs) == 1 else plural(len(runs), "run")
-            )
+            detail = _runs_text(runs) if runs else plural(len(group), "PE")
             item = Item("group", name, "", detail, group.bounds, span, ink=inks.region(hue), keys=("groups", name))
             leaders = [Point(run.first % image.width, run.first // image.width) for run in runs] or [group.leader]
             self.shapes.append(Shape(item, group, hue, frozenset(leaders)))
@@ -81,6 +79,10 @@ class Placements:
         return sorted(shards, key=lambda shard: shard[0].name not in selected)
 
 
+def _runs_text(runs: Sequence[CoreRun]) -> str:
+    return str(runs[0]) if len(runs) == 1 else plural(len(runs), "run")
+
+
 def topmost(stacked: list[Shape], pe: Point) -> Shape | None:
     return next((shape for shape in reversed(stacked) if shape.group.rank(pe) is not None), None)
 
@@ -95,10 +97,10 @@ def shard_mark(tensor: PlacedTensor, index: int) -> str:
 def shard_text(tensor: PlacedTensor, index: int, room: int) -> str:
     """The slice if it fits, and else the tensor's name and the shard's number."""
     mark, whole = shard_mark(tensor, index), tensor.sharding.describe(index, tensor.name)
-    spellings = (
-        [whole, whole.replace(", ", ","), whole.replace(", ", ",").removeprefix(tensor.name)] if room > 12 else []
-    )
-    number = "" if mark == EMPTY else f".{index}" if tensor.name[-1].isdigit() else str(index)
+    tight = whole.replace(", ", ",")
+    spellings = [whole, tight, tight.removeprefix(tensor.name)] if room > 12 else []
+    dot = "." if tensor.name[-1].isdigit() else ""
+    number = "" if mark == EMPTY else f"{dot}{index}"
     brief = tensor.name[: max(room - len(number + mark), 1)] + number
     return next((each for each in spellings if len(each + mark) <= room), brief)[: room - len(mark)] + mark
 

@@ -28,7 +28,8 @@ class WaferPlaces(Places):
     def __init__(self, scope: Scope, target: Target, regions: Mapping[str, Rect]) -> None:
         self._regions = regions
         super().__init__(scope, target)
-        self.diagnostics += check_fit(target, [Phase((), tuple(self.tensors.values()))]) if self.tensors else []
+        if self.tensors:
+            self.diagnostics += check_fit(target, [Phase((), tuple(self.tensors.values()))])
 
     def _named_place(self, table: Tensor) -> Group | None:
         if for_cards := table.given("shard_shape", "orientation"):
@@ -85,7 +86,8 @@ def with_filled_symbols(design: Design) -> Design:
             owner, symbol = found
             symbols = {symbol: Expression(_shards(scope, table, tensor, sizes[owner])), **regions[owner].symbols}
             regions[owner] = regions[owner].model_copy(update={"symbols": symbols})
-            spans |= {("regions", owner, "symbols", symbol): tensor.span} if tensor.span else {}
+            if tensor.span:
+                spans["regions", owner, "symbols", symbol] = tensor.span
     return design.model_copy(update={"regions": regions}).with_origin(replace(design.origin, spans=spans))
 
 
@@ -123,7 +125,8 @@ def _bad_fills(design: Design, places: Places) -> Iterator[Diagnostic]:
             yield error("bad-tensor", f"{name}: {table.fills} has other data already", tensor.span)
         elif table.fills and not _type_of(tensor):
             yield error("bad-tensor", f"{name}: a symbol cannot be filled with {layout.data_type}", tensor.span)
-        filled |= {table.fills} if table.fills else set()
+        if table.fills:
+            filled.add(table.fills)
 
 
 def _is_for_cards(step: Step) -> bool:

@@ -99,17 +99,18 @@ class Planner:
         reads, writes = self._named(table.reads), self._named(table.writes)
         if table.command in BUILT_INS:
             self._check_arguments(table.command, args)
-        else:
-            if not os.path.isfile(self._places.design.folder / table.command.file):  # noqa: PTH113 (never raises)
-                raise ValueError(f"there is no file {table.command.file!r} beside the design")
-            cores = set(range(everything)) if table.queued_cores else {core for group in groups for core in group}
-            placed = self._places.tensors.values()
-            if not table.given("reads", "writes"):
-                near = (each.name for each in placed if each.group and not cores.isdisjoint(each.group.cores))
-                reads = writes = frozenset(near)
+        elif not os.path.isfile(self._places.design.folder / table.command.file):  # noqa: PTH113 (never raises)
+            raise ValueError(f"there is no file {table.command.file!r} beside the design")
+        elif not table.given("reads", "writes"):
+            cores = range(everything) if table.queued_cores else (core for group in groups for core in group)
+            reads = writes = self._tensors_on(set(cores))
         circular = self._within("circular_buffers", table.circular_buffers, span, 0, WORD - 1)
         commands = tuple(map(tuple, groups))
         return PlannedStep(name, table, span, commands, args=args, circular_bytes=circular, reads=reads, writes=writes)
+
+    def _tensors_on(self, cores: set[int]) -> frozenset[str]:
+        placed = self._places.tensors.values()
+        return frozenset(each.name for each in placed if each.group and not cores.isdisjoint(each.group.cores))
 
     def _named(self, names: Sequence[str] | None) -> frozenset[str]:
         return frozenset(self._places.tensor_named(each).name for each in names or ())
@@ -132,8 +133,9 @@ class Planner:
             raise ValueError(
                 f"shape and type must stay, but {source.name} is {_kind(source)} and {result.name} {_kind(result)}"
             )
-        cores, circular = (result if result.in_l1 else source).holders, 0
-        if not (source.in_l1 or result.in_l1):
+        if source.in_l1 or result.in_l1:
+            cores, circular = (result if result.in_l1 else source).holders, 0
+        else:
             cores = Group.rectangle(self._target, self._target.card.compute_grid).cores
             pages = BUFFERED_BLOCKS * pages_in_a_packet(self._target.card, result.sharding)
             circular = pages * result.sharding.page_bytes
@@ -186,14 +188,12 @@ class Planner:
         if table.compress and not (source and source.sharding.layout.data_type is DataType.F32):
             raise ValueError("only a tensor of f32 can be compressed")
         if source and result:
-            counts = [_count(table, line, root, peer, source, operand or source, result) for line in lines]
-            sharding, kind = source.sharding, source.sharding.layout.data_type
-            packed = sharding.page_bytes / math.prod(sharding.page_shape) if kind.is_block_float else None
-            width = (
-                0 if table.dim is None else _width(self._scope.integer(table.dim, span), source, result, len(lines[0]))
-            )
-            plan = replace(plan, source=source.name, target=result.name, count=counts[0], dtype=kind.numpy)
-            plan = replace(plan, packed_bytes=packed, width=width)
+            for line in lines:  # each is checked, and all give the same
+                count = _count(table, line, root, peer, source, operand or source, result)
+            plan = replace(plan, source=source.name, target=result.name, count=count)
+            plan = replace(plan, dtype=source.sharding.layout.data_type.numpy, packed_bytes=_packed_bytes(source))
+            if table.dim is not None:
+                plan = replace(plan, width=_width(self._scope.integer(table.dim, span), source, result, len(lines[0])))
         step = PlannedStep(name, table, span, (group.cores,), source, result, plan=InLines(plan, lines))
         return replace(step, reads=_names(source, operand), writes=_names(result))
 
@@ -221,6 +221,12 @@ def _width(dim: int, source: Resident, result: Resident, ranks: int) -> int:
         found = shape_text(result.sharding.shard_shape)
         raise ValueError(f"along dim {dim} a rank gets {shape_text(wanted)}, and a shard of {result.name} is {found}")
     return width if is_last else 0
+
+
+def _packed_bytes(tensor: Resident) -> float | None:
+    """Of one element, if it is a block float."""
+    sharding = tensor.sharding
+    return sharding.page_bytes / math.prod(sharding.page_shape) if sharding.layout.data_type.is_block_float else None
 
 
 def _names(*tensors: Resident | None) -> frozenset[str]:

@@ -139,7 +139,9 @@ class Transfer:
         options = self._options
         compress = member(DataType, options.compress_dtype, "compress_dtype")
         is_flagged = options.compression_flags & CompressionFlags.ETH_COMPRESSED
-        packed = [numpy_type(compress)] if compress else [_F16] if is_flagged else []
+        if is_flagged and not compress:
+            compress = DataType.float16
+        packed = [numpy_type(compress)] if compress else []
         types = {each.dtype for each in self._operands.values()}.union(packed) or {_F32}
         if len(types) > 1 and (types != {_F32, _F16} or packed == [_F32]):
             named = " and ".join(sorted(map(str, types)))

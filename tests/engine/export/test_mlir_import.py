@@ -91,3 +91,8 @@ def test_text_that_cannot_be_read_names_its_line_and_writes_nothing(tmp_path, ol
     (problem,) = raised.value.diagnostics
     assert problem.span.brief == f"m.mlir:{line}" and message in problem.message
     assert not (tmp_path / "m.mesh.toml").exists()
+
+
+@pytest.mark.parametrize("sizes", ["0x96", "64x0", "64x?", "*"])
+def test_a_tensor_that_is_empty_or_of_no_fixed_size_is_left_out(tmp_path, sizes):
+    assert imported(tmp_path, MODULE.replace("?x96", sizes))[::2] == imported(tmp_path, MODULE)[::2]

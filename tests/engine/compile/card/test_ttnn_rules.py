@@ -23,6 +23,7 @@ THIRD = f"shape = [32, 8192], {TILES}, grid = [1, 1]"
         ("n300", f"A = {{ shape = [32, 32], {TILES}, at = [0, 7] }}", "ttnn offers 8x7 cores of n300"),
         ("n150", 'A = { shape = [2, 4], grid = [2, 4], group = "tall" }', "4 wide and 2 high or col_major"),
         ("n150", 'A = { shape = [2, 4], dtype = "f16" }', "A is f16, and ttnn's types are"),
+        ("n150", "A = { shape = [], shard_shape = [2, 8] }", "is a scalar, so ttnn needs its shards to be one row"),
         ("n150", "A = { shape = [2, 4, 6], collapse = [[1, 3]] }", "ttnn folds all dimensions but the last"),
         ("n150", 'A = { shape = [9, 4], layout = "interleaved", group = "tall" }', "interleaved over 8 cores"),
         ("n150", f'A = {{ shape = [32, 64], attribute = "{IN_BANKS.format(11, 12)}" }}', "DRAM banks (11,0) to (12,0)"),
