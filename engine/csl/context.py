@@ -17,7 +17,7 @@ from meshwright.engine.csl.problems import AlreadyReported, CslError, GaveUp, ty
 from meshwright.engine.csl.values import Operand, Place, Value
 from meshwright.engine.diagnostics import Diagnostic, Note, Span, error, warning
 from meshwright.engine.sdks.table import holds
-from meshwright.engine.sdks.verdict import Breach
+from meshwright.engine.sdks.verdict import Breach, judge
 
 if TYPE_CHECKING:
     from meshwright.engine.csl.exits import Exit
@@ -209,6 +209,11 @@ class Context:
         span = span or self.span
         if not (span and is_library(span.file)):
             self.sources.breaches.setdefault((rule, message, span), Breach(rule, message, span, notes))
+
+    def release_diagnostics(self) -> list[Diagnostic]:
+        """What the named release says of the breaches so far. With none named, only a whole program is judged."""
+        sources = self.sources
+        return judge(sources.breaches.values(), sources.sdk).diagnostics if sources.sdk else []
 
     def too_new(self, feature: str, span: Span | None = None) -> None:
         self.breach("added-in-2-10", f"{feature} came with SDK 2.10; do without it, or move up", span)

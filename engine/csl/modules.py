@@ -26,7 +26,7 @@ PREDEFINED = {
     "true": TRUE,
     "false": FALSE,
 }
-INTEGER_TYPE = re.compile(r"[iu][0-9]{1,8}")
+_INTEGER_TYPE = re.compile(r"[iu][0-9]{1,8}")
 
 
 class Module:
@@ -43,6 +43,10 @@ class Module:
         self.globals: dict[str, Slot | Value] = {}
         self.failed: set[str] = set()
         self.evaluating: set[str] = set()
+
+
+def is_predefined(name: str) -> bool:
+    return name in PREDEFINED or bool(_INTEGER_TYPE.fullmatch(name))
 
 
 def empty_module(path: str) -> Module:
@@ -176,7 +180,7 @@ def lookup(cx: Context, name: str) -> Place:
         return global_named(cx, frame.module, name)
     if name in PREDEFINED:
         return PREDEFINED[name]
-    if INTEGER_TYPE.fullmatch(name):
+    if _INTEGER_TYPE.fullmatch(name):
         if not 1 <= int(name[1:]) <= t.U64.bits:
             raise unsupported(f"{name}, an integer of other than 1 to 64 bits,")
         return Value(t.TYPE, t.integer_of(name[0] == "i", int(name[1:])))

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from meshwright.engine.csl import syntax as s
-from meshwright.engine.csl.modules import INTEGER_TYPE, PREDEFINED
+from meshwright.engine.csl.modules import is_predefined
 from meshwright.engine.image.bytecode import VectorOp
 
 _VALUE_BLIND = frozenset(("+", "-", "&", "|", "^", "==", "!=", "<", "<=", ">", ">="))
@@ -59,8 +59,7 @@ class _Finder:
 
     def _is_pure(self, node: s.Node | None) -> bool:
         if isinstance(node, s.Name):
-            is_builtin = node.name in PREDEFINED or bool(INTEGER_TYPE.fullmatch(node.name))
-            return node.name in self._pure or (is_builtin and node.name not in self._source.declarations)
+            return node.name in self._pure or (is_predefined(node.name) and node.name not in self._source.declarations)
         if isinstance(node, s.Unary | s.Binary | s.Logical) or (isinstance(node, s.BuiltinCall) and node.name == "as"):
             return all(map(self._is_pure, s.children(node)))
         return node is None or isinstance(node, s.Literal)

@@ -70,7 +70,7 @@ class _Guesser(Recorder):
         if type is t.BOOL or isinstance(type, t.EnumType):
             self.choices += 1
             choices = list(type.members.values()) if isinstance(type, t.EnumType) else [False, True]
-            return Value(type, choices[-self.truth] if choices else 0)
+            return Value(type, choices[-1 if self.truth else 0] if choices else 0)
         if type is t.DIRECTION:
             return Value(type, (Direction.EAST, Direction.SOUTH)[self.turn].value)
         if isinstance(type, t.IdType):
@@ -123,7 +123,10 @@ def _check(file: str, texts: Texts, options: LayoutOptions, working: Callable[[]
 
 
 def _lasting(found: dict[tuple[bool, int], list[Diagnostic]], choices: int) -> Iterator[Diagnostic]:
-    """The faults of both turns. Of several bools, no PE may have all true, or all false."""
+    """The faults that both turns have.
+
+    Several bools are tried all false and all true, which perhaps no PE has. An error of only one of those is a warning.
+    """
     seen = {run: {(each.message, each.span) for each in faults} for run, faults in found.items()}
     for (truth, turn), faults in found.items():
         for each in faults:

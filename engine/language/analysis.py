@@ -22,7 +22,6 @@ from meshwright.engine.image.program import Program
 from meshwright.engine.language.index import Binding, Index, index_of
 from meshwright.engine.language.texts import Texts, real
 from meshwright.engine.language.unreached import try_unreached
-from meshwright.engine.sdks.verdict import judge
 
 _MEANINGS_KEPT = 9
 """Of one local in one unit. A loop at compile time gives it a new one at each turn."""
@@ -155,11 +154,9 @@ class Recorder:
     def _finish(self, cx: Context) -> None:
         unit, self._unit = self._unit, Unit()
         for module in cx.tile.modules:
-            unit.modules.setdefault(module.source.path if module.library else real(module.source.path), []).append(
-                module
-            )
-        refusals = judge(cx.sources.breaches.values(), cx.sources.sdk).diagnostics if cx.sources.sdk else []
-        unit.diagnostics = [*cx.diagnostics, *refusals]
+            path = module.source.path if module.library else real(module.source.path)
+            unit.modules.setdefault(path, []).append(module)
+        unit.diagnostics = [*cx.diagnostics, *cx.release_diagnostics()]
         self.analysis.units.append(unit)
         self._each_unit(unit)
 
@@ -173,7 +170,7 @@ class Recorder:
             unit.cells.append(cells)
 
     def found_so_far(self) -> list[Diagnostic]:
-        return fold(each for unit in self.analysis.units for each in unit.diagnostics)
+        return [*fold(each for unit in self.analysis.units for each in unit.diagnostics), *self.warnings]
 
 
 def drop_replaced_units(analysis: Analysis) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from meshwright.engine.diagnostics import Diagnostic, Span
@@ -24,6 +25,14 @@ class Completions(NamedTuple):
     column: int
     """Where the text that they replace begins."""
     items: list[Completion]
+    fill_a_string: bool = False
+    """Each is all that stands between two quotes, such as a path."""
+
+    def end(self, line: str, column: int) -> int:
+        """The column after the text that they replace, which goes on past a cursor that is inside a word."""
+        after = line[column - 1 :]
+        rest = re.split(r"[^\w./<>-]" if self.fill_a_string else r"\W", after)[0]
+        return column + len(rest)
 
     def matching(self, typed: str) -> list[Completion]:
         """Those that begin with it, and then those that have it inside. Letter case plays no part."""
@@ -42,8 +51,8 @@ class Hover(NamedTuple):
     @property
     def summary(self) -> str:
         """For one line."""
-        is_function = "(" in self.code[0].partition("=")[0] or not self.facts
-        return self.code[0] if is_function else "; ".join(self.facts)
+        is_function = "(" in self.code[0].partition("=")[0]
+        return self.code[0] if is_function or not self.facts else "; ".join(self.facts)
 
 
 class Signature(NamedTuple):

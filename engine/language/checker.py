@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from meshwright.engine.csl.compiler import compile_tile
@@ -123,7 +124,7 @@ class Checker:
         if is_design(file):
             return self._checked(next((each for each in self.preferred if each.file == file), User(file)), file)
         failed: list[Analysis] = []
-        for _, user in zip(range(_USERS_TRIED), self._users_of(file), strict=False):
+        for user in islice(self._users_of(file), _USERS_TRIED):
             analysis = self._checked(user, file)
             is_sound = not has_errors(analysis.diagnostics)
             if user.is_bare and not is_sound:
@@ -133,7 +134,8 @@ class Checker:
             if analysis.loads(file) or (is_sound and file in analysis.texts):
                 self._users[file] = user
                 return analysis
-            failed += [] if is_sound else [analysis]
+            if not is_sound:
+                failed.append(analysis)
         self._users.pop(file, None)
         alone = self._with_no_user(file)
         return replace(alone, diagnostics=[*failed[0].diagnostics, *alone.diagnostics]) if failed else alone
@@ -145,7 +147,7 @@ class Checker:
         return min(tried, key=lambda pair: pair[0].faults)
 
     def _users_of(self, file: str) -> Iterator[User]:
-        """The search goes no further than it must."""
+        """The likeliest first. It reads no more files than the caller's next user needs."""
         known = self._users.get(file)
         if known and not _has_changed(known, self.texts):
             yield known
@@ -180,26 +182,31 @@ class Checker:
     def _checked(self, user: User, file: str | None) -> Analysis:
         """`file` is shown what is found on the way."""
         if not self._is_current(user):
-            sharing = [each for each, other in self._users.items() if other == user]
-            sharing = list(dict.fromkeys([*sharing, file])) if file and (file in sharing or file == user.file) else []
-            before = self._whole.get(user)
-            if sharing and before and (early := self._one_kernel(before)):
-                self._tell_early(sharing, early)
+            shown_to, before = self._files_sharing(user, file), self._whole.get(user)
+            if shown_to and before and (early := self._one_kernel(before)):
+                self._tell_early(shown_to, early)
                 if self.edited.wait(min(before.seconds / 4, _LONGEST_REST)):  # Work this dear waits for a real pause.
                     raise Overtaken
-                sharing = [] if has_errors(early.diagnostics) else sharing
-            self._whole[user] = self._whole_program(user, sharing)
+                if has_errors(early.diagnostics):
+                    shown_to = []
+            self._whole[user] = self._whole_program(user, shown_to)
             self._current.add(user)
         return self._whole[user]
+
+    def _files_sharing(self, user: User, file: str | None) -> list[str]:
+        """The open files of the user's program; but none until `file` is known to be one of them."""
+        files = [each for each, other in self._users.items() if other == user]
+        if file in files:
+            return files
+        return [*files, user.file] if file == user.file else []
 
     def _tell_early(self, files: list[str], analysis: Analysis) -> None:
         """Warnings that need the whole program would flicker, so this tells only of errors coming or going."""
         shown = [each for file in files if file in self.latest for each in self.latest[file].diagnostics]
         is_news = has_errors(shown) or any(each.is_error or each.code == UNUSED_FAULT for each in analysis.diagnostics)
         if not is_news:
-            analysis.diagnostics = list(
-                dict.fromkeys([*analysis.diagnostics, *(each for each in shown if each.code != UNUSED_FAULT)])
-            )
+            kept = (each for each in shown if each.code != UNUSED_FAULT)
+            analysis.diagnostics = list(dict.fromkeys([*analysis.diagnostics, *kept]))
         self._show(files, analysis)
         self._tell()
 
@@ -211,10 +218,12 @@ class Checker:
         in_layout = {file for unit in before.units if not unit.setting for file in unit.modules}
         if not changed or not in_kernels.issuperset(changed) or in_layout.intersection(changed):
             return None
-        edited = {block[1:3] for file in changed for block in self._edited_blocks(file, before.texts[file])}
+        blocks = (block for file in changed for block in self._edited_blocks(file, before.texts[file]))
+        edited = {(each.line, each.column) for each in blocks}
 
         def fitness(unit: Unit) -> tuple[int, bool]:
-            entered = {each[1:3] for each in unit.blocks if each[1:3] in edited and real(each.file) in changed}
+            there = (each for each in unit.blocks if (each.line, each.column) in edited)
+            entered = {(each.line, each.column) for each in there if real(each.file) in changed}
             return len(entered), has_errors(unit.diagnostics)
 
         unit = max(kernels, key=fitness)
@@ -232,7 +241,7 @@ class Checker:
             cx.sources = sources
             compile_tile(cx, unit.file, unit.arguments)
         analysis.units[0].cells = unit.cells
-        return self._finished(analysis, [*recorder.found_so_far(), *recorder.warnings])
+        return self._finished(analysis, recorder.found_so_far())
 
     def _edited_blocks(self, file: str, before: str) -> list[Span]:
         same = os.path.commonprefix([before, self.texts.text(file)])  # noqa: RUF071 (of texts, not of paths)
@@ -243,12 +252,12 @@ class Checker:
         analysis, started = Analysis(user.file), time.monotonic()
 
         def each_unit(unit: Unit) -> None:
-            """The first kernel to be compiled is news, and so is the first to fail."""
+            """The first kernel to fail is news, and so is the first of all while errors are shown."""
             kernels = [each for each in analysis.units if each.setting]
             failed = [each for each in kernels if has_errors(each.diagnostics)]
-            if shown_to and [unit] in (failed, kernels[: 1 if has_errors(self.diagnostics()) else 0]):
+            if shown_to and (failed == [unit] or (kernels[:1] == [unit] and has_errors(self.diagnostics()))):
                 so_far = replace(analysis, texts=dict(analysis.texts), units=list(analysis.units), is_partial=True)
-                self._tell_early(shown_to, self._finished(so_far, [*recorder.found_so_far(), *recorder.warnings]))
+                self._tell_early(shown_to, self._finished(so_far, recorder.found_so_far()))
             if len(kernels) == self._most_units:
                 raise _Enough
 
@@ -257,14 +266,14 @@ class Checker:
         analysis.texts[user.file] = self.texts.text(user.file)
         try:
             with observed_by(recorder):
-                found = list(user.compile(files))
+                found = [*user.compile(files), *recorder.warnings]
         except _Enough:
             message = f"only the first {self._most_units} sets of params are checked here; `meshwright check` does all"
             found = [*recorder.found_so_far(), Diagnostic(Severity.HINT, "partly-checked", message, Span(user.file))]
             analysis.is_partial = True
         drop_replaced_units(analysis)
         analysis.seconds = time.monotonic() - started
-        return self._finished(analysis, [*found, *recorder.warnings])
+        return self._finished(analysis, found)
 
     def _finished(self, analysis: Analysis, found: list[Diagnostic]) -> Analysis:
         """With `found`, and what only the syntax shows. Every diagnostic names a file, by its real name."""

@@ -31,7 +31,8 @@ def complete(names: Names, index: Index, line: int, column: int) -> Completions:
     if last and last[0].kind is TokenKind.COMMENT:
         return Completions(column, [])
     if last and last[0].kind is TokenKind.INVALID and last[0].text.startswith('"'):
-        return Completions(last[0].column + 1, list(_files(index, index.after(line, last[0].column), last[0].text[1:])))
+        files = _files(index, index.after(line, last[0].column), last[0].text[1:])
+        return Completions(last[0].column + 1, list(files), fill_a_string=True)
     typed = next(_TYPED.finditer(before, max(len(before) - _LONGEST_NAME, 0)))[0]
     start = len(before) - len(typed) + 1
     at = index.after(line, start)
@@ -43,20 +44,20 @@ def complete(names: Names, index: Index, line: int, column: int) -> Completions:
         items = list(_keys(names, index, at))
     elif index.text(at - 1) == ".":
         items = [each for owner in names.value_before(index, at - 1) for each in _members(names, owner)]
+    elif index.text(at - 1) in _DECLARING or index.role(at) is Role.DECLARED:
+        items = []
     else:
-        items = (
-            [] if index.text(at - 1) in _DECLARING or index.role(at) is Role.DECLARED else list(_in_scope(index, at))
-        )
+        items = list(_in_scope(index, at))
     return Completions(start, list({each.text: each for each in items}.values()))
 
 
-def _declared(index: Index, binding: Binding, tail: str = "") -> Completion:
+def completion_of(index: Index, binding: Binding, tail: str = "") -> Completion:
     return Completion(binding.name, binding.kind, heading_of(index, binding), comment_on(index, binding), tail)
 
 
 def _in_scope(index: Index, at: int) -> Iterator[Completion]:
     visible = index.visible(at)
-    yield from (_declared(index, each) for each in visible)
+    yield from (completion_of(index, each) for each in visible)
     words = {name: "type" if value.type is t.TYPE else "value" for name, value in PREDEFINED.items()}
     words |= dict.fromkeys(sorted(KEYWORDS), "keyword")
     yield from (Completion(word, kind) for word, kind in words.items() if not index.resolve(word, at))
@@ -76,14 +77,15 @@ def _builtins(names: Names) -> Iterator[Completion]:
 def _is_offered(builtin: str, sdk: Sdk | None) -> bool:
     """A rule that is named for a builtin says that it is gone, or going."""
     rule = rules().get("added-in-2-10" if builtin in ADDED_IN_2_10 else builtin.replace("_", "-"))
-    return rule is None or not {*([sdk] if sdk else SDKS)} <= set(rule.releases)
+    releases = [sdk] if sdk else SDKS
+    return rule is None or any(each not in rule.releases for each in releases)
 
 
 def _members(names: Names, owner: Meaning) -> Iterator[Completion]:
     if owner.file:
         index, hidden = names.texts.index(owner.file), helpers_of(owner.file)
         declared = sorted(index.globals.values(), key=lambda each: each.kind == "param")
-        yield from (_declared(index, each) for each in declared if each.name not in hidden)
+        yield from (completion_of(index, each) for each in declared if each.name not in hidden)
     elif isinstance(owner.data, t.EnumType):
         yield from (Completion(name, "value", str(number)) for name, number in owner.data.members.items())
     elif isinstance(owner.type, t.RecordType):
@@ -95,18 +97,24 @@ def _fields(type: t.RecordType, tail: str = "") -> Iterator[Completion]:
         yield Completion(name, "field", shortened(str(each)), "", tail)
 
 
+def _params(index: Index, tail: str) -> Iterator[Completion]:
+    hidden = helpers_of(index.path)
+    for each in index.globals.values():
+        if each.kind == "param" and each.name not in hidden:
+            yield completion_of(index, each, tail)
+
+
 def _keys(names: Names, index: Index, at: int) -> Iterator[Completion]:
     """Of a struct's value, without those that it has already."""
     if (opener := next(index.brackets(at), None)) is None:
         return
     tail = "" if "=" in (index.text(at), index.text(at + 1)) else " = "
     found = [Completion(name, "setting", about, "", tail) for name, about in settings_at(index, at).items()]
-    for file in () if found else names.receivers(index, at):
-        other = names.texts.index(file)
-        params = (each for each in other.globals.values() if each.kind == "param" and each.name not in helpers_of(file))
-        found += [_declared(other, each, tail) for each in params]
+    if not found:
+        found = [each for file in names.receivers(index, at) for each in _params(names.texts.index(file), tail)]
     for each in names.value_before(index, opener.at):
-        found += _fields(each.data, tail) if isinstance(each.data, t.RecordType) else []
+        if isinstance(each.data, t.RecordType):
+            found += _fields(each.data, tail)
     given = {
         index.text(each)
         for each in range(opener.at, at)
@@ -130,8 +138,7 @@ def files_in(folder: Path, typed: str) -> list[Completion]:
     start = typed[: typed.rfind("/") + 1]
     with suppress(OSError, ValueError):
         paths = sorted(each for each in (folder / start).iterdir() if not each.name.startswith((".", "__")))
-        names = [each.name for each in paths if each.suffix == ".csl"] + [
-            f"{each.name}/" for each in paths if each.is_dir()
-        ]
+        names = [each.name for each in paths if each.suffix == ".csl"]
+        names += [f"{each.name}/" for each in paths if each.is_dir()]
         return [Completion(start + name, "file") for name in names]
     return []

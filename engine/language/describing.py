@@ -66,13 +66,12 @@ def outline(index: Index) -> list[Heading]:
 
 def builtin_signature(name: str, argument: int = 0) -> Signature | None:
     entry = BUILTINS.get(name[1:])
-    if entry is None or not entry.usage.does:
+    if entry is None or not name.startswith("@") or not entry.usage.does:
         return None
     forms = [form.split(", ") if form else [] for form in entry.usage.takes.split(" | ")]
-    limits = [
-        *([entry.where.value] if entry.where is not Where.ANYWHERE else []),
-        *([f"on {entry.arch}"] if entry.arch else []),
-    ]
+    limits = [] if entry.where is Where.ANYWHERE else [entry.where.value]
+    if entry.arch:
+        limits.append(f"on {entry.arch}")
     about = f"{entry.usage.does.removesuffix('.')}. Only {', and '.join(limits)}." if limits else entry.usage.does
     return Signature(forms, name, argument, about)
 
@@ -82,17 +81,14 @@ def signature_at(names: Names, index: Index, at: int) -> Signature | None:
     for bracket in (each for each in index.brackets(at) if index.text(each.at) == "("):
         if found := builtin_signature(index.text(bracket.at - 1), bracket.argument):
             return found
-        is_call = index.role(bracket.at - 1) in (Role.USED, Role.MEMBER)
-        for other, binding in names.symbols_at(index, bracket.at - 1) if is_call else ():
+        if index.role(bracket.at - 1) not in (Role.USED, Role.MEMBER):
+            continue
+        for other, binding in names.symbols_at(index, bracket.at - 1):
             if binding.kind == "fn":
                 end = other.partner(binding.at + 1)
                 own = [each for each in other.bindings if each.parent is binding and each.reach.stop > end > each.at]
-                return Signature(
-                    [[other.written(each.tokens) for each in own]],
-                    binding.name,
-                    bracket.argument,
-                    comment_on(other, binding),
-                )
+                form = [other.written(each.tokens) for each in own]
+                return Signature([form], binding.name, bracket.argument, comment_on(other, binding))
     return None
 
 
@@ -105,7 +101,8 @@ def settings_at(index: Index, at: int) -> dict[str, str]:
     if not inner or len(brackets) == 1:
         return {}
     call = brackets[1]
-    name, entry = index.text(call.at - 1), BUILTINS.get(index.text(call.at - 1)[1:])
+    name = index.text(call.at - 1)
+    entry = BUILTINS.get(name[1:]) if name.startswith("@") else None
     if name == "@get_dsd":
         return settings_of(index.text(call.at + 1))
     return settings_of(entry.usage.settings) if entry and call.argument == len(entry.modes) - 1 else {}
@@ -113,7 +110,7 @@ def settings_at(index: Index, at: int) -> dict[str, str]:
 
 def hover(names: Names, index: Index, at: int) -> Hover | None:
     span, name, role = index.span(at), index.text(at), index.role(at)
-    if signature := builtin_signature(name) if name.startswith("@") else None:
+    if signature := builtin_signature(name):
         return Hover(span, [signature.spelled(form) for form in signature.forms], [signature.about])
     if role is Role.KEY and (about := settings_at(index, at).get(name)):
         return Hover(span, [f".{name}"], [about])
@@ -181,7 +178,9 @@ def _value(meaning: Meaning) -> str:
         return f'"{show(Value(*meaning))}"' if type is t.STRING else show(Value(*meaning))
     labels = [f".{name} = " for name in getattr(type, "names", None) or ()] or [""] * _ITEMS_SHOWN
     items = [label + _value(Meaning(*item)) for label, item in zip(labels[:_ITEMS_SHOWN], data, strict=False)]
-    return f"{{{', '.join(items + ['…'] * (len(data) > len(items)))}}}"
+    if len(data) > len(items):
+        items.append("…")
+    return f"{{{', '.join(items)}}}"
 
 
 def _descriptor(type: t.Type, data: Address | Mem4d | int) -> str:

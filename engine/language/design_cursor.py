@@ -22,17 +22,22 @@ class Cursor(NamedTuple):
     quote: str
     """What has been typed of the string that it is in, with its opening quote."""
     in_comment: bool
+    before: str
+    """Its line, as far as it."""
+    after: str
 
 
 def cursor_at(text: str, line: int, column: int) -> Cursor:
     lines = text.split("\n")
-    before = lines[line - 1][: column - 1] if line <= len(lines) else ""
-    header = next(filter(None, map(_HEADER.match, reversed(lines[: line - 1]))), None)
-    is_header = before.lstrip().startswith("[")
-    tables = [
-        () if is_header or not header else tuple(_bare(each) for each in _TOKEN.findall(header[1]) if each != ".")
-    ]
-    tokens, keys, in_value, lists = _TOKEN.findall(before)[is_header:], tables[0], False, 0
+    whole = lines[line - 1] if line <= len(lines) else ""
+    before, after = whole[: column - 1], whole[column - 1 :]
+    tokens = _TOKEN.findall(before)
+    if tokens[:1] == ["["]:
+        keys: Keys = ()
+        del tokens[0]
+    else:
+        keys = _last_header(lines[: line - 1])
+    tables, in_value, lists = [keys], False, 0
     for previous, token in zip(["", *tokens], tokens, strict=False):
         if token in (".", "=") and not in_value:
             keys, in_value = (*keys, _bare(previous)), token == "="
@@ -46,7 +51,12 @@ def cursor_at(text: str, line: int, column: int) -> Cursor:
         lists += (token == "[") - (token == "]")
     last = tokens[-1] if tokens else ""
     is_open = last.startswith(("'", '"')) and (len(last) == 1 or last[-1] != last[0])
-    return Cursor(keys, in_value, last if is_open else "", last.startswith("#"))
+    return Cursor(keys, in_value, last if is_open else "", last.startswith("#"), before, after)
+
+
+def _last_header(lines: list[str]) -> Keys:
+    header = next(filter(None, map(_HEADER.match, reversed(lines))), None)
+    return tuple(_bare(each) for each in _TOKEN.findall(header[1]) if each != ".") if header else ()
 
 
 def _bare(key: str) -> str:

@@ -39,15 +39,20 @@ class DesignNames:
 
     def __init__(self, document: Document, names: Names) -> None:
         self.document, self.design, self.names = document, document.design, names
-        self.file, self.lines = str(document.path), names.texts.text(str(document.path)).split("\n")
+        self.file = str(document.path)
+        self.text = names.texts.text(self.file)
+        """As it is typed. The document lacks the lines that are not TOML."""
+        self.lines = self.text.split("\n")
 
     def word_at(self, line: int, column: int) -> Word | None:
-        for found in _WORD.finditer(self.lines[line - 1] if line <= len(self.lines) else ""):
-            cursor = cursor_at("\n".join(self.lines), line, found.start() + 1)
-            if found.start() < column <= found.end() + 1 and not cursor.in_comment:
-                keys = cursor.keys if cursor.in_value else (*cursor.keys, found[0])
-                return Word(Span(self.file, line, found.start() + 1, len(found[0])), found[0], keys, cursor.in_value)
-        return None
+        words = _WORD.finditer(self.lines[line - 1] if line <= len(self.lines) else "")
+        found = next((each for each in words if each.start() < column <= each.end() + 1), None)
+        if found is None:
+            return None
+        span = Span(self.file, line, found.start() + 1, len(found[0]))
+        cursor = cursor_at(self.text, line, span.column)
+        keys = cursor.keys if cursor.in_value else (*cursor.keys, found[0])
+        return None if cursor.in_comment else Word(span, found[0], keys, cursor.in_value)
 
     def entries(self) -> Iterator[Keys]:
         """All that the design gives a name to."""
@@ -103,14 +108,17 @@ class DesignNames:
     def hover(self, word: Word) -> Hover | None:
         if keys := self.entry(word):
             facts = self.document.comments(keys)
-            with suppress(DiagnosticError, KeyError):  # It may be at fault, or one that it uses may be.
-                facts[:0] = [f"{keys[1]} = {Scope(self.design).names[keys[1]]}"] if keys[0] == "parameters" else []
+            if keys[0] == "parameters":
+                with suppress(DiagnosticError, KeyError):  # It may be at fault, or one that it uses may be.
+                    facts.insert(0, f"{keys[1]} = {Scope(self.design).names[keys[1]]}")
             return Hover(word.span, [shortened(self.lines[self.place_of(keys).line - 1].strip())], facts)
         if symbol := self.in_a_kernel(word):
             found = hover(self.names, symbol.home, symbol.binding.at)
             return found and found._replace(span=word.span)
-        model = None if word.in_value else table_at(word.keys, self.document.get(()))
-        model = model or (None if word.in_value else table_at((*word.keys, ""), self.document.get(())))
+        if word.in_value:
+            return None
+        data = self.document.get(())
+        model = table_at(word.keys, data) or table_at((*word.keys, ""), data)
         return Hover(word.span, [word.text], [model.__doc__]) if model and model.__doc__ else None
 
     def outline(self) -> list[Heading]:

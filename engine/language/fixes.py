@@ -27,8 +27,8 @@ def remedy_for(diagnostic: Diagnostic, texts: Texts) -> Remedy | None:
     span = span._replace(file=real(span.file))
     if name := suggested(diagnostic.message):
         return next(_respellings(diagnostic, span, name, texts), None)
-    index = texts.index(span.file) if diagnostic.fixes else None
-    return next((each for fix in diagnostic.fixes if index for each in _remedies(diagnostic, span, fix, index)), None)
+    remedies = (each for fix in diagnostic.fixes for each in _remedies(diagnostic, span, fix, texts.index(span.file)))
+    return next(remedies, None)
 
 
 def _respellings(diagnostic: Diagnostic, span: Span, new: str, texts: Texts) -> Iterator[Remedy]:
@@ -70,11 +70,12 @@ def _match(index: Index, at: int, pattern: list[str], holes: dict[str, str]) -> 
     """The token after the match, or -1."""
     for part in pattern:
         start = at
-        if not part.startswith("$"):
-            at += index.text(at) == part
-        while part.startswith("$") and index.text(at) not in (*CLOSERS, ",", ";", ""):
-            at = (index.partner(at) if index.text(at) in OPENERS else at) + 1
+        if part.startswith("$"):
+            while index.text(at) not in (*CLOSERS, ",", ";", ""):
+                at = (index.partner(at) if index.text(at) in OPENERS else at) + 1
             holes[part[1:]] = index.written(range(start, at))
+        elif index.text(at) == part:
+            at += 1
         if at == start:
             return -1
     return at

@@ -46,8 +46,9 @@ def meaning_of(place: Place) -> Meaning:
 
 
 class Names:
-    def __init__(self, texts: Texts, analyses: Sequence[Analysis]) -> None:
-        self.texts, self.analyses = texts, analyses
+    def __init__(self, texts: Texts, analyses: Sequence[Analysis], importers: Sequence[str] = ()) -> None:
+        """`importers` are files to look in too, which no compile may have come to."""
+        self.texts, self.analyses, self.importers = texts, analyses, importers
 
     def facts(self, symbol: Symbol) -> tuple[Analysis | None, list[tuple[Unit, Place]]]:
         """From the newest compile that came to it."""
@@ -64,9 +65,8 @@ class Names:
         if role is Role.USED:
             return [Symbol(index, binding)] if (binding := index.resolve(name, at)) else []
         if role is Role.MEMBER:
-            return list(
-                dict.fromkeys(each for owner in self.value_before(index, at - 1) for each in self._member(owner, name))
-            )
+            owners = self.value_before(index, at - 1)
+            return list(dict.fromkeys(each for owner in owners for each in self._member(owner, name)))
         if role is Role.KEY:
             others = [self.texts.index(file) for file in self.receivers(index, at)]
             return [
@@ -79,7 +79,8 @@ class Names:
     def _member(self, owner: Meaning, name: str) -> Iterator[Symbol]:
         if owner.file:
             other = self.texts.index(owner.file)
-            yield from [Symbol(other, other.globals[name])] if name in other.globals else []
+            if name in other.globals:
+                yield Symbol(other, other.globals[name])
         elif origin := getattr(owner.data if owner.type is t.TYPE else owner.type, "origin", None):
             other = self.texts.index(real(origin.file))
             fields = [each for each in other.bindings if (each.kind, each.name) == ("field", name)]
@@ -94,13 +95,14 @@ class Names:
         # A compile knows only one branch of an `if`, and may be older than the text.
         found = [each for each in found if not written or each.file in written]
         found += [Meaning(t.MODULE, file) for file in written if all(each.file != file for each in found)]
-        return list(
-            {(each.type, each.file or (each.data if each.type is t.TYPE else None)): each for each in found}.values()
-        )
+        distinct = {(each.type, each.data if each.type is t.TYPE else each.file): each for each in found}
+        return list(distinct.values())
 
     def _imported_by(self, symbol: Symbol) -> list[str]:
         index, binding = symbol
-        calls = [at for at in binding.tokens if index.text(at) == "@import_module"] if binding.kind == "const" else []
+        if binding.kind != "const":
+            return []
+        calls = [at for at in binding.tokens if index.text(at) == "@import_module"]
         whole = [at for at in calls if not any(index.brackets(at)) and index.text(index.partner(at + 1) + 1) != "."]
         return [file for at in whole if (file := self.file_at(index, at + 2))]
 
@@ -148,7 +150,8 @@ class Names:
         for analysis in self.analyses:
             importers = [module for unit in analysis.units[:2] for module in unit.modules.get(index.path, ())]
             folders += [Path(file).parent for module in importers for file in module.files]
-            folders += setting.sources.search_paths if (setting := analysis.setting()) else []
+            if setting := analysis.setting():
+                folders += setting.sources.search_paths
         with suppress(ValueError):
             return next((real(found) for folder in folders if (found := self.texts.find(folder / name))), None)
         return None
@@ -163,13 +166,9 @@ class Names:
         for bracket in index.brackets(at):
             callee = index.text(bracket.at - 1)
             if callee in FILE_ARGUMENT:
-                names = [
-                    each
-                    for each in range(bracket.at, at)
-                    if self._is_argument(index, each, bracket.at, FILE_ARGUMENT[callee])
-                ]
                 if bracket.argument == FILE_ARGUMENT[callee] + 1:
-                    yield from filter(None, (self.file_at(index, each) for each in names))
+                    strings = _strings_in_argument(index, range(bracket.at, at), FILE_ARGUMENT[callee])
+                    yield from filter(None, (self.file_at(index, each) for each in strings))
                 return
             if bracket.key and hops:  # It becomes a param of another file, which may hand it on.
                 for file in self.receivers(index, bracket.at + 1, hops - 1):
@@ -182,10 +181,6 @@ class Names:
         if holder and hops and holder.kind in ("const", "var", "fn"):
             yield from self._onward(Symbol(index, holder), hops - 1)
 
-    @staticmethod
-    def _is_argument(index: Index, at: int, call: int, number: int) -> bool:
-        return index.text(at).startswith('"') and (call, number) in (each[:2] for each in index.brackets(at))
-
     def _onward(self, symbol: Symbol, hops: int) -> Iterator[str]:
         for index, at in self.mentions(symbol, (Role.USED, Role.MEMBER)):
             if index.text(at + 1) != ".":
@@ -196,8 +191,9 @@ class Names:
         return [each for each in dict.fromkeys([*users, *self.texts.typed]) if is_design(each)]
 
     def files_around(self, file: str) -> list[str]:
-        """Those that may name what it declares: the files beside it, beside its programs' files, or open."""
-        known = {file, *self.texts.typed, *(each for analysis in self.analyses for each in analysis.texts)}
+        """Those that may name what it declares: its programs' files, its importers, the open files, and all beside."""
+        compiled = (each for analysis in self.analyses for each in analysis.texts)
+        known = {file, *compiled, *self.importers, *self.texts.typed}
         beside = {real(each) for folder in {Path(each).parent for each in known} for each in folder.glob("*.csl")}
         return sorted(each for each in known | beside if is_csl(each))
 
@@ -213,6 +209,13 @@ class Names:
         for index, at in self.spelled_alike(symbol):
             if index.role(at) in roles and any(is_same(each, symbol) for each in self.symbols_at(index, at)):
                 yield index, at
+
+
+def _strings_in_argument(index: Index, call: range, number: int) -> Iterator[int]:
+    """`call` has a call's tokens, from its opening bracket."""
+    for at in call:
+        if index.text(at).startswith('"') and (call.start, number) in (each[:2] for each in index.brackets(at)):
+            yield at
 
 
 def is_same(one: Symbol, other: Symbol) -> bool:

@@ -10,11 +10,12 @@ from pathlib import Path
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.lexer import KEYWORDS
 from meshwright.engine.csl.library import is_library
-from meshwright.engine.csl.modules import INTEGER_TYPE, PREDEFINED
+from meshwright.engine.csl.modules import is_predefined
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Severity, Span, error
 from meshwright.engine.language.checker import MOST_UNITS, Checker
 from meshwright.engine.language.describing import settings_at
 from meshwright.engine.language.design_names import param_renamed
+from meshwright.engine.language.importers import importers_of
 from meshwright.engine.language.index import Index, Role
 from meshwright.engine.language.names import Names, Symbol, is_same
 from meshwright.engine.language.texts import Change, Texts, is_design, replacing
@@ -43,30 +44,30 @@ def rename(names: Names, symbol: Symbol, new: str, checker: Checker) -> list[Cha
     """Raises DiagnosticError."""
     check_renamable(symbol)
     index, binding = symbol
-    if (
-        not re.fullmatch(r"[A-Za-z_]\w*", new, re.ASCII)
-        or new in (*KEYWORDS, *PREDEFINED, "_")
-        or INTEGER_TYPE.fullmatch(new)
-    ):
+    if not re.fullmatch(r"[A-Za-z_]\w*", new, re.ASCII) or new in (*KEYWORDS, "_") or is_predefined(new):
         raise refusal(f"{new!r} cannot be a name")
     if new == binding.name:
         return []
+    if binding.parent is None:
+        names = Names(names.texts, names.analyses, importers_of(index.path, names.texts))
     _check_free(names, symbol, new)
     changes = list(_changes(names, symbol, new))
     if binding.parent is None:
-        users = _users_of(index.path, names.texts, checker)
-        designs = [*names.designs(), *(each.file for each in users if is_design(each.file))]
-        for design in dict.fromkeys(designs) if binding.kind == "param" else ():
-            changes += param_renamed(design, names.texts, index.path, binding.name, new)
+        users = _users_of(index.path, names, checker)
+        if binding.kind == "param":
+            for design in dict.fromkeys([*names.designs(), *(each.file for each in users if is_design(each.file))]):
+                changes += param_renamed(design, names.texts, index.path, binding.name, new)
         _check_strings(names, symbol)
         _check_scripts(names, symbol, users)
         check_compile(index.path, names.texts, changes, users)
     return changes
 
 
-def _users_of(file: str, texts: Texts, checker: Checker) -> list[User]:
-    found = dict.fromkeys([*checker.preferred, *checker.users(), *users_near(file, texts)])
-    return [each for each in found if file in each.sources(texts)]
+def _users_of(file: str, names: Names, checker: Checker) -> list[User]:
+    one_in_each_folder = {Path(each).parent: each for each in (file, *names.importers)}.values()
+    near = (user for each in one_in_each_folder for user in users_near(each, names.texts))
+    found = dict.fromkeys([*checker.preferred, *checker.users(), *near])
+    return [each for each in found if file in each.sources(names.texts)]
 
 
 def _check_free(names: Names, symbol: Symbol, new: str) -> None:
@@ -75,7 +76,9 @@ def _check_free(names: Names, symbol: Symbol, new: str) -> None:
     for other in index.bindings:
         if other.name == new and other.reach and (other.at in binding.reach or binding.parent is None):
             raise refusal(f"{new!r} is taken", other.span)
-    for file in names.files_around(index.path) if binding.kind == "param" else ():
+    if binding.kind != "param":
+        return
+    for file in names.files_around(index.path):
         if new in names.texts.text(file):
             giver = names.texts.index(file)
             for at in giver.named(new):
@@ -93,11 +96,8 @@ def _changes(names: Names, symbol: Symbol, new: str) -> Iterator[Change]:
             continue
         if index.source.errors:
             raise refusal("mend this syntax error first", index.source.errors[0].span)
-        if len(found) > 1:
-            raise refusal(
-                f"this {old!r} also stands for the one in {found[-is_same(found[0], symbol)].binding.span.brief}",
-                index.span(at),
-            )
+        if twin := next((each for each in found if not is_same(each, symbol)), None):
+            raise refusal(f"this {old!r} also stands for the one in {twin.binding.span.brief}", index.span(at))
         if role in (Role.DECLARED, Role.USED) and (other := index.resolve(new, at)):
             raise refusal(f"{new!r} is taken", other.span)
         is_bare_export = index.text(at - 2) == "@export_symbol" and index.text(at + 1) == ")"
@@ -105,7 +105,10 @@ def _changes(names: Names, symbol: Symbol, new: str) -> Iterator[Change]:
 
 
 def _may_be_the_one(names: Names, symbol: Symbol, index: Index, at: int) -> bool:
-    """A member of what may be a module, or of a struct whose key is renamed; or the key of one that may get there."""
+    """Whether a token that stands for nothing known may stand for the symbol after all.
+
+    It may if it is a key of a struct that could not be followed, or a member of what may be a module or that struct.
+    """
     is_param = symbol.binding.kind == "param"
     if index.role(at) is Role.KEY:
         opener = next(index.brackets(at), None)
@@ -122,8 +125,10 @@ def _may_be_the_one(names: Names, symbol: Symbol, index: Index, at: int) -> bool
 
 def _check_strings(names: Names, symbol: Symbol) -> None:
     texts = {file: names.texts.text(file) for file in names.files_around(symbol.home.path)}
+    if not any(builtin in text for text in texts.values() for builtin in _BY_STRING):
+        return
     quoted = f'"{symbol.binding.name}"'
-    for file in texts if any(builtin in text for text in texts.values() for builtin in _BY_STRING) else ():
+    for file in texts:
         if quoted in texts[file]:
             index = names.texts.index(file)
             for at in index.named(quoted):

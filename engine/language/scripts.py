@@ -22,9 +22,11 @@ _EXITING_FLAGS = ("-h", "--h", "--vers")
 
 def calls_of_cslc(script: str) -> Iterator[tuple[str, ...]]:
     """Variables count where the script gives them a plain value or a default. A call that needs more is left out."""
+    if "cslc" not in script:
+        return
     variables: dict[str, str] = {}
     depth = 0
-    for words in _commands(script, variables) if "cslc" in script else ():
+    for words in _commands(script, variables):
         depth += (words[0] in _OPENING) - (words[0] in _CLOSING)
         words = list(dropwhile(_LEADING.__contains__, words))
         command = list(dropwhile(_ASSIGNMENT.fullmatch, words))

@@ -46,14 +46,17 @@ class Texts(Files):
     def put(self, file: str, text: str | None) -> None:
         """None gives the file back to the disk."""
         typed = {name: each for name, each in self.typed.items() if name != file}
-        if text is not None:  # A space for a byte order mark keeps the columns.
-            typed[file] = io.StringIO(text.replace("\ufeff", " ", text.startswith("\ufeff")), newline=None).read()
+        if text is not None:
+            if text.startswith("\ufeff"):
+                text = f" {text[1:]}"  # A space for a byte order mark keeps the columns.
+            typed[file] = io.StringIO(text, newline=None).read()
         self.typed = typed
 
     def find(self, path: Path) -> str | None:
-        return super().find(path) or (
-            real(path) if self.typed and "\0" not in str(path) and real(path) in self.typed else None
-        )
+        if found := super().find(path):
+            return found
+        is_open = self.typed and "\0" not in str(path) and real(path) in self.typed
+        return real(path) if is_open else None
 
     def read(self, path: str) -> str:
         text = self.typed.get(real(path))

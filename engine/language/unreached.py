@@ -6,22 +6,23 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
+from itertools import islice
 
 from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.builtins import BUILTINS
+from meshwright.engine.csl.builtins.registry import not_a_builtin
 from meshwright.engine.csl.calls import lower
 from meshwright.engine.csl.context import Context, Frame
 from meshwright.engine.csl.instances import plain_instance
 from meshwright.engine.csl.lexer import TokenKind
 from meshwright.engine.csl.limits import MAX_ERRORS, deep_recursion
-from meshwright.engine.csl.modules import INTEGER_TYPE, PREDEFINED, Function, Module, global_named
+from meshwright.engine.csl.modules import PREDEFINED, Function, Module, global_named, is_predefined
 from meshwright.engine.csl.problems import CslError, GaveUp
 from meshwright.engine.csl.tile import Tile
 from meshwright.engine.csl.values import Value
 from meshwright.engine.diagnostics import Diagnostic, Severity, Span, suggest, warning
 from meshwright.engine.language.index import Index, Role
-from meshwright.engine.sdks.verdict import judge
 
 UNUSED_FAULT = "unused-fault"
 _OF_ITS_CALLER = ("comptime-assert", "misplaced", "not-comptime", "missing-param", "unbound-task", "unknown-export")
@@ -36,15 +37,15 @@ def try_unreached(cx: Context, module: Module, entered: Collection[Span]) -> lis
     for name in sorted(declarations, key=lambda name: name in used):
         declaration = declarations[name]
         body = declaration.body if isinstance(declaration, s.FunctionDeclaration) else None
-        if body.span in entered if body else name in module.globals:
+        is_reached = body.span in entered if body else name in module.globals
+        if is_reached:
             continue
         trial = cx.trial(tile)
         trial.frame = Frame(module)
         with deep_recursion(), suppress(CslError, GaveUp, RecursionError):
             _try(trial, module, name)
         if body and name not in used:
-            refusals = judge(trial.sources.breaches.values(), cx.sources.sdk).diagnostics if cx.sources.sdk else []
-            faults = [each for each in (*trial.diagnostics, *refusals) if each.is_error]
+            faults = [each for each in (*trial.diagnostics, *trial.release_diagnostics()) if each.is_error]
             found += [_once_used(each, name) for each in faults if each.code not in _OF_ITS_CALLER]
     return found
 
@@ -70,15 +71,13 @@ def _once_used(fault: Diagnostic, name: str) -> Diagnostic:
 def unknown_names(index: Index) -> Iterator[Diagnostic]:
     """Wherever they stand: in a generic function, or in a branch that no PE takes."""
     unknown = (at for at in range(len(index.tokens)) if _is_unknown(index, at))
-    for at, _ in zip(unknown, range(MAX_ERRORS), strict=False):
+    for at in islice(unknown, MAX_ERRORS):
         name = index.text(at)
         if name.startswith("@"):
-            hint = suggest(name, [f"@{each}" for each in BUILTINS if not each.startswith("_")])
-            message = f"{name} is not a builtin that meshwright supports{hint}"
+            message = not_a_builtin(name)
         else:
-            message = (
-                f"{name!r} is not declared{suggest(name, [*(each.name for each in index.visible(at)), *PREDEFINED])}"
-            )
+            known = [*(each.name for each in index.visible(at)), *PREDEFINED]
+            message = f"{name!r} is not declared{suggest(name, known)}"
         yield warning(UNUSED_FAULT, f"{message} (an error, once this code is compiled)", index.span(at))
 
 
@@ -88,4 +87,4 @@ def _is_unknown(index: Index, at: int) -> bool:
         return name[1:] not in BUILTINS
     if kind is not TokenKind.NAME or index.role(at) is not Role.USED or name == "_":
         return False
-    return not (index.resolve(name, at) or name in PREDEFINED or INTEGER_TYPE.fullmatch(name))
+    return not (index.resolve(name, at) or is_predefined(name))

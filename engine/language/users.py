@@ -25,7 +25,7 @@ ARCHES = ("wse3", "wse2")
 """What is tried, in order, where nothing names one."""
 _FOLDERS_UP = 3
 _LAYOUT_BLOCK = re.compile(r"^\s*layout\s*\{", re.MULTILINE)
-_QUOTED_CSL = re.compile(r"""["']([^"'\n]+\.csl)\\?["']""")
+QUOTED_CSL = re.compile(r"""["']([^"'\n]+\.csl)\\?["']""")
 
 
 class User(NamedTuple):
@@ -61,7 +61,7 @@ class User(NamedTuple):
         with suppress(DiagnosticError, OSError, ValueError):
             if is_design(self.file):
                 folder, text = Path(self.file).parent, texts.read(self.file)
-                names, libraries = _QUOTED_CSL.findall(text), list(parse_design(text, Path(self.file)).libraries)
+                names, libraries = QUOTED_CSL.findall(text), list(parse_design(text, Path(self.file)).libraries)
             else:
                 folder, names, libraries = Path(self.folder), [each for each in self.arguments if is_csl(each)], []
                 with suppress(DiagnosticError):  # A bad flag is told when it compiles.

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from meshwright.engine.diagnostics import Diagnostic, Span, warning
 from meshwright.engine.language import describing, renaming
@@ -22,6 +23,11 @@ from meshwright.engine.language.users import User
 
 _PAUSE_SECONDS = 0.05
 """The keys of one burst, and the questions that follow an edit, come within this."""
+
+
+class _InDesign(NamedTuple):
+    names: DesignNames
+    word: Word
 
 
 class Workspace:
@@ -109,16 +115,20 @@ class Workspace:
         finally:
             self._checker.may_work.set()
 
-    def _in_design(self, names: Names, at: Span) -> tuple[DesignNames, Word] | None:
-        document = document_of(at.file, self.texts.text(at.file))
-        design = DesignNames(document, names) if document else None
-        word = design.word_at(at.line, at.column) if design else None
-        return (design, word) if design and word else None
+    def _in_design(self, names: Names, at: Span) -> _InDesign | None:
+        """None in CSL, and where there is no word."""
+        document = document_of(at.file, self.texts.text(at.file)) if is_design(at.file) else None
+        if document is None:
+            return None
+        design = DesignNames(document, names)
+        word = design.word_at(at.line, at.column)
+        return _InDesign(design, word) if word else None
 
     def _symbols(self, names: Names, at: Span) -> list[Symbol]:
+        """In a design, the caller has made sure that the word names none of its entries."""
         if is_design(at.file):
             found = self._in_design(names, at)
-            symbol = found[0].in_a_kernel(found[1]) if found and not found[0].entry(found[1]) else None
+            symbol = found.names.in_a_kernel(found.word) if found else None
             return [symbol] if symbol else []
         index = self.texts.index(at.file)
         word = index.word_at(at.line, at.column)
@@ -131,8 +141,7 @@ class Workspace:
             text = self.texts.text(at.file)
             document = document_of(at.file, text) or document_of(at.file, "")
             assert document
-            before = "".join(text.split("\n")[at.line - 1 : at.line])[: at.column - 1]
-            return complete_design(document, self.texts, cursor_at(text, at.line, at.column), before)
+            return complete_design(document, self.texts, cursor_at(text, at.line, at.column))
 
     def signature(self, at: Span) -> Signature | None:
         if is_design(at.file):
@@ -144,7 +153,8 @@ class Workspace:
     def hover(self, at: Span) -> Hover | None:
         with self._answering(at.file) as names:
             if is_design(at.file):
-                return found[0].hover(found[1]) if (found := self._in_design(names, at)) else None
+                found = self._in_design(names, at)
+                return found.names.hover(found.word) if found else None
             index = self.texts.index(at.file)
             word = index.word_at(at.line, at.column)
             return None if word is None else describing.hover(names, index, word)
@@ -152,7 +162,8 @@ class Workspace:
     def definitions(self, at: Span) -> list[Span]:
         with self._answering(at.file) as names:
             if is_design(at.file):
-                return found[0].definition(found[1]) if (found := self._in_design(names, at)) else []
+                found = self._in_design(names, at)
+                return found.names.definition(found.word) if found else []
             index = self.texts.index(at.file)
             word = index.word_at(at.line, at.column)
             file = None if word is None else names.file_at(index, word)
@@ -161,35 +172,38 @@ class Workspace:
     def references(self, at: Span) -> list[Span]:
         """With the declaration."""
         with self._answering(at.file) as names:
-            if is_design(at.file) and (found := self._in_design(names, at)) and (keys := found[0].entry(found[1])):
-                return found[0].mentions(keys)
+            found = self._in_design(names, at)
+            if found and (keys := found.names.entry(found.word)):
+                return found.names.mentions(keys)
             spans = []
             for symbol in self._symbols(names, at):
                 spans += [index.span(word) for index, word in names.mentions(symbol)]
-                for design in names.designs() if symbol.binding.kind == "param" else ():
-                    spans += param_mentions(design, self.texts, symbol.home.path, symbol.binding.name)
+                if symbol.binding.kind == "param":
+                    for design in names.designs():
+                        spans += param_mentions(design, self.texts, symbol.home.path, symbol.binding.name)
             return list(dict.fromkeys(spans))
 
     def renamable(self, at: Span) -> Span:
         """The name that a rename from here would change. Raises DiagnosticError."""
         with self._answering(at.file) as names:
-            found = self._in_design(names, at) if is_design(at.file) else None
-            if found and found[0].entry(found[1]):
-                return found[1].span
+            found = self._in_design(names, at)
+            if found and found.names.entry(found.word):
+                return found.word.span
             if not (symbols := self._symbols(names, at)):
                 raise renaming.refusal("there is no name here that this program declares")
             renaming.check_renamable(symbols[0])
             index = self.texts.index(at.file)
-            return found[1].span if found else index.span(index.word_at(at.line, at.column) or 0)
+            return found.word.span if found else index.span(index.word_at(at.line, at.column) or 0)
 
     def rename(self, at: Span, new: str) -> list[Change]:
         """It may compile the program, so call it off the editor's thread. Raises DiagnosticError."""
         self.renamable(at)
         names = Names(Texts(self.texts.typed), self._checker.analyses(at.file))
-        if is_design(at.file) and (found := self._in_design(names, at)) and (keys := found[0].entry(found[1])):
-            if found[0].document.text != (text := self.texts.text(at.file)):
+        found = self._in_design(names, at)
+        if found and (keys := found.names.entry(found.word)):
+            if found.names.document.text != found.names.text:
                 raise renaming.refusal("mend the design's TOML first")
-            changes = list(changes_between(at.file, text, found[0].renamed(keys, new)))
+            changes = list(changes_between(at.file, found.names.text, found.names.renamed(keys, new)))
             renaming.check_compile(at.file, names.texts, changes, [User(at.file)])
             return changes
         return renaming.rename(names, self._symbols(names, at)[0], new, self._checker)

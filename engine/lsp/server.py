@@ -173,20 +173,9 @@ def _outline(ls: Server, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentS
 
 @server.feature(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions(code_action_kinds=[lsp.CodeActionKind.QuickFix]))
 def _fixes(ls: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
-    file, lines = (
-        ls.translator.file(params.text_document.uri),
-        range(params.range.start.line + 1, params.range.end.line + 2),
-    )
-    return [
-        lsp.CodeAction(
-            title,
-            lsp.CodeActionKind.QuickFix,
-            [ls.translator.diagnostic(diagnostic)],
-            True,
-            edit=ls.translator.edit(changes),
-        )
-        for title, diagnostic, changes in (ls.service.remedies(file, lines) if file else ())
-    ]
+    file = ls.translator.file(params.text_document.uri)
+    lines = range(params.range.start.line + 1, params.range.end.line + 2)
+    return [ls.translator.action(each) for each in ls.service.remedies(file, lines)] if file else []
 
 
 def serve() -> None:

@@ -11,7 +11,7 @@ from pygls.uris import from_fs_path, to_fs_path
 from pygls.workspace import PositionCodec
 
 from meshwright.engine.diagnostics import Diagnostic, Severity, Span, describe_pes
-from meshwright.engine.language.answers import Completions, Heading, Hover, Signature
+from meshwright.engine.language.answers import Completions, Heading, Hover, Remedy, Signature
 from meshwright.engine.language.texts import Change, Point, Texts, is_design, real
 
 _SEVERITIES = {
@@ -69,9 +69,8 @@ class Translator:
         lines = self._lines(file)
         line = min(params.position.line, len(lines) - 1)
         character = min(params.position.character, self.codec.client_num_units(lines[line]))
-        return Span(
-            file, line + 1, self.codec.position_from_client_units(lines, lsp.Position(line, character)).character + 1
-        )
+        position = self.codec.position_from_client_units(lines, lsp.Position(line, character))
+        return Span(file, line + 1, position.character + 1)
 
     def range(self, file: str, start: Point, end: Point) -> lsp.Range:
         lines = self._lines(file)
@@ -96,11 +95,10 @@ class Translator:
             for each in found.notes
             if each.span
         ]
-        lines = [
-            found.message,
-            *([f"at {describe_pes(found.pes)}"] if found.pes else []),
-            *(each.message for each in found.notes if not each.span),
-        ]
+        lines = [found.message]
+        if found.pes:
+            lines.append(f"at {describe_pes(found.pes)}")
+        lines += [each.message for each in found.notes if not each.span]
         return lsp.Diagnostic(
             self.range_of(found.span),
             "\n".join(lines),
@@ -111,8 +109,9 @@ class Translator:
         )
 
     def completions(self, at: Span, found: Completions) -> lsp.CompletionList:
-        replaced = self.range(at.file, (at.line, found.column), (at.line, at.column))
-        typed = self._lines(at.file)[at.line - 1][found.column - 1 : at.column - 1]
+        line = self._lines(at.file)[at.line - 1]
+        replaced = self.range(at.file, (at.line, found.column), (at.line, found.end(line, at.column)))
+        typed = line[found.column - 1 : at.column - 1]
         items = [
             lsp.CompletionItem(
                 each.text,
@@ -157,6 +156,10 @@ class Translator:
             heading.detail,
             children=[self.symbol(each) for each in heading.children],
         )
+
+    def action(self, remedy: Remedy) -> lsp.CodeAction:
+        diagnostics, edit = [self.diagnostic(remedy.diagnostic)], self.edit(remedy.changes)
+        return lsp.CodeAction(remedy.title, lsp.CodeActionKind.QuickFix, diagnostics, is_preferred=True, edit=edit)
 
     def edit(self, changes: Iterable[Change]) -> lsp.WorkspaceEdit:
         edits: dict[str, list[lsp.TextEdit]] = {}

@@ -152,6 +152,13 @@ class Editor:
         self.change(old, marked.replace("‸", ""))
         return [each.text for each in self.workspace.completions(self.at(marked)).items]
 
+    def completed(self, marked, chosen):
+        """The line of the ‸, once a completion has been taken there."""
+        at = self.at(marked)
+        found, line = self.workspace.completions(at), self.text.split("\n")[at.line - 1]
+        (item,) = (each for each in found.items if each.text == chosen)
+        return line[: found.column - 1] + item.text + item.tail + line[found.end(line, at.column) - 1 :]
+
     def hover(self, marked):
         found = self.workspace.hover(self.at(marked))
         return found and [*found.code, *found.facts]

@@ -166,3 +166,22 @@ def test_the_outline_has_what_parses_and_what_is_half_typed(editor):
     assert [(each.kind, each.name) for each in rows[-3:]] == [("const", "extra"), ("fn", "start"), ("task", "later")]
     assert (rows[-2].detail, rows[-2].first_line, rows[-2].last_line) == ("fn start() void", 17, 26)
     assert [each.name for each in rows[5].children] == ["idle", "busy"]
+
+
+@pytest.mark.parametrize(
+    ("marked", "chosen", "written"),
+    [
+        ("pair.h‸igh)", "low", "+ pair.low);"),
+        ("2 * count‸;", "count", "2 * count;"),
+        ("@ze‸ros([count]", "@constants", "= @constants([count]f32);"),
+        (".l‸ength =", "length", ".{ .length = count });"),
+        ('"<m‸emcpy/memcpy>"', "<math>", '("<math>", memcpy_params);'),
+    ],
+)
+def test_a_completion_replaces_the_whole_word(editor, marked, chosen, written):
+    assert written in editor.completed(marked, chosen)
+
+
+def test_a_function_is_not_taken_for_the_builtin_that_its_name_ends_in(editor):
+    editor.change("fn start() void {", "fn fmap(y: i16) void {}\nfn start() void { fmap(1);")
+    assert editor.workspace.signature(editor.at("fmap(‸1)")).forms == [["y: i16"]]

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from meshwright.engine.diagnostics import DiagnosticError
+from meshwright.engine.diagnostics import DiagnosticError, has_errors
 from meshwright.engine.language.texts import applied, changes_between
 from support.language import DESIGN, DESIGNED, KERNEL, LAYOUT, PROGRAM, VECTORS, Editor
 
@@ -92,6 +92,39 @@ def test_a_param_is_renamed_in_every_design_beside_it(tmp_path):
     editor = Editor(tmp_path, {**DESIGNED, "second.mesh.toml": DESIGN}, "fill.csl")
     assert editor.rename("param c‸ount", "size") == []
     assert editor.read("second.mesh.toml") == editor.read("pair.mesh.toml") == DESIGN.replace("count", "size")
+
+
+BORROWER = KERNEL.replace('"vectors.csl"', '"../common/vectors.csl"')
+SIBLINGS = {
+    "common/vectors.csl": VECTORS,
+    **{f"{folder}/kernel.csl": BORROWER for folder in ("one", "two")},
+    **{f"{folder}/{name}": PROGRAM[name] for folder in ("one", "two") for name in ("layout.csl", "commands.sh")},
+    **{f"apart/{name}": text for name, text in PROGRAM.items()},
+}
+
+
+@pytest.mark.parametrize(
+    ("opened", "marked", "old"),
+    [
+        ("common/vectors.csl", "fn s‸cale", "scale"),
+        ("common/vectors.csl", "param l‸ength", "length"),
+        ("one/kernel.csl", "vectors.s‸cale", "scale"),
+    ],
+)
+def test_a_rename_reaches_the_importers_in_sibling_folders(tmp_path, opened, marked, old):
+    editor = Editor(tmp_path, SIBLINGS, opened)
+    assert not has_errors(editor.rename(marked, "other"))
+    assert editor.read("common/vectors.csl") == VECTORS.replace(old, "other")
+    assert editor.read("one/kernel.csl") == editor.read("two/kernel.csl") == BORROWER.replace(old, "other")
+    assert editor.read("apart/kernel.csl") == KERNEL
+
+
+def test_a_param_is_renamed_in_a_design_in_a_sibling_folder(tmp_path):
+    design = DESIGN.replace("fill.csl", "../kernels/fill.csl")
+    files = {"designs/pair.mesh.toml": design, "kernels/fill.csl": DESIGNED["fill.csl"]}
+    editor = Editor(tmp_path, files, "kernels/fill.csl")
+    assert [each.code for each in editor.rename("param c‸ount", "size")] == ["no-params"]
+    assert editor.read("designs/pair.mesh.toml") == design.replace("count", "size")
 
 
 def test_a_parameter_does_not_take_the_name_of_a_coordinate(designer):

@@ -84,3 +84,16 @@ def test_a_param_is_renamed_in_its_kernel_too(designer):
 def test_a_parameter_that_is_at_fault_has_no_value(designer):
     designer.change('"2 * n"', '"2 * "')
     assert designer.hover("twi‸ce =") == ['twice = "2 * "']
+
+
+@pytest.mark.parametrize(
+    ("marked", "chosen", "line"),
+    [
+        ("s‸ize = [3, 1]", "at", "at = [3, 1]"),
+        ('"t‸wice"', "n", 'params.count = "n"'),
+        ('"2‸.10"', "1.4", 'sdk = "1.4"'),
+        ('"l‸eft.cells"', "right.cells", 'seen = { read = "right.cells" }'),
+    ],
+)
+def test_a_completion_replaces_the_whole_word(designer, marked, chosen, line):
+    assert designer.completed(marked, chosen) == line

@@ -111,6 +111,10 @@ def test_a_kernel_is_edited(tmp_path, editor, encoding):
             kernel.apply([offered.items[0].text_edit])
             assert kernel.text == sound.replace("2 * count;", "pair.high")
             await kernel.diagnostics("syntax-error")
+            kernel.put(sound.replace("pair.high", "pair.lugh"))
+            offered = await client.text_document_completion_async(lsp.CompletionParams(kernel.id, kernel.at("l‸ugh")))
+            kernel.apply([offered.items[0].text_edit])
+            assert kernel.text == sound.replace("pair.high", "pair.low")
             kernel.put(sound)
 
             forms = await client.text_document_signature_help_async(
