@@ -137,6 +137,16 @@ def warning(
     return Diagnostic(Severity.WARNING, code, message, span, tuple(pes), None, tuple(notes))
 
 
+def hint(code: str, message: str, span: Span | None = None) -> Diagnostic:
+    return Diagnostic(Severity.HINT, code, message, span)
+
+
+def raise_errors(diagnostics: Iterable[Diagnostic]) -> None:
+    """Those of them that are errors, if any are."""
+    if errors := [each for each in diagnostics if each.is_error]:
+        raise DiagnosticError(*errors)
+
+
 def has_errors(diagnostics: Iterable[Diagnostic]) -> bool:
     return any(diagnostic.is_error for diagnostic in diagnostics)
 

@@ -36,6 +36,15 @@ class Rect(NamedTuple):
         return self.y + self.height
 
     @property
+    def corner(self) -> Point:
+        """The north-west PE."""
+        return Point(self.x, self.y)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
     def area(self) -> int:
         return self.width * self.height
 
@@ -46,6 +55,9 @@ class Rect(NamedTuple):
 
     def contains(self, point: tuple[int, int]) -> bool:
         return self.x <= point[0] < self.right and self.y <= point[1] < self.bottom
+
+    def covers(self, other: Rect) -> bool:
+        return self.intersect(other) == other
 
     def intersect(self, other: Rect) -> Rect:
         """The shared PEs; its area is 0 where there are none."""

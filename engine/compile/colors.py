@@ -39,10 +39,12 @@ def choices_of(net: Net, reserved: Collection[int], target: Target) -> set[int]:
 def number_nets(rivals: Rivals, choices: Mapping[Net, set[int]], locked: Mapping[str, int]) -> dict[Net, int]:
     """Fixed numbers, then locked ones that are still free, then always the net with the fewest choices left.
 
-    A net that has none left is left out.
+    That last part is the graph coloring DSatur. A net that has no choice left gets no number.
     """
-    free, numbers = {net: set(choices[net]) for net in rivals}, dict[Net, int]()
-    nets, rank = list(rivals), {net: index for index, net in enumerate(rivals)}
+    nets = list(rivals)
+    rank = {net: index for index, net in enumerate(nets)}
+    free = {net: set(choices[net]) for net in nets}
+    numbers: dict[Net, int] = {}
     waiting: list[tuple[int, int, int]] = []
 
     def queue(net: Net) -> None:
@@ -63,7 +65,8 @@ def number_nets(rivals: Rivals, choices: Mapping[Net, set[int]], locked: Mapping
         if (number := next((each for each in wanted if each in free[net]), None)) is not None:
             assign(net, number)
     while waiting:
-        if (net := nets[heappop(waiting)[2]]) not in numbers and free[net]:
+        net = nets[heappop(waiting)[2]]
+        if net not in numbers and free[net]:
             assign(net, min(free[net]))
     return numbers
 
@@ -73,7 +76,8 @@ def check_numbers(rivals: Rivals, target: Target) -> list[Diagnostic]:
     found = [_no_switch(net, target) for net in fixed if net.fixed not in target.wafer.switch_colors]
     for net in (net for net in rivals if net.number is None):
         failure = _none_free(net, rivals[net], target)
-        found.append(replace(failure, notes=()) if any(each.notes == failure.notes for each in found) else failure)
+        is_repeated = any(each.notes == failure.notes for each in found)
+        found.append(replace(failure, notes=()) if is_repeated else failure)
     return found
 
 

@@ -92,7 +92,7 @@ class Compilation:
         return regions
 
     def setting(self, fabric: Rect) -> Setting:
-        """With the colors' numbers as they are now."""
+        """What kernels are compiled in, with the colors' numbers as they are now."""
         placement = Placement(fabric, fabric.width, fabric.height)
         if self.design.memcpy and self.plan.program:
             placement = memcpy.placement_of(self.design.memcpy, self.plan.program)
@@ -107,15 +107,17 @@ class Compilation:
         kernels = compile_kernels(list(self.plan.regions.values()), self.plan.nets, setting, problems)
         if self.plan.program and self.plan.regions and not has_errors([*self.problems, *problems]):
             gaps = memcpy.gaps_in(self.plan.program, (region.rect for region in self.plan.regions.values()))
-            with problems.caught():
-                return memcpy.fill_gaps(kernels, gaps, self.scope, setting, self.files) if gaps.any() else kernels
+            if gaps.any():
+                with problems.caught():
+                    return memcpy.fill_gaps(kernels, gaps, self.scope, setting, self.files)
         return kernels
 
     def _compile_to_suit(self) -> Kernels:
         """Only a compiled kernel shows which numbers it takes for itself, and whether it can be turned."""
         warnings: list[Diagnostic] = []
         while True:
-            problems = Problems(known := self.plan.diagnostics)
+            known = self.plan.diagnostics
+            problems = Problems(known)
             kernels = self._compile(self.setting(self.plan.fabric), problems)
             if not self._replan(kernels):
                 self.problems += [*warnings, *problems]
@@ -124,6 +126,7 @@ class Compilation:
             warnings += [each for each in problems[len(known) :] if not each.is_error]
 
     def _replan(self, kernels: Kernels) -> bool:
+        """Whether the plan had to change to suit the kernels. They must then be compiled again."""
         brief = self.plan.brief
         if rigid := [name for name in kernels.rigid if not brief.regions[name].table.orientation]:
             regions = {**brief.regions, **{name: turning.held_upright(brief.regions[name]) for name in rigid}}

@@ -78,6 +78,7 @@ def lay_out(
 def _attempt(
     filled: Design, design: Design, target: Target, lock: Lock, files: Files | None, effort: Effort
 ) -> tuple[Compilation, WaferImage]:
+    """`filled` is `design` with its tensors' data given to the symbols that they fill."""
     scope = Scope(filled)
     check_cells(scope, target)
     # Files of the caller's own must see just what this design reads.

@@ -24,13 +24,17 @@ class End(NamedTuple):
 
     @property
     def sides(self) -> list[Direction]:
-        across = (N, S) if self.rect.width > 1 else (W, E) if self.rect.height > 1 else COMPASS
+        """Those that a path may use. A line of PEs has only its two long ones."""
+        across: tuple[Direction, ...] = COMPASS
+        if self.rect.area > 1:
+            across = (N, S) if self.rect.width > 1 else (W, E)
         return [side for side in across if side not in self.closed]
 
     def square(self, side: Direction) -> Point:
         """The corner of the square that touches this side."""
         x, y, lanes = self.rect.x, self.rect.y, self.rect.area
-        return Point(x + (1 if side is E else -lanes * (side is W)), y + (1 if side is S else -lanes * (side is N)))
+        dx, dy = {N: (0, -lanes), S: (0, 1), W: (-lanes, 0), E: (1, 0)}[side]
+        return Point(x + dx, y + dy)
 
 
 def end_of(port: LaidPort) -> End:

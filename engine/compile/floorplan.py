@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from typing import NamedTuple
 
 from meshwright.engine.compile.colors import check_numbers, choices_of, find_rivals, number_nets
 from meshwright.engine.compile.memcpy import program as memcpy
@@ -49,6 +50,14 @@ class Brief:
     """Whether the lock's color numbers stand, and paths must suit them."""
 
 
+class Flaws(NamedTuple):
+    """The worst kind comes first, so that the better of two plans has the lesser flaws."""
+
+    errors: int
+    reversed_wires: int
+    flawed_wires: int
+
+
 class Floorplan:
     def __init__(self, brief: Brief) -> None:
         self.brief, self.problems = brief, Problems()
@@ -71,10 +80,9 @@ class Floorplan:
         self.reserve(brief.reserved)
 
     @property
-    def flaws(self) -> tuple[int, int, int]:
-        """The worst kind first."""
+    def flaws(self) -> Flaws:
         errors = sum(each.code in _DEAD_ENDS for each in self.problems) + len(self.unnumbered)
-        return errors, sum(not wire.keeps_order(wire.paths) for wire in self.flawed), len(self.flawed)
+        return Flaws(errors, sum(not wire.keeps_order(wire.paths) for wire in self.flawed), len(self.flawed))
 
     @property
     def unnumbered(self) -> list[Net]:
@@ -83,11 +91,10 @@ class Floorplan:
     @property
     def diagnostics(self) -> Problems:
         """An overused PE is the cause of the colors that are missing there."""
-        is_overused = any(each.code == "no-free-color" for each in self.problems)
         numbering = check_numbers(self._rivals, self.brief.target)
-        return Problems(
-            [*self.problems, *(each for each in numbering if not (is_overused and each.code == "no-free-color"))]
-        )
+        if any(each.code == "no-free-color" for each in self.problems):
+            numbering = [each for each in numbering if each.code != "no-free-color"]
+        return Problems([*self.problems, *numbering])
 
     def reserve(self, reserved: Mapping[Keys, set[int]]) -> None:
         """Numbers the nets anew, with none of these."""
@@ -111,7 +118,9 @@ class Floorplan:
         routes = {wire.name: locked_route(wire.paths) for wire in self.wires if wire.paths and not wire.is_stream}
         crossings = numberings.by_crossings(self._rivals, self._choices, self.wires, self.nets)
         tries = [(numberings.completed(self._rivals, self._choices, numbers), routes), (crossings, {})]
-        for chosen, paths in tries[:: 1 if self.brief.lock.colors else -1]:
+        if not self.brief.lock.colors:  # then there are no earlier numbers to stay close to
+            tries.reverse()
+        for chosen, paths in tries:
             colors = {color_label(keys): number for net, number in chosen.items() for keys in net.colors}
             lock = places.model_copy(update={"colors": colors, "connections": paths})
             yield replace(self.brief, lock=lock, by_number=True)
@@ -179,10 +188,12 @@ def plan_floor(brief: Brief) -> Floorplan:
 
 
 def _numbered(plan: Floorplan) -> Floorplan:
-    return next((other for other in map(Floorplan, plan.renumberings()) if not other.flaws[0]), plan)
+    """The first renumbering that has no error, if the plan needs one and there is one."""
+    return next((other for other in map(Floorplan, plan.renumberings()) if not other.flaws.errors), plan)
 
 
 def _other_briefs(first: Floorplan) -> Iterator[Brief]:
+    """With part of the lock let go, then all of it, and then with wider gaps between the regions."""
     brief, lock = first.brief, first.brief.lock
     movable = {name for name, region in first.regions.items() if region.table.at is None or region.table.allows}
     loose = ends_of_flawed = {port.region.name for wire in first.flawed for port in wire.ports}
@@ -191,7 +202,7 @@ def _other_briefs(first: Floorplan) -> Iterator[Brief]:
             yield replace(brief, lock=lock.without(loose))
         ends = ([port.region.name for port in wire.ports] for wire in first.wires)
         loose = loose | {name for names in ends if loose.intersection(names) for name in names}
-    if lock != Lock() and (first.flaws[0] or loose & movable):
+    if lock != Lock() and (first.flaws.errors or loose & movable):
         yield replace(brief, lock=Lock())
     unplaced = {name for name, region in first.regions.items() if region.table.at is None}
     if ends_of_flawed & unplaced or (first.unnumbered and unplaced and first.wires):

@@ -56,10 +56,11 @@ class Setting(NamedTuple):
         program = self.program or region.rect
         corner = Point(region.rect.x - program.x, region.rect.y - program.y)
         params, numbers = region.params, self.values.numbers(region.params.colors)
-        found = params.variants.get(numbers)
-        found = found or _variants(region, {name: self.values.plane(plane, corner) for name, plane in params.items()})
-        params.variants = {numbers: found} if params.is_plain else {}
-        return region.orientation.plane(found[0]), found[1]
+        if numbers not in params.variants or not params.is_plain:
+            planes = {name: self.values.plane(plane, corner) for name, plane in params.items()}
+            params.variants = {numbers: _variants(region, planes)}
+        variant_at, variants = params.variants[numbers]
+        return region.orientation.plane(variant_at), variants
 
 
 def compile_kernels(
@@ -75,17 +76,17 @@ def compile_kernels(
             variant_at, variants = setting.variants(region)
             indexes, own = np.full(len(variants), -1, np.int32), set[int]()
             given = {nets[color].number for color in region.params.colors}
+            is_turned = region.orientation is not Orientation.UPRIGHT
             for variant, program in _programs(region, variants, variant_at, setting, problems):
                 indexes[variant] = programs.setdefault(program, len(programs))
                 own |= _own_colors(program, given, setting.compiler.sources.target)
-                if region.orientation is not Orientation.UPRIGHT and (
-                    why := turning.obstacle_in(program, setting.compiler)
-                ):
+                if is_turned and (why := turning.obstacle_in(program, setting.compiler)):
                     rigid[region.name] = why
             problems += turning.refusal(region, rigid.get(region.name))
             program_at[region.rect.slices] = indexes[variant_at]
-            for net in (net for net in (nets.values() if own else ()) if net.reach[region.rect.slices].any()):
-                reserved.setdefault(net, set()).update(own)
+            if own:
+                for net in (net for net in nets.values() if net.reach[region.rect.slices].any()):
+                    reserved.setdefault(net, set()).update(own)
     return Kernels(tuple(programs), program_at, reserved, rigid)
 
 
@@ -111,7 +112,8 @@ def _add_routes(
 
 def _check_kernel(region: LaidRegion, compiler: Compiler) -> None:
     design = region.scope.design
-    if not compiler.sources.files.find(path := design.kernel_path(region.name)):
+    path = design.kernel_path(region.name)
+    if not compiler.sources.files.find(path):
         near = suggest(path.name, [each.name for each in path.parent.glob("*.csl")])
         message = f"the kernel of region {region.name} is missing: there is no file {path}{near}"
         raise DiagnosticError(error("missing-kernel", message, design.span("regions", region.name, "kernel")))
@@ -151,14 +153,16 @@ def _programs(
     region: LaidRegion, variants: list[dict[str, Param]], variant_at: Plane, setting: Setting, problems: Problems
 ) -> Iterator[tuple[int, Program]]:
     """Each variant that compiles."""
-    path, compiler, failures = str(region.scope.design.kernel_path(region.name).absolute()), setting.compiler, 0
+    path = str(region.scope.design.kernel_path(region.name).absolute())
+    compiler, placement = setting.compiler, setting.placement_of(region)
+    failures = 0
     for index, params in enumerate(variants):
         if failures >= _MAX_FAILURES:
             return
         compiler.warnings.clear()
         program, faults = None, list[Diagnostic]()
         try:
-            program = compiler.kernel(path, params, setting.placement_of(region))
+            program = compiler.kernel(path, params, placement)
         except DiagnosticError as problem:
             faults = list(problem.diagnostics)
             slow = any(each.code == "comptime-limit" for each in faults)
@@ -166,12 +170,10 @@ def _programs(
         if observer := OBSERVER.get():
             rows, columns = np.nonzero(variant_at == index)
             arguments = {name: host_value(value) for name, value in params.items()}
-            observer.placed(
-                path, arguments, setting.placement_of(region), (rows + region.rect.y, columns + region.rect.x)
-            )
+            observer.placed(path, arguments, placement, (rows + region.rect.y, columns + region.rect.x))
         pes = marked(variant_at == index, region.rect) if faults else ()
         parsed = not any(each.code.startswith("syntax") for each in faults)
-        warnings = [each for each in compiler.warnings if parsed]
+        warnings = list(compiler.warnings) if parsed else []
         problems += [_in_region(each, region, pes if each.is_error else ()) for each in (*faults, *warnings)]
         if program:
             yield index, program

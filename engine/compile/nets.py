@@ -95,12 +95,8 @@ def paint_nets(regions: Iterable[LaidRegion], nets: Mapping[Keys, Net], table: R
         _add_ports(region, planes, table, problems)
         for color, plane in planes.items():
             _paint(nets[color], color, region, _turned(plane, region.orientation, table), table, problems)
-        for param in region.params.values() if region.params.colors else ():
-            given = [set(colors_in(value)) for value in param.values]
-            for color in set().union(*given):
-                is_given = np.array([*(color in each for each in given), False])[param.index]
-                nets[color].reach[region.rect.slices] |= region.orientation.plane(is_given)
-                nets[color].extend(region.rect)
+        if region.params.colors:
+            _reach_params(region, nets)
 
 
 def sparse_zeros(shape: tuple[int, ...], scalar: type[np.generic]) -> NDArray[Any]:
@@ -139,6 +135,16 @@ def _add_ports(region: LaidRegion, planes: dict[Keys, Plane], table: RouteTable,
         plane[rect.slices] = np.reshape([indexes[each] for each in port.inner], (rect.height, rect.width))
 
 
+def _reach_params(region: LaidRegion, nets: Mapping[Keys, Net]) -> None:
+    """A color reaches the PEs that are given it as a param."""
+    for param in region.params.values():
+        given = [set(colors_in(value)) for value in param.values]
+        for color in set().union(*given):
+            is_given = np.array([*(color in each for each in given), False])[param.index]
+            nets[color].reach[region.rect.slices] |= region.orientation.plane(is_given)
+            nets[color].extend(region.rect)
+
+
 def _turned(plane: Plane, orientation: Orientation, table: RouteTable) -> Plane:
     if orientation is Orientation.UPRIGHT:
         return plane
@@ -170,6 +176,8 @@ def _paint(net: Net, color: Keys, region: LaidRegion, plane: Plane, table: Route
     fabric = Rect(0, 0, *net.reach.shape[::-1])
     for side in COMPASS:
         senders = [index for index in used if any(side in each.tx for each in table.routes[index].positions)]
-        if senders and (seen := (neighbors := shifted(region.rect, side)).intersect(fabric)).area:
+        neighbors = shifted(region.rect, side)
+        seen = neighbors.intersect(fabric)
+        if senders and seen.area:
             net.reach[seen.slices] |= np.isin(plane[within(seen, neighbors).slices], senders)
             net.extend(seen)

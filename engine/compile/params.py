@@ -79,7 +79,7 @@ class LaidParams(dict[str, ParamPlane]):
     def __init__(self) -> None:
         super().__init__()
         self.variants: dict[tuple[int | None, ...], tuple[Plane, list[dict[str, Param]]]] = {}
-        """The latest, by the numbers of its colors, if nothing else plays a part."""
+        """The latest, by the numbers of its colors. They can be used again only if the params are plain."""
 
     @cached_property
     def colors(self) -> list[Keys]:
@@ -172,12 +172,14 @@ def _is_collectives_call(design: Design, code: str) -> bool:
 
 
 def _given(scope: Scope, region: str | None, code: str) -> tuple[tuple[str, float | Keys], ...]:
+    """The numbers and colors that the code names."""
     names = [name for name in names_in_csl(code) if name not in PE_NAMES]
     found = ((name, scope.names.get(name, scope.design.find_color(name, region))) for name in names)
     return tuple((name, value) for name, value in found if value is not None)
 
 
 def _colors_behind(design: Design, region: str | None, code: str, seen: set[str]) -> Iterator[Keys]:
+    """Those that the code names, itself or through constants."""
     for name in names_in_csl(code):
         if color := design.find_color(name, region):
             yield color
@@ -259,7 +261,7 @@ class ParamValues:
 
 
 def integer_type(number: int) -> t.IntType:
-    """Of a design's whole numbers, in CSL."""
+    """The type that a design's whole number has in CSL."""
     return t.I32 if t.I32.lowest <= number <= t.I32.highest else t.I64
 
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
-from meshwright.engine.diagnostics import Diagnostic, DiagnosticError
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Span, error, suggest
 from meshwright.engine.geometry import Point, Rect
 
 MAX_MARKED_PES = 1 << 14
@@ -22,6 +22,10 @@ class Problems(list[Diagnostic]):
             yield
         except DiagnosticError as problem:
             self.extend(problem.diagnostics)
+
+
+def unknown_region(name: str, known: Iterable[str], span: Span | None) -> DiagnosticError:
+    return DiagnosticError(error("unknown-region", f"there is no region {name!r}{suggest(name, known)}", span))
 
 
 def marked(mask: NDArray[np.bool_], rect: Rect) -> tuple[Point, ...]:

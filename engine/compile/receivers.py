@@ -66,4 +66,6 @@ def _on_line(span: Span | None, other: Span | None) -> bool:
 
 def _operand_type(op: VectorOp, half: Kind) -> str | None:
     found = _ONE_FLOAT_TYPE.fullmatch(op.name)
-    return None if found is None else "f32" if found[2] == "S" else half.name.lower()
+    if found is None:
+        return None
+    return "f32" if found[2] == "S" else half.name.lower()

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from meshwright.engine.geometry import Direction, Point, Rect
+from meshwright.engine.geometry import Direction, Rect
 
 
 def union(first: Rect, second: Rect) -> Rect:
@@ -19,7 +19,7 @@ def grown(rect: Rect, margin: int) -> Rect:
 
 
 def shifted(rect: Rect, side: Direction) -> Rect:
-    return Rect(*Point(rect.x, rect.y).toward(side), rect.width, rect.height)
+    return Rect(*rect.corner.toward(side), rect.width, rect.height)
 
 
 def within(rect: Rect, outer: Rect) -> Rect:

@@ -122,10 +122,12 @@ def lay_region(
         if table.requires and not scope.number(table.requires, span):
             message = f"region {name} is {width}x{height}, and requires {table.requires}"
             problems.append(error("unmet-requirement", message, span))
-    region.params = known.get(key := _params_key(region)) or _lay_params(region, problems)
-    if len(region.params) == len(table.params) and _are_its_own(region) and "(" not in key:
-        known[key] = region.params
+    key = _params_key(region)
+    region.params = known.get(key) or _lay_params(region, problems)
     region.params_known = len(region.params) == len(table.params)
+    may_call = "(" in key
+    if region.params_known and _are_its_own(region) and not may_call:
+        known[key] = region.params
     for color in table.paint:
         _lay_paint(region, color, target, routes, problems)
     for port in table.ports:
@@ -176,6 +178,7 @@ def _params_key(region: LaidRegion) -> str:
 
 
 def _are_its_own(region: LaidRegion) -> bool:
+    """Whether its params are plain, and name no color of another region."""
     return region.params.is_plain and all(keys[1] == region.name or len(keys) == 2 for keys in region.params.colors)
 
 
@@ -199,7 +202,9 @@ def _lay_paint(region: LaidRegion, color: str, target: Target, routes: RouteTabl
     design = region.scope.design
     with problems.caught():
         keys = declared_color(design, color, region.name, design.span("regions", region.name, "paint", color))
-        plane = region.paint[keys] if keys in region.paint else region.paint.setdefault(keys, region.blank())
+        if keys not in region.paint:
+            region.paint[keys] = region.blank()
+        plane = region.paint[keys]
         indexes: dict[tuple[str, Span | None], int] = {}
         for xs, ys, text, span in _entries(region, "paint", color):
             if (text, span) not in indexes:
@@ -241,11 +246,11 @@ def _lay_port(region: LaidRegion, name: str, target: Target, routes: RouteTable)
         _check_switch(positions, target, span)
         port.inner = [settled(positions)] * port.rect.area
     else:
-        painted = region.paint[color][port.rect.slices].ravel().tolist() if color in region.paint else None
-        inner = {
-            index: _inner_side(port, routes.routes[index] if index >= 0 else None) for index in {*(painted or [-1])}
-        }
-        port.inner = [inner[index] for index in painted or [-1] * port.rect.area]
+        painted = [-1] * port.rect.area
+        if color in region.paint:
+            painted = region.paint[color][port.rect.slices].ravel().tolist()
+        inner = {index: _inner_side(port, routes.routes[index] if index >= 0 else None) for index in set(painted)}
+        port.inner = [inner[index] for index in painted]
     return port
 
 

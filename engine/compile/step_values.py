@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from meshwright.engine.compile.expectations import arguments_of
-from meshwright.engine.compile.problems import Problems
+from meshwright.engine.compile.problems import Problems, unknown_region
 from meshwright.engine.compile.receivers import check_sent_type
 from meshwright.engine.compile.symbols import element_type, symbols_in
 from meshwright.engine.design.expressions import names_in
-from meshwright.engine.design.fields import PythonFunction
+from meshwright.engine.design.fields import PythonFunction, Step
 from meshwright.engine.design.functions import MAX_ELEMENTS, TYPES, convert, is_float, type_name
 from meshwright.engine.design.memcpy import RepeatStep, RequiresStep
 from meshwright.engine.design.model import CheckStep, Design, ReadStep, ReceiveStep, SendStep
@@ -61,17 +61,21 @@ def receive_count(scope: Scope, step: ReceiveStep, stream: PlacedStream, span: S
 def read_pes(scope: Scope, step: ReadStep, image: WaferImage, span: Span | None) -> tuple[str, Array, Array] | None:
     """The symbol, and the x and y of each PE, in the region's own rows. None if its fault has been reported."""
     if (found := scope.design.find_symbol(step.read)) is None:
-        region = step.read.partition(".")[0]
-        message = f"there is no region {region!r}{suggest(region, scope.design.regions)}"
-        raise DiagnosticError(error("unknown-region", message, span))
+        raise unknown_region(step.read.partition(".")[0], scope.design.regions, span)
     placed = image.region_named(found[0])
-    if placed is None or placed.rect.intersect(image.bounds) != placed.rect:
+    if placed is None or not image.bounds.covers(placed.rect):
         return None
     xs, ys = scope.pes(step.pes, *placed.size, span)
     if not xs or not ys:
         raise DiagnosticError(error("step-data", f"{step.pes!r} names no PE of {found[0]}", span))
     columns, rows = np.meshgrid(xs, ys)
     return found[1], *placed.orientation.place(columns, rows, placed.rect)
+
+
+def check_read(scope: Scope, step: ReadStep, image: WaferImage, span: Span | None) -> None:
+    if found := read_pes(scope, step, image, span):
+        symbol, xs, ys = found
+        symbols_in(image, image.program_at[ys, xs], symbol, span)
 
 
 def read_symbol(
@@ -152,26 +156,36 @@ def check_steps(scope: Scope, image: WaferImage, problems: Problems) -> None:
     for name, step in design.steps.items():
         span = design.span("steps", name)
         with problems.caught():
-            if isinstance(step, RepeatStep | RequiresStep) or (isinstance(step, SendStep | ReceiveStep) and step.pes):
-                what = "pes on a stream" if isinstance(step, SendStep | ReceiveStep) else "this step"
-                raise DiagnosticError(error("no-memcpy", f"{what} needs a design that copies with memcpy", span))
+            _refuse_memcpy_step(step, span)
             if isinstance(step, SendStep):
                 _check_send(scope, name, step, image, pending, problems)
             elif isinstance(step, ReceiveStep) and (stream := find_stream(design, image, step.receive, False, span)):
                 receive_count(scope, step, stream, span)
-            elif isinstance(step, ReadStep) and (found := read_pes(scope, step, image, span)):
-                symbols_in(image, image.program_at[found[2], found[1]], found[0], span)
+            elif isinstance(step, ReadStep):
+                check_read(scope, step, image, span)
         if name not in scope.names.maps[0]:
             pending.add(name)
     for name, step in design.steps.items():
-        text = step.check if isinstance(step, CheckStep) else getattr(step, "expect", None)
         with problems.caught():
-            if isinstance(text, PythonFunction):
-                arguments_of(design, name, text)
-            elif (
-                text and isinstance(step, CheckStep | ReceiveStep | ReadStep) and _is_known(scope, text, pending, name)
-            ):
-                scope.value(text, design.span("steps", name))
+            _check_expectation(scope, name, step, pending)
+
+
+def _refuse_memcpy_step(step: Step, span: Span | None) -> None:
+    if isinstance(step, RepeatStep | RequiresStep):
+        what = "this step"
+    elif isinstance(step, SendStep | ReceiveStep) and step.pes:
+        what = "pes on a stream"
+    else:
+        return
+    raise DiagnosticError(error("no-memcpy", f"{what} needs a design that copies with memcpy", span))
+
+
+def _check_expectation(scope: Scope, name: str, step: Step, pending: set[str]) -> None:
+    text = step.check if isinstance(step, CheckStep) else getattr(step, "expect", None)
+    if isinstance(text, PythonFunction):
+        arguments_of(scope.design, name, text)
+    elif text and isinstance(step, CheckStep | ReceiveStep | ReadStep) and _is_known(scope, text, pending, name):
+        scope.value(text, scope.design.span("steps", name))
 
 
 def _check_send(

@@ -16,7 +16,10 @@ UPRIGHT = (Orientation.UPRIGHT,)
 
 
 def choices(region: LaidRegion) -> tuple[Orientation, ...]:
-    """What `allows` offers is not taken where a neighbor may count on the region's routes being where they are."""
+    """The orientations that the placer may give a region.
+
+    `allows` is ignored if a neighbor or a stream with no port may count on the region's routes being where they are.
+    """
     table, design = region.table, region.scope.design
     if not (table.orientation or table.allows) or _obstacle(design, region.name):
         return UPRIGHT
@@ -30,7 +33,7 @@ def check_table(region: LaidRegion) -> list[Diagnostic]:
 
 
 def refusal(region: LaidRegion, why: str | None) -> list[Diagnostic]:
-    """`allows` only offers, so it is never refused."""
+    """The error for an `orientation` that cannot be had. `allows` is only an offer, so it gives none."""
     if why is None or region.table.orientation in (None, Orientation.UPRIGHT):
         return []
     span = region.scope.design.span("regions", region.name, "orientation")

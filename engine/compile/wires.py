@@ -17,6 +17,15 @@ from meshwright.engine.geometry import Point
 Path = tuple[Point, ...]
 
 
+def hops(paths: list[Path]) -> int:
+    return sum(map(len, paths)) - len(paths)
+
+
+def detour(paths: list[Path]) -> int:
+    """The hops beyond the fewest that could join their ends."""
+    return hops(paths) - sum(abs(path[0].x - path[-1].x) + abs(path[0].y - path[-1].y) for path in paths)
+
+
 @dataclass(eq=False)
 class Wire:
     """A connection, or a stream: then one end is None, and is at `io` once that is known."""
@@ -66,7 +75,7 @@ class Wire:
 
     @property
     def notes(self) -> list[Note]:
-        return [Note(f"port {port.label} is here", port.span, Point(*port.rect[:2])) for port in self.ports]
+        return [Note(f"port {port.label} is here", port.span, port.rect.corner) for port in self.ports]
 
 
 def find_wires(scope: Scope, regions: Mapping[str, LaidRegion], problems: Problems) -> list[Wire]:

@@ -56,7 +56,7 @@ def with_own_region(design: Design, target: Target) -> Design:
     rect = reduce(union, (block for group in groups for block in group.blocks))
     # A size that is written as an expression keeps the export resizable.
     written = (each.size for name, each in design.groups.items() if each.size and name in places.groups)
-    size = next((each for each in written if tuple(map(places.scope.integer, each)) == rect[2:]), rect[2:])
+    size = next((each for each in written if tuple(map(places.scope.integer, each)) == rect.size), rect.size)
     region = Region(kernel=FileName(_OWN_KERNEL), at=rect[:2], size=size)
     generated = {str((design.folder / _OWN_KERNEL).absolute()): idle_kernel([])}
     origin = replace(design.origin, generated=generated)
@@ -123,7 +123,7 @@ class _Adder:
         return Path(self._files.find(path) or path)
 
     def _holder(self, rect: Rect, what: str) -> str:
-        holders = (each.name for each in self._image.regions if each.rect.intersect(rect) == rect)
+        holders = (each.name for each in self._image.regions if each.rect.covers(rect))
         if (name := next(holders, None)) is None:
             raise ValueError(f"on a wafer, {what} must lie within one region")
         return name
@@ -183,7 +183,7 @@ class _Adder:
             raise ValueError(f"{step.collective} cuts a shard into {ranks} blocks, and it has {source.length:,} values")
         for side, tensor in enumerate((source, result)):
             name, needed = tensor.tensor.name, rect if elsewhere[side] else roots
-            if _rect_of(tensor).intersect(needed) != needed:
+            if not _rect_of(tensor).covers(needed):
                 raise ValueError(
                     f"{step.collective} needs a shard of {name} on every {'rank' if elsewhere[side] else 'root'}"
                 )

@@ -38,11 +38,14 @@ def summed(*added: int | str, less: int | str = 0) -> str:
     terms = Counter[str]()
     for text, sign in (*((each, 1) for each in added), (less, -1)):
         _gather(parse(str(text)), sign, terms)
-    constant, total = terms.pop("", 0), ""
+    constant = terms.pop("", 0)
+    total = ""
     for term, times in sorted(terms.items(), key=lambda each: each[1] < 0):
         if times:
-            total += f" {'-' if times < 0 else '+'} {'' if abs(times) == 1 else f'{abs(times)} * '}({term})"
-    total += f" {'-' if constant < 0 else '+'} {abs(constant)}" if constant or not total else ""
+            factor = "" if abs(times) == 1 else f"{abs(times)} * "
+            total += f" {'-' if times < 0 else '+'} {factor}({term})"
+    if constant or not total:
+        total += f" {'-' if constant < 0 else '+'} {abs(constant)}"
     return ast.unparse(parse(total.removeprefix(" + ")))
 
 
@@ -63,7 +66,8 @@ def product(*factors: int | str) -> str:
     texts = [str(each) for each in factors]
     constant = math.prod(int(each) for each in texts if each.isdigit())
     named = [f"({each})" for each in texts if not each.isdigit()]
-    return ast.unparse(parse(" * ".join([*([str(constant)] if constant != 1 or not named else []), *named])))
+    kept = named if constant == 1 and named else [str(constant), *named]
+    return ast.unparse(parse(" * ".join(kept)))
 
 
 def bounds(node: ast.expr, length: str, scope: Scope) -> tuple[str, str, str]:
@@ -91,8 +95,11 @@ class Formulas:
         """The parameters that must keep their values, since something that follows from them is given as a number."""
         is_chosen = len(design.regions) > 1 and any(each.at is None for each in design.regions.values())
         self._is_fixed = is_chosen or any(each.ports for each in design.regions.values())
-        for region in design.regions.values() if self._is_fixed else ():
-            self.pin(*region.size, *((region.at.gap,) if isinstance(region.at, Beside) else region.at or ()))
+        """Whether the compiler chose places or paths, which suit these sizes alone."""
+        if self._is_fixed:
+            for region in design.regions.values():
+                place = (region.at.gap,) if isinstance(region.at, Beside) else region.at or ()
+                self.pin(*region.size, *place)
 
     def pin(self, *texts: float | str) -> None:
         for name in (name for text in texts for name in names_in(str(text)) if name in self.design.parameters):
@@ -132,12 +139,16 @@ class Formulas:
     def part(self, area: Area, pes: str) -> Area:
         """`pes` names one rectangle."""
         self.pin(split_condition(pes)[1] or 0)
-        sides = []
-        for node, start, length in zip(parse_pes(pes), area[:2], area[2:], strict=True):
+        starts, sizes = [], []
+        for node, start, length in zip(parse_pes(pes), (area.x, area.y), (area.width, area.height), strict=True):
             first, stop, stride = bounds(node, length, self.scope)
-            self.pin(*((first, stop, stride) if stride != "1" else ()))
-            sides.append((summed(start, first), summed(stop, less=first) if stride == "1" else "1"))
-        return Area(sides[0][0], sides[1][0], sides[0][1], sides[1][1])
+            starts.append(summed(start, first))
+            if stride == "1":
+                sizes.append(summed(stop, less=first))
+            else:  # with a stride it is a rectangle only while it names one line
+                self.pin(first, stop, stride)
+                sizes.append("1")
+        return Area(*starts, *sizes)
 
     def owner(self, target: str) -> Area:
         """Of `region.symbol`, or of a symbol of the whole program."""
@@ -190,7 +201,7 @@ class Formulas:
 
 
 def share_of(side: str, parts: str) -> str:
-    """Rounded up."""
+    """`side` divided by `parts`, and rounded up."""
     if side.isdigit() and parts.isdigit():
         return str(-(-int(side) // int(parts)))
     factors = _factors(parse(side))

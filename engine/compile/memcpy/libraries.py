@@ -85,7 +85,8 @@ def with_library_params(design: Design, files: Files) -> Design:
 
 def _collectives_call(module: str, found: Imports) -> CslText:
     free = [each for each in _TASK_IDS if each not in found.task_ids] + list(_TASK_IDS)
-    tasks, (x0, x1, y0, y1) = [f"@get_local_task_id({each})" for each in free], COLLECTIVE_COLORS
+    tasks = [f"@get_local_task_id({each})" for each in free]
+    x0, x1, y0, y1 = COLLECTIVE_COLORS
     across = f".x_colors = .{{ {x0}, {x1} }}, .x_entrypoints = .{{ {tasks[0]}, {tasks[1]} }}"
     down = f".y_colors = .{{ {y0}, {y1} }}, .y_entrypoints = .{{ {tasks[2]}, {tasks[3]} }}"
     return CslText(f"`{module}.get_params(tile_x, tile_y, .{{ {across}, {down} }})`")

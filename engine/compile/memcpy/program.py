@@ -21,7 +21,7 @@ from meshwright.engine.csl.syntax import SourceFile
 from meshwright.engine.design.card import CardStep, CommandStep, ReshardStep
 from meshwright.engine.design.fields import Keys
 from meshwright.engine.design.memcpy import Memcpy, MemcpyStep
-from meshwright.engine.design.model import Design
+from meshwright.engine.design.model import Design, color_label
 from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Note, error, warning
 from meshwright.engine.geometry import Point, Rect
@@ -56,9 +56,8 @@ def uses_memcpy(design: Design, files: Files) -> bool:
     steps = (each for each in design.steps.values() if not isinstance(each, CommandStep | ReshardStep))
     if design.memcpy or any(isinstance(each, MemcpyStep | CardStep) for each in steps):
         return True
-    return any(
-        imports_of(design.folder / each, files).memcpy for each in {table.kernel for table in design.regions.values()}
-    )
+    kernels = {table.kernel for table in design.regions.values()}
+    return any(imports_of(design.folder / each, files).memcpy for each in kernels)
 
 
 def as_memcpy_design(design: Design, files: Files) -> Design:
@@ -101,6 +100,12 @@ def stream_colors(scope: Scope) -> dict[str, int | Keys]:
     return colors
 
 
+def stream_numbers(scope: Scope, image: WaferImage) -> dict[str, int]:
+    """The same colors, once they all have numbers."""
+    colors = stream_colors(scope)
+    return {key: image.colors[color_label(each)] if isinstance(each, tuple) else each for key, each in colors.items()}
+
+
 def claim_colors(scope: Scope, nets: Mapping[Keys, Net], regions: Iterable[LaidRegion], area: Rect) -> set[int]:
     """Spreads the streams' colors over the program. Returns the numbers that no other color may be given."""
     taken = set(MEMCPY_COLORS)
@@ -114,8 +119,9 @@ def claim_colors(scope: Scope, nets: Mapping[Keys, Net], regions: Iterable[LaidR
         for net in (nets["regions", region.name, "colors", name] for name in region.table.colors):
             net.reach[region.rect.slices] = True
             net.extend(region.rect)
-    for net in (nets[keys] for name in COLLECTIVE_COLORS if (keys := ("colors", name)) in nets):
-        net.switch = Route(())  # the vendor's library moves switches on them
+    for name in COLLECTIVE_COLORS:
+        if ("colors", name) in nets:
+            nets["colors", name].switch = Route(())  # the vendor's library moves switches on them
     return taken
 
 
@@ -170,13 +176,25 @@ def export_type(export: Export) -> str:
 
 
 def check_program(image: WaferImage) -> Iterator[Diagnostic]:
+    for check in (_check_imports, _check_reserved_colors, _check_exports, _check_filters):
+        yield from check(image)
+
+
+def _check_imports(image: WaferImage) -> Iterator[Diagnostic]:
     for region in image.regions:
         if (program := image.program(region.rect.x, region.rect.y)) and not program.memcpy:
             message = f"{Path(region.kernel).name} does not import <memcpy/memcpy>, which every PE needs on the machine"
             yield warning("no-memcpy", message, region.span, all_of(region.rect))
+
+
+def _check_reserved_colors(image: WaferImage) -> Iterator[Diagnostic]:
     for color in (each for each in MEMCPY_COLORS if each in image.routes.planes):
-        if (routed := image.routes.planes[color][image.routes.planes[color] >= 0]).size:
+        plane = image.routes.planes[color]
+        if (routed := plane[plane >= 0]).size:
             yield error("memcpy-reserved", f"color {color} is reserved for memcpy", image.routes.routes[routed[0]].span)
+
+
+def _check_exports(image: WaferImage) -> Iterator[Diagnostic]:
     first: dict[str, tuple[Program, Export]] = {}
     for program, export in [(owner, each) for owner in image.programs for each in owner.exports]:
         other_program, other = first.setdefault(export.name, (program, export))
@@ -184,6 +202,9 @@ def check_program(image: WaferImage) -> Iterator[Diagnostic]:
             message = f"the host knows one {export.name!r}, but here it is {export_type(export)}"
             note = Note(f"and here {export_type(other)}", other_program.declaration_of(other))
             yield error("type-error", message, program.declaration_of(export), notes=[note])
+
+
+def _check_filters(image: WaferImage) -> Iterator[Diagnostic]:
     has_filter = np.array([*(bool(route.filter.kind) for route in image.routes.routes), False])
     most = image.target.wafer.filters
     if has_filter.any() and np.sum([has_filter[plane] for plane in image.routes.planes.values()], axis=0).max() > most:

@@ -12,7 +12,6 @@ from meshwright.engine.compile.expectations import arguments_of
 from meshwright.engine.compile.memcpy.schedule import Action, Do, names_used, schedule, with_plain_steps
 from meshwright.engine.compile.memcpy.sites import Site, Sites
 from meshwright.engine.compile.problems import Problems
-from meshwright.engine.compile.symbols import symbols_in
 from meshwright.engine.design.expressions import names_in
 from meshwright.engine.design.fields import PythonFunction, Step
 from meshwright.engine.design.memcpy import CopyInStep, CopyOutStep, LaunchStep, RepeatStep, RequiresStep
@@ -48,6 +47,7 @@ class Rehearsal:
         self._unknown: set[str] = set()
         """The names whose values only a run gives."""
         self.is_over = False
+        """Whether a `requires` step has failed, so that those after it were not rehearsed."""
         with self.problems.caught():
             self.scope = Scope(self.design).with_data().with_names({})
             self._sites = Sites(self.scope, image)
@@ -71,8 +71,10 @@ class Rehearsal:
     def _is_known(self, names: Iterable[str], span: Span | None) -> bool:
         names = list(names)
         for name in (name for name in names if name not in self._unknown and name not in self.scope.names):
-            hint = suggest(name, [*self.scope.names, *self._unknown])
-            hint = "; that step has no value until later" if name in self.design.steps else hint
+            if name in self.design.steps:
+                hint = "; that step has no value until later"
+            else:
+                hint = suggest(name, [*self.scope.names, *self._unknown])
             raise DiagnosticError(error("bad-expression", f"nothing here is named {name!r}{hint}", span))
         return self._unknown.isdisjoint(names)
 
@@ -91,7 +93,8 @@ class Rehearsal:
             data = self.scope.value(step.data, span) if is_known else None
             self.sites[name] = site = site_in(self._sites, step, data, span)
             if is_known:
-                site.command_in(array := site.converted(data))
+                array = site.converted(data)
+                site.command_in(array)  # which refuses data that does not fit
                 self.scope.names[name] = array
             elif isinstance(step, SendStep) and not step.type:
                 raise DiagnosticError(error("step-data", "what this sends depends on the run; give it a type", span))
@@ -108,8 +111,8 @@ class Rehearsal:
         elif isinstance(step, RequiresStep) and not self.scope.number(step.requires, span):
             self.problems.append(warning("unmet-requirement", f"{unmet(name, step)}, so they cannot run", span))
             self.is_over = True
-        elif isinstance(step, ReadStep) and (found := step_values.read_pes(self.scope, step, self.image, span)):
-            symbols_in(self.image, self.image.program_at[found[2], found[1]], found[0], span)
+        elif isinstance(step, ReadStep):
+            step_values.check_read(self.scope, step, self.image, span)
 
     def _warn_of_size(self, site: Site, span: Span | None) -> None:
         if site.cutting and site.room and site.cutting.length < site.room:
@@ -131,10 +134,8 @@ class Rehearsal:
         finally:
             self._unknown |= own
         expected = self.scope.value(text, span) if is_known else 0
-        if (
-            np.ndim(expected)
-            and name in self.sites
-            and np.size(expected) != (size := math.prod(self.sites[name].shape))
-        ):
-            message = f"{name} has {size:,} values, and {np.size(expected):,} are expected"
-            raise DiagnosticError(error("step-data", message, span))
+        if np.ndim(expected) and name in self.sites:
+            size = math.prod(self.sites[name].shape)
+            if np.size(expected) != size:
+                message = f"{name} has {size:,} values, and {np.size(expected):,} are expected"
+                raise DiagnosticError(error("step-data", message, span))

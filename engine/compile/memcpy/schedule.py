@@ -173,9 +173,8 @@ def _actions(design: Design, nested: list[Action], pending: list[str], in_loop: 
     for action in nested:
         name, step = action.name, design.steps[action.name]
         if action.do is Do.REPEAT:
-            yield from collect(
-                [each for inner in _flat([action]) for each in names_used(design, inner, expectations=True)]
-            )
+            used = [each for inner in _flat([action]) for each in names_used(design, inner, expectations=True)]
+            yield from collect(used)
             inside: list[str] = []
             body = list(_actions(design, list(action.body), inside, in_loop=True))
             verified = [each.name for each in action.body if _is_verified(design.steps[each.name])]

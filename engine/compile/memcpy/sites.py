@@ -12,13 +12,13 @@ import numpy as np
 
 from meshwright.engine.compile.card.compiler import as_tensor
 from meshwright.engine.compile.card.places import find_placed
-from meshwright.engine.compile.memcpy.program import functions_of, stream_colors
+from meshwright.engine.compile.memcpy.program import functions_of, stream_numbers
 from meshwright.engine.compile.memcpy.shards import Array, cut, join
+from meshwright.engine.compile.problems import unknown_region
 from meshwright.engine.compile.step_values import from_words, own_type, to_words
 from meshwright.engine.compile.symbols import as_matrix, element_type
 from meshwright.engine.design.functions import MAX_ELEMENTS, TYPES, convert, type_name
 from meshwright.engine.design.memcpy import INPUT_STREAMS, OUTPUT_STREAMS
-from meshwright.engine.design.model import color_label
 from meshwright.engine.design.scope import Scope, blame
 from meshwright.engine.diagnostics import DiagnosticError, Note, Span, error, plural, suggest
 from meshwright.engine.geometry import Rect
@@ -53,6 +53,8 @@ class Cutting(NamedTuple):
 
 @dataclass(frozen=True)
 class Site:
+    """The PEs that a step copies or streams to or from, and the place on each."""
+
     rect: Rect
     dtype: np.dtype[Any]
     span: Span | None
@@ -147,21 +149,18 @@ class Sites:
 
     def copy_out(self, target: str, pes: str, kind: str | None, count: int | str | None, span: Span | None) -> Site:
         site = self._symbol(target, pes, kind, span, reads=True)
-        if site.cutting and count is not None:
-            raise _bad(f"the tensor {target} says how much there is, so the step takes no count", span)
         if site.cutting:
-            site = replace(site, length=site.cutting.length)
-        elif count is not None:
-            site = self._counted(site, count)
-        elif site.held and site.room:
-            shape = site.held.type.shape
-            is_whole = len(shape) > 1 and site.room == math.prod(shape)
-            site = replace(site, length=site.room, rows=shape[0] if is_whole else 1)
-        else:
+            if count is not None:
+                raise _bad(f"the tensor {target} says how much there is, so the step takes no count", span)
+            site.require_room(site.cutting.length)
+            return replace(site, length=site.cutting.length)
+        if count is not None:
+            return self._counted(site, count)
+        if not (site.held and site.room):
             raise _bad(f"where {site.export} points depends on the run, so the step needs a count", span)
-        if site.cutting:
-            site.require_room(site.length)
-        return site
+        shape = site.held.type.shape
+        is_whole = len(shape) > 1 and site.room == math.prod(shape)
+        return replace(site, length=site.room, rows=shape[0] if is_whole else 1)
 
     def send(self, stream: str, pes: str | None, kind: str | None, data: Any, span: Span | None) -> Site:
         dtype = TYPES[kind or own_type(np.asarray(data))]
@@ -185,8 +184,9 @@ class Sites:
         return functions[name]
 
     def launch(self, name: str, arguments: Sequence[Any], span: Span | None) -> Launch:
+        parameters = self.function(name, len(arguments), span).parameters
         words = []
-        for value, (parameter, declared) in zip(arguments, self.function(name, len(arguments), span).parameters):  # noqa: B905
+        for value, (parameter, declared) in zip(arguments, parameters, strict=True):
             if np.size(value) != 1:
                 raise _bad(f"the argument {parameter} of {name} is one number, not {np.size(value):,}", span)
             try:
@@ -213,12 +213,11 @@ class Sites:
         return replace(site, length=total // site.rect.area)
 
     def _color(self, stream: str, among: Sequence[str], span: Span | None) -> int:
-        colors = {key: each for key, each in stream_colors(self._scope).items() if key in among}
+        colors = {key: each for key, each in stream_numbers(self._scope, self._image).items() if key in among}
         if stream not in colors:
             hint = f"; it has {', '.join(colors)}" if colors else f'; give it one, as in {among[0]} = "@x"'
             raise DiagnosticError(error("unknown-stream", f"[memcpy] has no stream {stream!r} that way{hint}", span))
-        color = colors[stream]
-        return self._image.colors[color_label(color)] if isinstance(color, tuple) else color
+        return colors[stream]
 
     def _part(self, rect: Rect, pes: str, span: Span | None) -> Rect:
         xs, ys = self._scope.pes(pes, rect.width, rect.height, span)
@@ -236,10 +235,11 @@ class Sites:
         if not cutting.tensor.group or len(cutting.tensor.group.blocks) != 1:
             raise _bad(f"memcpy reaches one rectangle of PEs, and {target} does not lie on one", span)
         rect = cutting.tensor.group.blocks[0]
-        rect = rect if reads else cutting.tensor.repeated_over or rect
+        if cutting.tensor.repeated_over and not reads:  # every copy is written, and one is read
+            rect = cutting.tensor.repeated_over
         site = self._exported(rect, self._owner(table.fills, span)[1] if table.fills else target, None, span)
-        if (stated := type_name(cutting.tensor.sharding.layout.data_type.numpy)) != type_name(site.dtype):
-            held = type_name(site.dtype)
+        stated, held = type_name(cutting.tensor.sharding.layout.data_type.numpy), type_name(site.dtype)
+        if stated != held:
             raise _bad(f'{target} is {stated}, and {site.export} holds {held}; give the tensor dtype = "{held}"', span)
         return replace(site, cutting=cutting)
 
@@ -247,9 +247,7 @@ class Sites:
         if found := self._design.find_symbol(target):
             return next(each.rect for each in self._image.regions if each.name == found[0]), found[1]
         if "." in target:
-            region = target.rpartition(".")[0]
-            message = f"there is no region {region!r}{suggest(region, self._design.regions)}"
-            raise DiagnosticError(error("unknown-region", message, span))
+            raise unknown_region(target.rpartition(".")[0], self._design.regions, span)
         return self._area, target
 
     def _exported(self, rect: Rect, name: str, kind: str | None, span: Span | None) -> Site:

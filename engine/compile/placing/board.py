@@ -23,8 +23,13 @@ from meshwright.engine.image.orientations import Orientation
 from meshwright.engine.targets import Target
 from meshwright.engine.targets.io_sites import to_site
 
-_SHARED_PE, _AREA, SITE = 0.1, 0.25, 0.125
+_SHARED_PE = 0.1
+"""For each wavelet of the lighter wire, at a PE that two wires pass."""
+_AREA = 0.25
+SITE = 0.125
+"""For each wavelet and hop from a stream's port to the nearest site at which the machine takes a stream."""
 _TURNED = 0.5
+"""Slight, so that a region is turned only for some gain."""
 _TURNED_PIN, _NO_WAY, _TWISTED = 30, 300, 10_000
 """In hops of the heaviest wire. A region that the user has placed is turned only when it must be."""
 
@@ -77,11 +82,11 @@ class Board:
     @property
     def whole_cost(self) -> float:
         """With the streams of a floating board, as if it were at the origin."""
+        if self.bounds:
+            return self.cost
         x, y, _, _ = self.extent or Rect(0, 0, 0, 0)
-        doors = [(wire, each[0]) for wire in self._streams if not self.bounds and (each := self.doors(wire.ports[0]))]
-        return self.cost + sum(
-            SITE * weight_of(wire) * int(to_site(self.target, at.x - x, at.y - y)) for wire, at in doors
-        )
+        doors = {wire: placed[0] for wire in self._streams if (placed := self.doors(wire.ports[0]))}
+        return self.cost + sum(self._cost_to_site(wire, door.x - x, door.y - y) for wire, door in doors.items())
 
     def mark(self) -> int:
         return len(self._log)
@@ -101,7 +106,7 @@ class Board:
             self._set_estimate(wire, self._estimate(wire))
 
     def doors(self, port: LaidPort) -> list[Door]:
-        """None, for a port that is not placed yet."""
+        """A port that is not placed yet has none."""
         pose = self._region_poses.get(port.region)
         return [door.moved(pose.corner) for door in doors_of(port, pose.orientation)] if pose else []
 
@@ -113,10 +118,13 @@ class Board:
 
     def doorstep(self, wire: Wire, port: LaidPort, doors: Sequence[Door]) -> Door:
         """The door that it will need when its other end is placed."""
+        if len(doors) == 1:
+            return doors[0]
         others = [
             door
             for other in wire.ports
-            for orientation in (self._orientations(other.region) if other is not port and len(doors) > 1 else ())
+            if other is not port
+            for orientation in self._orientations(other.region)
             for door in doors_of(other, orientation)
         ]
         return next((door for door in doors if any(keeps_order(wire, door, each) for each in others)), doors[0])
@@ -128,7 +136,12 @@ class Board:
         return _TWISTED * self._heaviest
 
     def fine_for_turning(self, piece: Piece, orientation: Orientation) -> float:
-        return (orientation is not piece.orientations[0]) * (_TURNED_PIN * self._heaviest if piece.pin else _TURNED)
+        if orientation is piece.orientations[0]:
+            return 0
+        return _TURNED_PIN * self._heaviest if piece.pin else _TURNED
+
+    def _cost_to_site(self, stream: Wire, x: int, y: int) -> float:
+        return SITE * weight_of(stream) * int(to_site(self.target, x, y))
 
     def _orientations(self, region: LaidRegion) -> Sequence[Orientation]:
         return self.owners[region].orientations if self.owners[region].root is region else [region.orientation]
@@ -161,10 +174,10 @@ class Board:
             return self._between(wire, *((others, doors) if port.is_input else (doors, others)))
         door = self.doorstep(wire, port, doors)
         square, cost = Rect(door.x, door.y, wire.lanes, wire.lanes), 0.0
-        if self.regions.near(square) or (self.bounds and square.intersect(self.bounds) != square):
+        if self.regions.near(square) or (self.bounds and not self.bounds.covers(square)):
             cost += self.fine_for_blocking(wire)
         if wire.is_stream and self.bounds:
-            cost += SITE * weight_of(wire) * int(to_site(self.target, max(door.x, 0), max(door.y, 0)))
+            cost += self._cost_to_site(wire, max(door.x, 0), max(door.y, 0))
         return Estimate(cost, [square], is_ideal=not cost)
 
     def _between(self, wire: Wire, starts: list[Door], ends: list[Door]) -> Estimate:
@@ -177,9 +190,11 @@ class Board:
         window = grown(reduce(union, near, span), lanes)
         obstacles = [rect for owner, rect in self.regions.near(window) if owner is not wire]
         ways = [(find_way(*pair, lanes, obstacles, self.bounds), pair[0].cost + pair[1].cost) for pair in pairs]
-        if not (found := [(way.hops + cost, way.rects) for way, cost in ways if way]):
+        found = [(way.hops + cost, way.rects) for way, cost in ways if way]
+        if not found:
             hops = 2 * (span.width + span.height) + 8
-            return Estimate(fine + weight * hops + _NO_WAY * self._heaviest * (lanes > 1), [])
+            blocked = _NO_WAY * self._heaviest if lanes > 1 else 0  # a single lane nearly always gets through
+            return Estimate(fine + weight * hops + blocked, [])
         hops, rects = min(found)
         met = {each for rect in rects for each in self.corridors.near(rect) if each[0] is not wire}
         shared = sum(

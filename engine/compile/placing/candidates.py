@@ -55,12 +55,12 @@ class Candidates:
             axis, line = self._new_line
             ideal = [(line, y) if axis == 0 else (x, line) for x, y in ideal]
             gap += self._ties[0].wire.lanes
-        everything = grown(extent, gap + max(self._box[2:]))
+        everything = grown(extent, gap + max(self._box.size))
         window = reduce(union, [self._box._replace(x=x, y=y) for x, y in ideal] or [everything])
         margin = 2 + gap + max((wire.lanes for wire in self._board.wires[self._piece]), default=0)
         while True:
             window = grown(window, margin)
-            is_all = everything.intersect(window) == everything
+            is_all = window.covers(everything)
             xs, ys, costs = self._costs(window, ideal, gap, weights)
             order = np.argsort(costs, axis=None, kind="stable")[:count].tolist()
             found = [(float(costs.flat[at]), divmod(at, len(xs))) for at in order if costs.flat[at] < np.inf]
@@ -103,17 +103,18 @@ class Candidates:
         self, window: Rect, ideal: list[tuple[int, int]], gap: int, weights: Mapping[Wire, float]
     ) -> tuple[Line, Line, Costs]:
         board, box = self._board, self._box
-        reach = max(max(rect[2:]) for rect in (box, *(rect for _, rect in self._doorsteps)))
+        reach = max(max(rect.size) for rect in (box, *(rect for _, rect in self._doorsteps)))
         around = grown(window, 2 * reach + gap)
         regions = [rect for _, rect in board.regions.near(around)]
         corridors = [each for each in board.corridors.near(around) if each[0] not in board.wires[self._piece]]
         walls = [grown(rect, gap) for rect in regions]
-        clearances = [(box, walls), (box, [rect for _, rect in corridors])]
+        corridor_rects = [rect for _, rect in corridors]
+        clearances = [(box, walls), (box, corridor_rects)]
         clearances += [(rect, regions) for _, rect in self._doorsteps]
         xs, ys = (self._lines(axis, ideal, clearances, window, gap) for axis in (0, 1))
         costs = np.where(_hits(xs, ys, box, walls) > 0, np.inf, board.fine_for_turning(self._piece, self._orientation))
         fines = [board.fine_for_blocking(wire) for wire, _ in corridors]
-        costs += _hits(xs, ys, box, clearances[1][1], fines)
+        costs += _hits(xs, ys, box, corridor_rects, fines)
         for tie in self._ties:
             hops = reduce(np.minimum, (_hops(xs, ys, tie, *pair) for pair in tie.pairs))
             costs += tie.fine + weight_of(tie.wire) * weights.get(tie.wire, 1) * hops
@@ -131,8 +132,10 @@ class Candidates:
             return board.fine_for_blocking(wire) * blocked.astype(np.float64)
         blocked |= (xs + rect.x < 0) | (xs + rect.right > board.bounds.right)
         blocked |= ((ys + rect.y < 0) | (ys + rect.bottom > board.bounds.bottom))[:, None]
-        to_host = to_site(board.target, np.maximum(xs + rect.x, 0), np.maximum(ys + rect.y, 0)[:, None])
-        costs: Costs = board.fine_for_blocking(wire) * blocked + SITE * weight_of(wire) * wire.is_stream * to_host
+        costs: Costs = board.fine_for_blocking(wire) * blocked.astype(np.float64)
+        if wire.is_stream:
+            hops = to_site(board.target, np.maximum(xs + rect.x, 0), np.maximum(ys + rect.y, 0)[:, None])
+            costs += SITE * weight_of(wire) * hops
         return costs
 
     def _lines(
@@ -151,7 +154,8 @@ class Candidates:
         for own, others in clearances:
             lines |= {each[axis] + each[axis + 2] - own[axis] for each in others}
             lines |= {each[axis] - own[axis] - own[axis + 2] for each in others}
-            lines |= set() if ideal else {each[axis] + gap - own[axis] for each in others}
+            if not ideal:
+                lines |= {each[axis] + gap - own[axis] for each in others}
         first = max(lowest, window[axis] - self._box[axis + 2] - self._box[axis])
         last = min(highest, window[axis] + window[axis + 2] - self._box[axis])
         return np.array(sorted(line for line in lines if first <= line <= last), np.int64)

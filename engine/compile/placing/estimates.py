@@ -50,13 +50,12 @@ def _doors(
     region, facing = Rect(0, 0, *orientation.size(*size)), orientation.sides(FACING[edge])
     end = End(edge_rect(orientation.edge(edge), region), facing, orientation.sides(closed))
     is_thin = end.rect == region and region.area > 1 and facing.opposite in end.sides
-    headings = {side: side.opposite if is_input else side for side in (facing, facing.opposite)[: 1 + is_thin]}
-    return tuple(
-        Door(
-            *end.square(side), heading, is_mirrored(heading) != orientation.reverses(edge), FAR_SIDE * (side != facing)
-        )
-        for side, heading in headings.items()
-    )
+    doors = []
+    for side in (facing, facing.opposite) if is_thin else (facing,):
+        heading = side.opposite if is_input else side
+        mirrored = is_mirrored(heading) != orientation.reverses(edge)
+        doors.append(Door(*end.square(side), heading, mirrored, 0 if side is facing else FAR_SIDE))
+    return tuple(doors)
 
 
 def keeps_order(wire: Wire, first: Door, second: Door) -> bool:
@@ -81,7 +80,7 @@ def find_way(start: Door, end: Door, lanes: int, obstacles: Sequence[Rect], boun
         return Way(gap.area // lanes + 1, [gap] if gap.area else [])
     first, last = Point(start.x, start.y), Point(end.x, end.y)
     squares = [Rect(*each, lanes, lanes) for each in (first, last)]
-    if blockers(squares) or (bounds and not all(each.intersect(bounds) == each for each in squares)):
+    if blockers(squares) or (bounds and not all(map(bounds.covers, squares))):
         return None
     found: list[Rect] = []
     for bend in (Point(last.x, first.y), Point(first.x, last.y)):
@@ -90,7 +89,7 @@ def find_way(start: Door, end: Door, lanes: int, obstacles: Sequence[Rect], boun
             return way
         found += hit
     detours = (_way(corners, lanes) for corners in _detours(first, last, lanes, found))
-    inside = (way for way in detours if not bounds or way.rects[1].intersect(bounds) == way.rects[1])
+    inside = (way for way in detours if not bounds or bounds.covers(way.rects[1]))
     return next((way for way in sorted(inside) if not blockers(way.rects)), None)
 
 

@@ -8,11 +8,11 @@ from functools import reduce
 from typing import NamedTuple
 
 from meshwright.engine.compile import turning
-from meshwright.engine.compile.problems import Problems
+from meshwright.engine.compile.problems import Problems, unknown_region
 from meshwright.engine.compile.rects import union
 from meshwright.engine.compile.regions import LaidRegion
 from meshwright.engine.design.model import Beside
-from meshwright.engine.diagnostics import DiagnosticError, error, suggest
+from meshwright.engine.diagnostics import DiagnosticError, error
 from meshwright.engine.geometry import Point, Rect
 from meshwright.engine.image.orientations import Orientation
 
@@ -49,6 +49,10 @@ class Piece:
     def rects(self, pose: Pose) -> list[Rect]:
         return [Rect(*corner, *turned.size(*region.size)) for region, (corner, turned) in self.poses(pose).items()]
 
+    @property
+    def pinned_pose(self) -> Pose | None:
+        return Pose(self.pin, self.orientations[0]) if self.pin else None
+
     def put(self, pose: Pose) -> None:
         for region, each in self.poses(pose).items():
             region.put(*each)
@@ -67,13 +71,14 @@ def find_pieces(regions: Mapping[str, LaidRegion], problems: Problems) -> list[P
         clusters.setdefault(root, {root: Point(0, 0)})[region] = offset
     pieces = []
     for root, members in clusters.items():
-        pieces.append(piece := Piece(members, turning.choices(root) if len(members) == 1 else (root.orientation,)))
+        piece = Piece(members, turning.choices(root) if len(members) == 1 else (root.orientation,))
+        pieces.append(piece)
         with problems.caught():
             if isinstance(root.table.at, tuple):
                 span = root.scope.design.span("regions", root.name, "at")
                 piece.pin = Point(*(root.scope.integer(each, span) for each in root.table.at))
                 piece.orientations = tuple(
-                    each for each in piece.orientations if each.size(*root.size) == root.rect[2:]
+                    each for each in piece.orientations if each.size(*root.size) == root.rect.size
                 )
     return sorted(pieces, key=lambda piece: piece.root.name)
 
@@ -84,8 +89,7 @@ def _root_of(region: LaidRegion, regions: Mapping[str, LaidRegion]) -> tuple[Lai
     while isinstance(beside := chain[-1].table.at, Beside):
         span = design.span("regions", chain[-1].name, "at")
         if beside.anchor not in design.regions:
-            message = f"there is no region {beside.anchor!r}{suggest(beside.anchor, design.regions)}"
-            raise DiagnosticError(error("unknown-region", message, span))
+            raise unknown_region(beside.anchor, design.regions, span)
         if (anchor := regions.get(beside.anchor)) is None:
             break
         if anchor in chain:

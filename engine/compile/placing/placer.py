@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from heapq import heappop, heappush
-from itertools import count, islice
+from itertools import count, islice, permutations
 from random import Random
 from typing import NamedTuple
 
@@ -42,14 +42,14 @@ class Placer:
         self._board = Board(pieces, self._wires, target, floats=False)
         self._peers: dict[Piece, dict[Piece, int]] = {piece: {} for piece in pieces}
         for wire in self._wires:
-            first, *rest = (self._board.owners[port.region] for port in wire.ports)
-            for own, other in ((first, rest[0]), (rest[0], first)) if rest and rest[0] is not first else ():
+            ends = dict.fromkeys(self._board.owners[port.region] for port in wire.ports)
+            for own, other in permutations(ends, 2):
                 self._peers[own][other] = self._peers[own].get(other, 0) + weight_of(wire)
 
     def place(self, fixed: Mapping[Piece, Pose]) -> dict[Piece, Pose]:
         board, free = self._board, [piece for piece in self._pieces if piece not in fixed]
         for piece in self._pieces:
-            if pose := fixed.get(piece) or (piece.pin and Pose(piece.pin, piece.orientations[0])):
+            if pose := fixed.get(piece) or piece.pinned_pose:
                 board.move(piece, pose)
         anchors = [
             piece for piece in self._pieces if piece in board.poses or any(each.io for each in board.wires[piece])
@@ -71,7 +71,8 @@ class Placer:
         seen = set(found)
         for piece in found:  # which grows
             yield piece
-            found += (new := [peer for peer in self._peers[piece] if peer not in seen])
+            new = [peer for peer in self._peers[piece] if peer not in seen]
+            found += new
             seen.update(new)
 
     def _lay_apart(self, group: list[Piece]) -> Piece:
@@ -83,7 +84,7 @@ class Placer:
             piece.put(pose)
         fits = (each for each in (board.extent, board.regions.extent) if each and self._fits(each))
         regions = [region for piece in group for region in piece.members]
-        members = {region: Point(region.rect.x, region.rect.y) for region in regions}
+        members = {region: region.rect.corner for region in regions}
         return Piece(members, (regions[0].orientation,), margins=next(fits, None))
 
     def _fits(self, rect: Rect) -> bool:
@@ -102,8 +103,12 @@ class Placer:
         return board.poses
 
     def _grow(self, board: Board, pieces: list[Piece], shaken: bool = False) -> None:
-        """Always the piece that has the most traffic with those that are placed."""
-        waiting, queue, turn = set(pieces), list[tuple[int, int, Piece]](), count()
+        """Always places the piece that has the most traffic with those that are placed.
+
+        With `shaken`, any traffic counts alike, and the first piece takes a pose that is only good.
+        """
+        waiting, turn = set(pieces), count()
+        queue: list[tuple[int, int, Piece]] = []
 
         def enqueue(piece: Piece) -> None:
             traffic = sum(weight for peer, weight in self._peers[piece].items() if peer in board.poses)
@@ -123,21 +128,25 @@ class Placer:
         found = self._candidates(board, piece, tries)
         if not tries:
             found = [self._random.choice(found[: self._random.choice((1, _TRIES))])]
-        before, mark, best = board.cost, board.mark(), (float("inf"), found[0][1])
-        for rough, pose in found[:tries] if tries > 1 else ():
-            if best[0] <= rough + _SLIGHT:
-                break
-            board.move(piece, pose)
-            best = min(best, (board.cost - before, pose), key=lambda each: each[0])
-            board.take_back(mark)
-        board.move(piece, best[1])
+        least, best = float("inf"), found[0][1]
+        if tries > 1:
+            before, mark = board.cost, board.mark()
+            for rough, pose in found[:tries]:
+                if least <= rough + _SLIGHT:
+                    break
+                board.move(piece, pose)
+                if (added := board.cost - before) < least:
+                    least, best = added, pose
+                board.take_back(mark)
+        board.move(piece, best)
 
     def _candidates(self, board: Board, piece: Piece, tries: int) -> list[tuple[float, Pose]]:
         orientations = piece.orientations
         if piece.pin or not (board.bounds or board.poses):
             return [(0, Pose(piece.pin or Point(0, 0), each)) for each in orientations]
         ways = [Candidates(board, piece, each) for each in orientations]
-        ways = [each for each in ways if each.twists == min(way.twists for way in ways)]
+        fewest = min(each.twists for each in ways)
+        ways = [each for each in ways if each.twists == fewest]
         weights = {} if tries else {wire: 4 ** self._random.uniform(-1, 1) for wire in board.wires[piece]}
         for gap in dict.fromkeys((self._effort.gap, 1, 0)):
             tried = ways if tries else [self._random.choice(ways)]
@@ -147,15 +156,18 @@ class Placer:
         return [(0, Pose(Point(-box.x, -box.y), orientations[0]))]  # the overlap is then reported
 
     def _improve(self, board: Board, free: list[Piece]) -> None:
+        """Takes up a few neighboring pieces and lays them again, and keeps the result unless it costs more."""
         movable, cost = set(free), board.whole_cost
-        moves, idle = self._effort.rounds * (_MOST_MOVES + len(free)), 0
-        while (
-            moves > 0
-            and idle < self._effort.rounds * _PATIENCE * len(free)
-            and (poor := [piece for piece in free if self._could_gain(board, piece)])
-        ):
+        moves = self._effort.rounds * (_MOST_MOVES + len(free))
+        patience = self._effort.rounds * _PATIENCE * len(free)
+        idle = 0
+        while moves > 0 and idle < patience:
+            poor = [piece for piece in free if self._could_gain(board, piece)]
+            if not poor:
+                return
             near = (piece for piece in self._connected([self._random.choice(poor)]) if piece in movable)
-            taken = list(islice(near, min(self._random.choices(range(1, min(_MOST_TAKEN_UP, len(free)) + 1), k=2))))
+            sizes = range(1, min(_MOST_TAKEN_UP, len(free)) + 1)
+            taken = list(islice(near, min(self._random.choices(sizes, k=2))))  # small numbers more often
             self._random.shuffle(taken)
             mark = board.mark()
             for piece in taken:
@@ -166,7 +178,9 @@ class Placer:
             gain = cost - board.whole_cost
             if gain < -_SLIGHT:
                 board.take_back(mark)
-            cost, moves, idle = board.whole_cost, moves - len(taken), 0 if gain > _SLIGHT else idle + len(taken)
+            cost = board.whole_cost
+            moves -= len(taken)
+            idle = 0 if gain > _SLIGHT else idle + len(taken)
 
     def _could_gain(self, board: Board, piece: Piece) -> bool:
         wires = board.wires[piece]

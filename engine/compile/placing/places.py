@@ -27,7 +27,8 @@ def place_regions(
     pieces = find_pieces(regions, problems)
     held = {port.region for wire in wires if wire.pinned for port in wire.ports}
     for piece in (piece for piece in pieces if piece.pin and piece.root in held):
-        piece.orientations = (locked.orientation if (locked := _locked(piece, lock)) else piece.orientations[0],)
+        locked = _locked(piece, lock)  # a pinned path suits only the way that its regions lie now
+        piece.orientations = (locked.orientation if locked else piece.orientations[0],)
     fixed = _fixed_poses(pieces, wires, Rect(0, 0, target.width, target.height), lock)
     free = [piece for piece in pieces if piece not in fixed]
     if len(pieces) == len(free) == 1 and not free[0].pin and not any(wire.io or not wire.is_stream for wire in wires):
@@ -54,10 +55,11 @@ def _fixed_poses(pieces: list[Piece], wires: list[Wire], fabric: Rect, lock: Loc
         taken[io.y, io.x] = True
     for piece in sorted(pieces, key=lambda piece: piece.pin is None):
         locked = _locked(piece, lock)
-        if (pose := locked or (piece.pin and Pose(piece.pin, piece.orientations[0]))) is None:
+        pose = locked or piece.pinned_pose
+        if pose is None:
             continue
         rects = piece.rects(pose)
-        if piece.pin or all(rect.intersect(fabric) == rect and not taken[rect.slices].any() for rect in rects):
+        if piece.pin or all(fabric.covers(rect) and not taken[rect.slices].any() for rect in rects):
             for rect in rects:
                 taken[rect.intersect(fabric).slices] = True
             if locked or len(piece.orientations) == 1:
@@ -69,7 +71,7 @@ def check_places(regions: Mapping[str, LaidRegion], target: Target, problems: Pr
     fabric = Rect(0, 0, target.width, target.height)
     spans = {region: region.scope.design.span("regions", region.name, "at") for region in regions.values()}
     for region, span in spans.items():
-        if region.rect.intersect(fabric) != region.rect:
+        if not fabric.covers(region.rect):
             region.on_fabric = False
             message = (
                 f"region {_describe(region)} reaches outside {target.name}, which is {target.width}x{target.height}"
@@ -81,7 +83,7 @@ def check_places(regions: Mapping[str, LaidRegion], target: Target, problems: Pr
         for first in (laid[each] for each in earlier[:_OVERLAPS_REPORTED]):
             shared = first.rect.intersect(second.rect).intersect(fabric)
             message = f"region {_describe(second)} overlaps region {_describe(first)}"
-            note = Note(f"{first.name} is placed here", spans[first], Point(*first.rect[:2]))
+            note = Note(f"{first.name} is placed here", spans[first], first.rect.corner)
             problems.append(error("region-overlap", message, spans[second], all_of(shared), [note]))
 
 

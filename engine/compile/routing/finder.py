@@ -9,7 +9,7 @@ from meshwright.engine.compile.ends import End, end_of
 from meshwright.engine.compile.rects import union, within
 from meshwright.engine.compile.routing.ribbons import Prices, Search, ribbon, straight
 from meshwright.engine.compile.routing.single_lanes import in_order
-from meshwright.engine.compile.routing.sweeps import HOP
+from meshwright.engine.compile.routing.tracks import HOP
 from meshwright.engine.compile.routing.usage import Usage
 from meshwright.engine.compile.wires import Path, Wire
 from meshwright.engine.design.notation import heading
@@ -39,6 +39,7 @@ class Finder:
         return next((paths for paths in found if not self.fault(wire, paths, io, strict)), None)
 
     def crossed(self, paths: list[Path]) -> list[Point]:
+        """The PEs of regions that they pass through."""
         in_region = self._usage.in_region
         return [pe for path in paths for pe in path[1:-1] if in_region[pe.y, pe.x]]
 
@@ -53,7 +54,9 @@ class Finder:
         if outside := next((pe for pe in between if not self._fabric.contains(pe)), None):
             return f"leaves the fabric at {outside}"
         taken = self._usage.net(wire).routes
-        used = [pe for pe in between if taken[pe.y, pe.x]] or (strict and self._usage.clashes(wire, paths))
+        used = [pe for pe in between if taken[pe.y, pe.x]]
+        if strict and not used:
+            used = self._usage.clashes(wire, paths)
         if used:
             return f"passes {used[0]}, where its color is already routed"
         if len(set(between)) < len(between):
@@ -66,35 +69,30 @@ class Finder:
     def _attempts(self, wire: Wire, source: End, destination: End, strict: bool) -> Iterator[list[Path] | None]:
         """The best kind of path first. Those that reverse the lanes or pass through a region come last."""
         direct = straight(source, destination)
-        if direct and not wire.runs_backward and not self.crossed(direct) and self._is_clear(wire, direct):
-            yield direct
+        free_direct = direct if direct and not self.crossed(direct) else None
+        if free_direct and not wire.runs_backward and self._is_clear(wire, free_direct):
+            yield free_direct
         margin = 2 * wire.lanes + 1 + self._usage.pressure.bit_length()
         area = Rect(0, 0, self._used.right + margin, self._used.bottom + margin).intersect(self._fabric)
-        around, through = (
-            Search(
-                source,
-                destination,
-                wire.runs_backward,
-                partial(self._prices, wire, (source, destination), way, strict),
-                area,
-            )
-            for way in (False, True)
-        )
-        if direct and not wire.runs_backward and not self.crossed(direct) and wire.lanes > 1:
-            yield from (min(direct, each or direct, key=partial(self._usage.cost, wire)) for each in [ribbon(around)])
+        prices = partial(self._prices, wire, (source, destination), strict)
+        around = Search(source, destination, wire.runs_backward, partial(prices, through=False), area)
+        through = around._replace(prices=partial(prices, through=True))
+        if free_direct and not wire.runs_backward and wire.lanes > 1:
+            yield min(free_direct, ribbon(around) or free_direct, key=partial(self._usage.cost, wire))
         yield from in_order(around)
         if wire.lanes > 1 and not wire.order:
-            yield direct if direct and not self.crossed(direct) else None
+            yield free_direct
             yield ribbon(around._replace(backward=not around.backward))
         yield from in_order(through)
         yield direct
 
     def _is_clear(self, wire: Wire, paths: list[Path]) -> bool:
-        """So that no other way can be cheaper, since it has at least two more hops."""
+        """Whether straight paths cost so little that no others, with at least two more hops, could cost less."""
         return len(paths[0]) == 2 or self._usage.cost(wire, paths) <= HOP * sum(map(len, paths))
 
-    def _prices(self, wire: Wire, ends: tuple[End, End], through: bool, strict: bool, window: Rect) -> Prices:
-        self._work += max(window.area, _LEAST_WORK) * bool(self._usage.pressure)
+    def _prices(self, wire: Wire, ends: tuple[End, End], strict: bool, window: Rect, through: bool) -> Prices:
+        if self._usage.pressure:  # only negotiation is rationed
+            self._work += max(window.area, _LEAST_WORK)
         prices = self._usage.prices(wire, through, strict, window)
         for end in ends:
             prices.walls[within(end.rect, window).slices] = True

@@ -1,4 +1,4 @@
-"""Paths bid for what is overused, as in PathFinder, until each has room."""
+"""Paths bid for what is overused, as in PathFinder (McMurchie and Ebeling), until each has room."""
 
 from __future__ import annotations
 
@@ -7,15 +7,17 @@ from random import Random
 
 from meshwright.engine.compile.routing.finder import Finder
 from meshwright.engine.compile.routing.usage import Usage
-from meshwright.engine.compile.wires import Path, Wire
+from meshwright.engine.compile.wires import Path, Wire, detour, hops
 
 _MOST_ROUNDS, _PATIENCE = 100, 4
 
 
 def negotiate(wires: Sequence[Wire], usage: Usage, finder: Finder) -> None:
     """Only these wires move. It ends when none overuses anything, or when more work is not likely to help."""
+    if not usage.may_be_overused:
+        return
     least, idle, random = None, 0, Random(0)
-    for _ in range(_MOST_ROUNDS if usage.may_be_overused else 0):
+    for _ in range(_MOST_ROUNDS):
         overuse = {wire: len(pes) for wire in wires if (pes := usage.overused(wire))}
         total = sum(overuse.values())
         least, idle = (total, 0) if least is None or total < least else (least, idle + 1)
@@ -46,7 +48,7 @@ def _make_room(wires: list[Wire], usage: Usage, finder: Finder) -> None:
             continue
         old = usage.release(wire)
         if (new := finder.find(wire)) and new != old:
-            offers.append((_hops(new) - _hops(old), wire, new, usage.cost(wire, new)))
+            offers.append((hops(new) - hops(old), wire, new, usage.cost(wire, new)))
         usage.take(wire, old)
     for _, wire, new, cost in sorted(offers, key=lambda offer: offer[0]):
         if usage.overused(wire):
@@ -59,7 +61,7 @@ def improve(wires: Sequence[Wire], usage: Usage, finder: Finder) -> None:
     was_contested = usage.pressure > 0
     usage.settle()
     for wire in wires:
-        gave_way = was_contested and _hops(wire.paths) > _least_hops(wire.paths)
+        gave_way = was_contested and detour(wire.paths) > 0
         if not finder.is_spent and (gave_way or (wire.traffic > 1 and usage.shares_links(wire))):
             old = usage.release(wire)
             new = finder.find(wire) or old
@@ -67,11 +69,3 @@ def improve(wires: Sequence[Wire], usage: Usage, finder: Finder) -> None:
             if new != old and usage.overused(wire):
                 usage.release(wire)
                 usage.take(wire, old)
-
-
-def _hops(paths: list[Path]) -> int:
-    return sum(map(len, paths)) - len(paths)
-
-
-def _least_hops(paths: list[Path]) -> int:
-    return sum(abs(path[0].x - path[-1].x) + abs(path[0].y - path[-1].y) for path in paths)

@@ -28,7 +28,7 @@ def completed(rivals: Rivals, choices: Mapping[Net, set[int]], numbers: Mapping[
 def by_crossings(
     rivals: Rivals, choices: Mapping[Net, set[int]], wires: Sequence[Wire], nets: Mapping[Keys, Net]
 ) -> dict[Net, int]:
-    """As if each wire were a straight line. Those that still meet then can hardly help it."""
+    """Gives different numbers to the nets that must meet: those whose wires would cross even as straight lines."""
     wires = [wire for wire in wires if wire.paths]
     owners = [nets[wire.ports[0].color] for wire in wires]
     crossing = {(owners[first], owners[second]) for first, second in _crossings(wires)}
@@ -36,8 +36,8 @@ def by_crossings(
         net: [each for each in rivals if (net, each) in crossing or _meet_in_region(net, each, rivals)]
         for net in rivals
     }
-    tries = [number_nets(bound, choices, {})]
-    tries.append(_first_fit(bound, choices, sorted(bound, key=lambda net: _start(net, wires, owners))))
+    by_source = sorted(bound, key=lambda net: _start(net, wires, owners))
+    tries = [number_nets(bound, choices, {}), _first_fit(bound, choices, by_source)]
     return completed(bound, choices, _spread(bound, choices, max(tries, key=len)))
 
 
@@ -53,9 +53,11 @@ def _spread(rivals: Rivals, choices: Mapping[Net, set[int]], numbers: dict[Net, 
 
 
 def _meet_in_region(net: Net, other: Net, rivals: Rivals) -> bool:
-    return other in rivals[net] and not {keys[:-1] for keys in net.colors}.isdisjoint(
-        keys[:-1] for keys in other.colors
-    )
+    """Whether they meet, and one table declares a color of each. No other path would part them."""
+    if other not in rivals[net]:
+        return False
+    tables = {keys[:-1] for keys in net.colors}
+    return any(keys[:-1] in tables for keys in other.colors)
 
 
 def _start(net: Net, wires: list[Wire], owners: list[Net]) -> tuple[int, int]:
@@ -72,7 +74,7 @@ def _first_fit(rivals: Rivals, choices: Mapping[Net, set[int]], order: list[Net]
 
 
 def _crossings(wires: Sequence[Wire]) -> list[list[int]]:
-    """Pairs of indexes, both ways round."""
+    """The indexes, both ways round, of each two wires whose straight lines cross."""
     starts, ends = (np.reshape([wire.paths[0][at] for wire in wires], (-1, 2)) for at in (0, -1))
     dx, dy = (ends - starts).T[:, :, None]
     sides = [np.sign(dx * (at[:, 1] - starts[:, 1:]) - dy * (at[:, 0] - starts[:, :1])) for at in (starts, ends)]

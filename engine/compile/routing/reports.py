@@ -73,7 +73,9 @@ def overuse(usage: Usage) -> list[Diagnostic]:
     pes = sorted({pe for each in crowded.values() for pe in each})
     worst = max(pes, key=lambda pe: usage.colors.users[pe.y, pe.x])
     wires = sorted((wire for wire, each in crowded.items() if worst in each), key=lambda wire: wire.name)
-    others = f", and so {'is' if len(pes) == 2 else 'are'} {plural(len(pes) - 1, 'other PE')}" if len(pes) > 1 else ""
+    others = ""
+    if more := len(pes) - 1:
+        others = f", and so {'is' if more == 1 else 'are'} {plural(more, 'other PE')}"
     message = (
         f"PE {worst} is overused{others}: {usage.colors.users[worst.y, worst.x]} colors need it, and it has "
         f"{usage.colors.capacity} to give; leave more room between regions there, or unpin paths"

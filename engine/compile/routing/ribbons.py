@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from meshwright.engine.compile.ends import E, End, N, S, W, doors, is_mirrored
 from meshwright.engine.compile.rects import grown, union, within
-from meshwright.engine.compile.routing.sweeps import HOP, WALL, Door, Grid, Track, cheapest
+from meshwright.engine.compile.routing.tracks import HOP, WALL, Grid, Terminal, Track, cheapest
 from meshwright.engine.compile.wires import Path
 from meshwright.engine.geometry import COMPASS, Direction, Point, Rect
 
@@ -40,9 +40,9 @@ class Search(NamedTuple):
 
 def straight(source: End, destination: End) -> list[Path] | None:
     (x, y, width, height), other = source.rect, destination.rect
-    if (width, height) != other[2:] or (x == other.x) == (y == other.y):
+    if (width, height) != other.size or (x == other.x) == (y == other.y):
         return None
-    side = (S if other.y > y else N) if x == other.x else (E if other.x > x else W)
+    side = _toward(source.rect.corner, other.corner)
     if side not in source.sides or side.opposite not in destination.sides:
         return None
     return [_through(ends) for ends in zip(source.rect.points(), other.points(), strict=True)]
@@ -51,12 +51,13 @@ def straight(source: End, destination: End) -> list[Path] | None:
 def ribbon(search: Search, around: Rect | None = None) -> list[Path] | None:
     source, destination, lanes = search.source, search.destination, search.source.rect.area
     around, track = around or union(source.rect, destination.rect), None
+    apart = abs(source.rect.x - destination.rect.x) + abs(source.rect.y - destination.rect.y)
     for window, margin in windows(around, lanes + 2, search.area):
-        costs = _square_costs(prices := search.prices(window), lanes)
+        prices = search.prices(window)
+        costs = _square_costs(prices, lanes)
         last = {side: int(each[within(destination.rect, window).slices].mean()) for side, each in prices.links.items()}
         found = (_track(search, sides, costs, last, window) for sides in doors(source, destination, search.backward))
         track = min(filter(None, found), default=None)
-        apart = abs(source.rect.x - destination.rect.x) + abs(source.rect.y - destination.rect.y)
         if track and track.cost <= HOP * (apart + 2 * (margin - lanes)):  # which a way outside the window exceeds
             break
     return _lanes(source, destination, track.first, track.last, track.corners) if track else None
@@ -96,20 +97,25 @@ def _track(
     """`last` has what the link into the destination costs, by its heading."""
     inside = Rect(0, 0, *costs[E].shape[::-1])
 
-    def open_doors(end: End, sides: Sides, is_exit: bool) -> Iterator[Door]:
+    def terminals(end: End, sides: Sides, is_exit: bool) -> Iterator[Terminal]:
         for side in sides:
             x, y = end.square(side)
-            if inside.contains(cell := Point(x - window.x, y - window.y)) and costs[E][cell.y, cell.x] < WALL:
-                yield Door(side if is_exit else side.opposite, cell, SIDE_DOOR * (side != end.facing))
+            cell = Point(x - window.x, y - window.y)
+            if inside.contains(cell) and costs[E][cell.y, cell.x] < WALL:
+                yield Terminal(side if is_exit else side.opposite, cell, 0 if side == end.facing else SIDE_DOOR)
 
-    starts, entries = list(open_doors(search.source, sides[0], True)), open_doors(search.destination, sides[1], False)
-    ends = [door._replace(cost=door.cost + last.get(door.heading, 0)) for door in entries]
+    exits, entries = sides
+    starts = list(terminals(search.source, exits, is_exit=True))
+    ends = [
+        each._replace(cost=each.cost + last.get(each.heading, 0))
+        for each in terminals(search.destination, entries, is_exit=False)
+    ]
     track = cheapest(costs, starts, ends) if starts and ends else None
     return track and track._replace(corners=[Point(x + window.x, y + window.y) for x, y in track.corners])
 
 
 def _lanes(source: End, destination: End, first: Direction, last: Direction, corners: list[Point]) -> list[Path]:
-    between = [(E if b.x > a.x else W) if a.y == b.y else (S if b.y > a.y else N) for a, b in pairwise(corners)]
+    between = [_toward(*pair) for pair in pairwise(corners)]
     headings = [first, *between, last]
     turns = [
         (at, {before, after})
@@ -126,6 +132,13 @@ def _lanes(source: End, destination: End, first: Direction, last: Direction, cor
         ]
         paths.append(_through([start, *bends, end]))
     return sorted(paths)
+
+
+def _toward(start: Point, end: Point) -> Direction:
+    """They are in one row or one column."""
+    if start.y == end.y:
+        return E if end.x > start.x else W
+    return S if end.y > start.y else N
 
 
 def _through(corners: Sequence[Point]) -> Path:

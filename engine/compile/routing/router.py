@@ -17,7 +17,7 @@ from meshwright.engine.compile.routing.finder import Finder
 from meshwright.engine.compile.routing.negotiation import improve, negotiate
 from meshwright.engine.compile.routing.ribbons import windows
 from meshwright.engine.compile.routing.usage import DOORSTEP, IO, Usage
-from meshwright.engine.compile.wires import Wire
+from meshwright.engine.compile.wires import Path, Wire
 from meshwright.engine.design.fields import Keys
 from meshwright.engine.design.lock import Lock, LockedRoute
 from meshwright.engine.design.notation import heading, walk_path
@@ -27,8 +27,8 @@ from meshwright.engine.image.routes import Position, Route, RouteTable
 from meshwright.engine.targets import Target
 
 _IO_TRIES = 4
-_KEPT_APART = 8
-"""The pressure from the start, once nets have numbers."""
+_FIRST_PRESSURE = 8
+"""When nets have numbers, so that even the first paths keep apart."""
 
 
 class Router:
@@ -63,20 +63,26 @@ class Router:
         for wire in self._wires:
             with problems.caught():
                 self._take_pins(wire)
-                free += [] if wire.paths else [wire]
+                if not wire.paths:
+                    free.append(wire)
         for wire in (wire for wire in free if _lies_as_locked(wire, lock)):
             if locked := getattr(lock, wire.section).get(wire.name):
                 self._take_locked(wire, locked)
-        kept = {wire: wire.paths for wire in free}
-        self._usage.pressure = _KEPT_APART * self._is_numbered
+        kept = {wire: wire.paths for wire in free}  # the lock's paths, or none
+        self._usage.pressure = _FIRST_PRESSURE if self._is_numbered else 0
         for wire in (wire for wire in free if not wire.paths):
             self._search(wire)
         routed = [wire for wire in free if wire.paths]
         if any(kept.values()):
             negotiate([wire for wire in routed if not kept[wire]], self._usage, self._finder)
         negotiate(routed, self._usage, self._finder)
-        self._end_clashes([] if self._is_numbered else routed)
+        if not self._is_numbered:
+            self._end_clashes(routed)
         improve([wire for wire in routed if wire.paths and wire.paths != kept[wire]], self._usage, self._finder)
+        self._finish(kept, table, problems)
+
+    def _finish(self, kept: Mapping[Wire, list[Path]], table: RouteTable, problems: Problems) -> None:
+        """Writes the routes, and reports on them. `kept` has each wire that is not pinned, with its locked paths."""
         problems += reports.overuse(self._usage)
         for wire in self._wires:
             if wire.paths:
@@ -85,7 +91,9 @@ class Router:
             else:
                 found = [reports.no_path(wire)] if wire in kept else []
             problems += found
-            self.flawed += [wire] if found and wire in kept and not (wire.paths and wire.paths == kept[wire]) else []
+            was_searched = wire in kept and (not wire.paths or wire.paths != kept[wire])
+            if found and was_searched:
+                self.flawed.append(wire)
 
     def _take_pins(self, wire: Wire) -> None:
         if wire.io:
@@ -94,8 +102,12 @@ class Router:
             starts = list(wire.ports[0].rect.points())
             texts = wire.pinned * len(starts) if len(wire.pinned) == 1 else wire.pinned
             paths = [walk_path(start, text) for start, text in zip(starts, texts, strict=False)]
-            miscount = len(texts) != len(starts) and f"is given {len(texts)} times for {len(starts)} lanes"
-            if fault := miscount or self._finder.fault(wire, paths, None, strict=not self._is_numbered):
+            fault: str | None
+            if len(texts) != len(starts):
+                fault = f"is given {len(texts)} times for {len(starts)} lanes"
+            else:
+                fault = self._finder.fault(wire, paths, None, strict=not self._is_numbered)
+            if fault:
                 message = f"the pinned path of {wire.label} {fault}; change it or unpin it"
                 raise DiagnosticError(error("bad-path", message, wire.span, notes=wire.notes))
             self._usage.take(wire, paths)
@@ -119,7 +131,9 @@ class Router:
         if starts[0] != locked.start or not (texts := locked.paths(len(starts))):
             return
         paths = [walk_path(start, text) for start, text in zip(starts, texts, strict=True)]
-        io = (wire.io or paths[0][-1 if wire.source else 0]) if wire.is_stream else None
+        io = wire.io
+        if wire.is_stream and not io:
+            io = paths[0][-1 if wire.source else 0]
         if self._finder.fault(wire, paths, io) or self._finder.crossed(paths):
             return
         if io and not wire.io:
@@ -172,19 +186,20 @@ class Router:
             return table.intern(replace(route, positions=positions)) + 1
 
         for path in wire.paths:
-            outputs = [heading(*pair) for pair in pairwise(path)]
-            inputs = [None if wire.source else Direction.HOST, *(side.opposite for side in outputs)]
-            for (x, y), rx, tx in zip(
-                path, inputs, [*outputs, None if wire.destination else Direction.HOST], strict=True
-            ):
-                net.routes[y, x], net.reach[y, x] = joined(0 if rx and tx else int(net.routes[y, x]), rx, tx), True
+            headings = [heading(*pair) for pair in pairwise(path)]
+            inputs = [None if wire.source else Direction.HOST, *(side.opposite for side in headings)]
+            outputs = [*headings, None if wire.destination else Direction.HOST]
+            for (x, y), rx, tx in zip(path, inputs, outputs, strict=True):
+                is_port = not (rx and tx)
+                net.routes[y, x] = joined(int(net.routes[y, x]) if is_port else 0, rx, tx)
+                net.reach[y, x] = True
             xs, ys = zip(*path, strict=True)
             net.extend(Rect(min(xs), min(ys), max(xs) - min(xs) + 1, max(ys) - min(ys) + 1))
 
 
 def _doorstep(wire: Wire) -> Point:
     port = wire.ports[0]
-    return Point(*port.rect[:2]).toward(FACING[port.edge])
+    return port.rect.corner.toward(FACING[port.edge])
 
 
 def _lies_as_locked(wire: Wire, lock: Lock) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from meshwright.engine.compile.rects import grown, union
 from meshwright.engine.compile.routing.ribbons import Prices, Search, ribbon
-from meshwright.engine.compile.wires import Path
+from meshwright.engine.compile.wires import Path, detour
 from meshwright.engine.geometry import COMPASS, Point, Rect
 
 _MAX_LANES = 16
@@ -21,17 +21,13 @@ def in_order(search: Search) -> Iterator[list[Path] | None]:
     if not 1 < lanes <= _MAX_LANES:
         yield side_by_side
         return
-    if not side_by_side or _detour(side_by_side) > 2 * lanes:
+    if not side_by_side or detour(side_by_side) > 2 * lanes:
         apart = _together(search, _QUICK_FLOW_PES)
-        if apart and (not side_by_side or _detour(apart) + 2 * lanes < _detour(side_by_side)):
+        if apart and (not side_by_side or detour(apart) + 2 * lanes < detour(side_by_side)):
             yield apart
     yield side_by_side
     yield from (_one_by_one(search, order) for order in (1, -1))
     yield _together(search, _MAX_FLOW_PES)
-
-
-def _detour(paths: list[Path]) -> int:
-    return sum(len(path) - 1 - abs(path[0].x - path[-1].x) - abs(path[0].y - path[-1].y) for path in paths)
 
 
 def _pairs(search: Search) -> list[tuple[Point, Point]]:
@@ -52,7 +48,8 @@ def _together(search: Search, most_pes: int) -> list[Path] | None:
 def _flow(search: Search, window: Rect) -> list[Path] | None:
     import networkx as nx
 
-    prices, (starts, ends) = search.prices(window), zip(*_pairs(search), strict=True)
+    prices = search.prices(window)
+    starts, ends = zip(*_pairs(search), strict=True)
     cells = zip(window.points(), prices.pes.ravel().tolist(), prices.walls.ravel().tolist(), strict=True)
     free = {pe: price for pe, price, is_wall in cells if not is_wall}
     graph: nx.DiGraph[Any] = nx.DiGraph()

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from meshwright.engine.compile.nets import Net, sparse_zeros
 from meshwright.engine.compile.routing.ribbons import Prices
-from meshwright.engine.compile.routing.sweeps import HOP, Grid
+from meshwright.engine.compile.routing.tracks import HOP, Grid
 from meshwright.engine.compile.wires import Path, Wire
 from meshwright.engine.design.fields import Keys
 from meshwright.engine.geometry import COMPASS, Point, Rect
@@ -31,6 +31,7 @@ _WAVELET, _MOST_FOR_A_GUESS, _MOST_FOR_A_LINK = 4, 8 * HOP, 200 * HOP
 """A port's size does not say that its wavelets meet others, so it is not worth a long way round."""
 _HISTORY, _MOST_PRESSURE = HOP // 2, 1 << 11
 DOORSTEP, IO, _REGION = 3 * HOP, 6 * HOP, 30 * HOP
+"""For passing the PE in front of a stream's port, an I/O PE, and a PE of a region."""
 _HEADINGS = {tuple(Point(0, 0).toward(side)): number for number, side in enumerate(COMPASS)}
 
 
@@ -43,13 +44,12 @@ class Footprint(NamedTuple):
 
     @classmethod
     def of(cls, wire: Wire, paths: Sequence[Path]) -> Footprint:
-        xs, ys = _columns(
-            (pe for path in paths for pe in path[bool(wire.source) : len(path) - bool(wire.destination)]), 2
-        )
+        first = 1 if wire.source else 0  # a port's own PE is in the net already
+        last = -1 if wire.destination else None
+        xs, ys = _columns((pe for path in paths for pe in path[first:last]), 2)
         hops = (hop for path in paths for hop in pairwise(path))
-        sides, to_ys, to_xs = _columns(
-            ((_HEADINGS[to_x - x, to_y - y], to_y, to_x) for (x, y), (to_x, to_y) in hops), 3
-        )
+        links = ((_HEADINGS[to_x - x, to_y - y], to_y, to_x) for (x, y), (to_x, to_y) in hops)
+        sides, to_ys, to_xs = _columns(links, 3)
         return cls((ys, xs), (sides, to_ys, to_xs))
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from meshwright.engine.compile.ends import E, N, S, W
 from meshwright.engine.geometry import Direction, Point
 
 Grid = NDArray[np.int64]
@@ -24,10 +25,8 @@ WALL = 1 << 40
 _IDLE_ROUNDS = 3
 """Once there is a track, the search ends after this many rounds that find no better one."""
 
-N, S, E, W = Direction.NORTH, Direction.SOUTH, Direction.EAST, Direction.WEST
 
-
-class Door(NamedTuple):
+class Terminal(NamedTuple):
     """A cell where a track may begin or end, and its heading there."""
 
     heading: Direction
@@ -52,7 +51,7 @@ class _Lines:
     def __init__(self, onward: Grid, back: Grid) -> None:
         self._onward, self._back = onward.cumsum(1), back[:, ::-1].cumsum(1)[:, ::-1]
         self.entered = np.full(onward.shape, WALL, np.int64)
-        """The cost of getting on a line at each cell, by a door or a turn."""
+        """The cost of getting on a line at each cell, by a terminal or a turn."""
         self.reached = self.entered
 
     def sweep(self) -> None:
@@ -67,11 +66,11 @@ class _Lines:
         return int(np.argmin(self.entered[line] + travel))
 
 
-def cheapest(costs: Mapping[Direction, Grid], starts: list[Door], ends: list[Door]) -> Track | None:
+def cheapest(costs: Mapping[Direction, Grid], starts: list[Terminal], ends: list[Terminal]) -> Track | None:
     """`costs` has, for each heading, what it costs to enter each cell; at most `WALL`."""
     axes = _Lines(costs[E], costs[W]), _Lines(costs[S].T, costs[N].T)
-    for door in starts:
-        axes[door.axis].entered[_index(door.cell, door.axis)] = _price(costs, door)
+    for terminal in starts:
+        axes[terminal.axis].entered[_index(terminal.cell, terminal.axis)] = _price(costs, terminal)
     best, idle = WALL, 0
     for number in count():
         lines, others = axes[number % 2], axes[1 - number % 2]
@@ -79,13 +78,14 @@ def cheapest(costs: Mapping[Direction, Grid], starts: list[Door], ends: list[Doo
         turned = lines.reached.T + TURN
         is_better = turned < np.minimum(others.reached, best)
         np.copyto(others.entered, turned, where=is_better)
-        found = min(_arrival(axes, door) for door in ends)
-        best, idle = min(best, found), (idle + 1) * (best <= found < WALL)
+        found = min(_arrival(axes, terminal) for terminal in ends)
+        idle = idle + 1 if best <= found < WALL else 0
+        best = min(best, found)
         if number and (idle >= 2 * _IDLE_ROUNDS or not is_better.any()):
             break
     if best >= WALL:
         return None
-    end = min(ends, key=lambda door: _arrival(axes, door))
+    end = min(ends, key=lambda terminal: _arrival(axes, terminal))
     start, corners = _trace(axes, costs, starts, end)
     return Track(best, start.heading, end.heading, corners)
 
@@ -94,25 +94,25 @@ def _index(cell: Point, axis: int) -> tuple[int, int]:
     return (cell.x, cell.y) if axis else (cell.y, cell.x)
 
 
-def _price(costs: Mapping[Direction, Grid], door: Door) -> int:
-    return min(int(costs[door.heading][door.cell.y, door.cell.x]) + door.cost, WALL)
+def _price(costs: Mapping[Direction, Grid], terminal: Terminal) -> int:
+    return min(int(costs[terminal.heading][terminal.cell.y, terminal.cell.x]) + terminal.cost, WALL)
 
 
-def _arrival(axes: tuple[_Lines, _Lines], door: Door) -> int:
-    lines, index = axes[door.axis], _index(door.cell, door.axis)
-    return int(min(lines.reached[index], lines.entered[index])) + door.cost
+def _arrival(axes: tuple[_Lines, _Lines], terminal: Terminal) -> int:
+    lines, index = axes[terminal.axis], _index(terminal.cell, terminal.axis)
+    return int(min(lines.reached[index], lines.entered[index])) + terminal.cost
 
 
 def _trace(
-    axes: tuple[_Lines, _Lines], costs: Mapping[Direction, Grid], starts: list[Door], end: Door
-) -> tuple[Door, list[Point]]:
-    doors = {(door.axis, door.cell): door for door in starts}
+    axes: tuple[_Lines, _Lines], costs: Mapping[Direction, Grid], starts: list[Terminal], end: Terminal
+) -> tuple[Terminal, list[Point]]:
+    terminals = {(terminal.axis, terminal.cell): terminal for terminal in starts}
     axis, corners = end.axis, [end.cell]
     while True:
         line, at = _index(corners[-1], axis)
         at = axes[axis].entry(line, at)
         if (cell := Point(line, at) if axis else Point(at, line)) != corners[-1]:
             corners.append(cell)
-        if (door := doors.get((axis, cell))) and axes[axis].entered[line, at] == _price(costs, door):
-            return door, corners[::-1]
+        if (terminal := terminals.get((axis, cell))) and axes[axis].entered[line, at] == _price(costs, terminal):
+            return terminal, corners[::-1]
         axis = 1 - axis
