@@ -48,7 +48,7 @@ def resize_region(document: Document, name: str, rect: Rect) -> None:
                 size[axis] = _toward(document, size[axis], length)
         document.set(("regions", name, "size"), size)
         if placed != rect[:2] or _is_pair(document.get(("regions", name, "at"))):
-            move_region(document, name, Point(rect.x, rect.y))
+            move_region(document, name, rect.corner)
 
 
 def stack(document: Document, image: Image, names: Sequence[str], vertical: bool = False, gap: int = 0) -> None:
@@ -57,7 +57,7 @@ def stack(document: Document, image: Image, names: Sequence[str], vertical: bool
     order = sorted(rects, key=lambda name: (rects[name].y, rects[name].x) if vertical else rects[name][:2])
     with document.edit("Stack"):
         if order and isinstance(document.design.regions[order[0]].at, Beside):
-            move_region(document, order[0], Point(*rects[order[0]][:2]))
+            move_region(document, order[0], rects[order[0]].corner)
         for before, name in pairwise(order):
             document.set(("regions", name, "at"), {"below" if vertical else "right_of": before, "gap": gap or None})
         for name in (name for name in order if name in document.lock.orientations):  # a stack is not turned

@@ -16,7 +16,7 @@ from meshwright.engine.design.names import free_name
 from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import suggest
 from meshwright.engine.files.saving import write_atomically
-from meshwright.engine.geometry import Point, Rect
+from meshwright.engine.geometry import Rect
 
 FOLDER = "blocks"
 
@@ -58,12 +58,12 @@ def insert_block(document: Document, block: Block | str, rect: Rect, name: str |
     contents = {file.relative_to(block.path.parent): file.read_bytes() for file in kernel_files([kernel])}
     folder = _folder_for(document.path.parent, contents)
     name = name or free_name(document.get(("regions",)) or {}, block.name)
-    placed = {"kernel": (folder / next(iter(contents))).as_posix(), "size": rect[2:], "at": None}
+    placed = {"kernel": (folder / next(iter(contents))).as_posix(), "size": rect.size, "at": None}
     with document.edit(f"Add {name}"):
         copy_region(document, source, key, name, block.description)
         for field, value in placed.items():
             document.set(("regions", name, field), value)
-        document.set_lock(document.lock.with_place(name, Point(rect.x, rect.y)))
+        document.set_lock(document.lock.with_place(name, rect.corner))
         for file, content in contents.items():
             if not (copy := document.path.parent / folder / file).exists():
                 write_atomically(copy, content)

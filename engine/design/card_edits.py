@@ -20,7 +20,7 @@ def add_group(document: Document, rect: Rect) -> Keys:
 def place(document: Document, target: Target, keys: Keys, table: Mapping[str, Any], group: Group, rect: Rect) -> None:
     """Takes an entry that read `table`, and lay on `group`, to new bounds or as near to them as the target allows."""
     before = group.bounds
-    if rect[2:] != before[2:]:
+    if rect.size != before.size:
         rect = rect.intersect(Rect(0, 0, target.width, target.height))
         changed = _rectangle(rect) if keys[0] == "groups" else _regridded(table, rect)
     else:

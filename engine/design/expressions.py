@@ -117,8 +117,10 @@ def substituted(tree: ast.expr, texts: Mapping[str, str]) -> ast.expr:
 
 def offset(value: int | str, by: int) -> int | str:
     """`width + 3` and 1 give `width + 4`."""
-    if not isinstance(value, str) or not by:
-        return value if isinstance(value, str) else value + by
+    if not isinstance(value, str):
+        return value + by
+    if not by:
+        return value
     tree = parse(value)
     match tree:
         case ast.Constant(value=int(constant)):

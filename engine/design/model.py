@@ -383,3 +383,8 @@ class Design(Table):
 def color_label(keys: Keys) -> str:
     """`bus` or `gemv.x`: how an image and a lock name the color declared at `keys`."""
     return ".".join(keys[1::2])
+
+
+def color_name(keys: Keys, region: str) -> str:
+    """How a region's own tables name the color declared at `keys`."""
+    return keys[-1] if keys[:2] == ("regions", region) else color_label(keys)

@@ -19,4 +19,6 @@ def free_name(taken: Container[str], wanted: str) -> str:
 def identifier(text: str) -> str:
     """The nearest name that Python, CSL and an expression all accept."""
     name = re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_") or "unnamed"
-    return f"n{name}" if name[0].isdigit() else f"{name}_" if keyword.iskeyword(name) else name
+    if name[0].isdigit():
+        return f"n{name}"
+    return f"{name}_" if keyword.iskeyword(name) else name

@@ -125,9 +125,11 @@ def _format_range(span: range, length: int, from_end: bool) -> str:
         return ":"
     is_far = span[-1] == length - 1 or (from_end and 2 * span[-1] >= length)
     if len(span) == 1:
-        return str(span[0] - length * is_far)
+        return str(span[0] - length if is_far else span[0])
     beyond = span[-1] + span.step - length
-    stop = "" if beyond >= 0 else beyond if is_far else span[-1] + 1
+    stop = ""
+    if beyond < 0:
+        stop = str(beyond if is_far else span[-1] + 1)
     return f"{span.start or ''}:{stop}" + (f":{span.step}" if span.step > 1 else "")
 
 

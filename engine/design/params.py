@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import PlainValidator, TypeAdapter
@@ -40,19 +39,12 @@ ParamValue = Annotated[
 
 def by_pes(value: Any) -> dict[str, Any]:
     """A table is a struct, for all PEs, if its keys could be fields and none of them names PEs."""
-    if isinstance(value, dict) and not (value and all(_is_field(key) and not is_named_pes(key) for key in value)):
-        return value
+    if isinstance(value, dict):
+        is_struct = value and all(_is_field(key) and not is_named_pes(key) for key in value)
+        return {"all": value} if is_struct else value
     return {} if value is None else {"all": value}
 
 
 def is_plain(value: Any) -> bool:
     """A number or a color, which is all that SdkLayout knows."""
     return not isinstance(value, dict | tuple | CslText)
-
-
-def leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, dict | tuple):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from leaves(each)
-    else:
-        yield value

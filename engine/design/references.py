@@ -125,8 +125,9 @@ def _renamed(design: Design, keys: Keys, new: str, at: Keys, text: Text) -> str:
     if isinstance(text, ColorChoice):
         region, options = at[1] if at[0] == "regions" else None, parse_color_choice(text)
         renamed = [each._replace(color=_renamed_color(design, keys, new, region, each.color)) for each in options]
-        spelled = format_color_choice(renamed)
-        return text if renamed == options else spelled if text.startswith("@") else spelled[1:]
+        if renamed != options:
+            spelled = format_color_choice(renamed)
+            return spelled if text.startswith("@") else spelled[1:]
     return text
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from meshwright.engine.design.document import Document, refuse
@@ -64,6 +65,13 @@ def _count(table: Region) -> int | str:
     return port.size if table.size == (1, 1) else f"{size} // {lanes}"
 
 
+def _param_type(values: Iterable[object]) -> str:
+    kinds = {type(value) for value in values}
+    if float in kinds:
+        return "f32"
+    return "bool" if kinds == {bool} else "u16"
+
+
 def _fabric_settings(kind: str, port: str, color: str, sdk: Sdk | None) -> str:
     """SDK 1.4 wants every DSD to name its color, and 2.10 only an output on WSE-2."""
     bare = f".{{ .extent = count, .{kind}_queue = {port}_queue }}"
@@ -76,8 +84,7 @@ def _fabric_settings(kind: str, port: str, color: str, sdk: Sdk | None) -> str:
 def _source(table: Region, inputs: list[str], outputs: list[str], sdk: Sdk | None, memcpy: bool) -> str:
     lines = [*(_MEMCPY_HEADING if memcpy else _HEADING), ""]
     for name, values in table.params.items():
-        kinds = {type(value) for value in values.values()}
-        lines.append(f"param {name}: {'f32' if float in kinds else 'bool' if kinds == {bool} else 'u16'};")
+        lines.append(f"param {name}: {_param_type(values.values())};")
     lines += _MEMCPY_DECLARATIONS if memcpy else []
     setup = []
     for kind, descriptor, ports in (("input", "fabin_dsd", inputs), ("output", "fabout_dsd", outputs)):
@@ -90,9 +97,8 @@ def _source(table: Region, inputs: list[str], outputs: list[str], sdk: Sdk | Non
                 f"const {port}_queue = @get_{kind}_queue({queue});",
                 f"const {port}_fabric = @get_dsd({descriptor}, {_fabric_settings(kind, port, color, sdk)});",
             ]
-            guard = 'if (@is_arch("wse3")) ' if kind == "output" else ""
             call = f"@initialize_queue({port}_queue, .{{ .color = {color} }});"
-            setup.append(f"  {guard}{{ {call} }}" if guard else f"  {call}")
+            setup.append(f'  if (@is_arch("wse3")) {{ {call} }}' if kind == "output" else f"  {call}")
     given, made = (
         [*([own] if memcpy else []), *(f"{port}_values" for port in ports)]
         for own, ports in (("x", inputs), ("y", outputs))

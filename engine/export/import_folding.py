@@ -60,11 +60,8 @@ def _progressions(numbers: list[int], length: int) -> Iterator[range]:
 def _formula(plane: NDArray[Any], values: Sequence[Any]) -> str | None:
     """For three numbers or more that grow evenly along both axes."""
     used = np.unique(plane).tolist()
-    if (
-        len(used) < 3
-        or used[0] < 0
-        or not all(isinstance(values[index], int) and values[index] < 1 << 32 for index in used)
-    ):
+    is_whole = all(index >= 0 and isinstance(values[index], int) and values[index] < 1 << 32 for index in used)
+    if len(used) < 3 or not is_whole:
         return None
     numbers = np.array([values[index] for index in used], np.int64)[np.searchsorted(used, plane)]
     ys, xs = np.indices(numbers.shape)
@@ -73,9 +70,11 @@ def _formula(plane: NDArray[Any], values: Sequence[Any]) -> str | None:
     if not np.array_equal(numbers, first + across * xs + down * ys):
         return None
     terms = sorted(((down, "pe_y"), (across, "pe_x"), (first, "")), key=lambda term: term[0] < 0)
-    spelled = (
-        ("- " if factor < 0 else "+ ") + (name if name and abs(factor) == 1 else f"{abs(factor)} * {name}".rstrip(" *"))
-        for factor, name in terms
-        if factor
-    )
-    return " ".join(spelled).removeprefix("+ ")
+    return " ".join(_term(factor, name) for factor, name in terms if factor).removeprefix("+ ")
+
+
+def _term(factor: int, name: str) -> str:
+    sign, size = "-" if factor < 0 else "+", abs(factor)
+    if not name:
+        return f"{sign} {size}"
+    return f"{sign} {name}" if size == 1 else f"{sign} {size} * {name}"

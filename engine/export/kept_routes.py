@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from meshwright.engine.compile.regions import chosen_color, region_scope
 from meshwright.engine.design.fields import Keys
-from meshwright.engine.design.model import Design, Region, color_label
+from meshwright.engine.design.model import Design, Region, color_name
 from meshwright.engine.design.names import free_name
 from meshwright.engine.design.notation import format_pes, format_route
 from meshwright.engine.design.scope import Scope
@@ -36,7 +36,7 @@ def with_routes_painted(design: Design, image: WaferImage) -> Design:
     regions = list(image.regions)
     for rect in _path_rects(image):
         name = free_name(tables, f"path_{rect.x}_{rect.y}")
-        tables[name] = {"kernel": kernel, "size": rect[2:], "at": rect[:2], "paint": {}}
+        tables[name] = {"kernel": kernel, "size": rect.size, "at": rect[:2], "paint": {}}
         regions.append(PlacedRegion(name, rect, kernel))
     owners = np.full((image.height, image.width), -1)
     for index, region in enumerate(regions):
@@ -49,7 +49,8 @@ def with_routes_painted(design: Design, image: WaferImage) -> Design:
         for pe in (pe for path in connection.paths for pe in path[1:-1]):
             passed[regions[owners[pe.y, pe.x]]].append(pe)
         for region, pes in passed.items():
-            colors[name := free_name(taken, f"path_{number}")] = number
+            name = free_name(taken, f"path_{number}")
+            colors[name] = number
             _paint(tables[region.name], name, region, pes, number, image)
         for port in (connection.source, connection.destination):
             region = regions[owners[port.rect.y, port.rect.x]]
@@ -89,7 +90,7 @@ def _paint_key(design: Design, port: PlacedPort, region: PlacedRegion) -> str:
     scope = region_scope(Scope(design), region.name, *region.size)
     color: Keys = chosen_color(scope, table.ports[port.name].color, region.name, None)
     names = [name for name in table.paint if design.find_color(name, region.name) == color]
-    return names[-1] if names else color[3] if color[:2] == ("regions", region.name) else color_label(color)
+    return names[-1] if names else color_name(color, region.name)
 
 
 def _paint(
@@ -105,7 +106,8 @@ def _paint(
         mask = _mask(its, region.rect)
         for part in _cover(mask, mask):
             own = region.orientation.own(part._replace(x=part.x + region.rect.x, y=part.y + region.rect.y), region.rect)
-            routes.pop(key := format_pes(own, *region.size), None)
+            key = format_pes(own, *region.size)
+            routes.pop(key, None)  # so that it comes last, and wins
             routes[key] = format_route(region.orientation.inverse.route(route).positions)
 
 

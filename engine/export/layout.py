@@ -14,7 +14,6 @@ from meshwright.engine.design.notation import format_route, parse_color_choice
 from meshwright.engine.diagnostics import error, warning
 from meshwright.engine.export.regions import RegionWriter
 from meshwright.engine.export.source import Source, operand, plus, quoted
-from meshwright.engine.geometry import Point
 from meshwright.engine.image.routes import RouteTable
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.targets.io_sites import describe_sites, to_site
@@ -34,7 +33,7 @@ class LayoutWriter:
         table = RouteTable(0, 0)
         for placed in image.regions:
             region = lay_region(source.scope, placed.name, image.target, table, Problems(), {})
-            region.put(Point(*placed.rect[:2]), placed.orientation)
+            region.put(placed.rect.corner, placed.orientation)
             self.regions[placed.name] = RegionWriter(source, region, self.colors)
         self.streams = {name: source.variable(name, "stream") for name in self.design.streams}
         self._ports = {port.label: port for each in self.regions.values() for port in each.region.ports.values()}
@@ -51,9 +50,10 @@ class LayoutWriter:
             writer.create(kernels[name])
             if not borrows:
                 self._configure(name)
-        for name in self.regions if borrows else ():
-            source.section(f"Routes and params of {name}")
-            self._configure(name)
+        if borrows:
+            for name in self.regions:
+                source.section(f"Routes and params of {name}")
+                self._configure(name)
         source.section("Places")
         for name, writer in self.regions.items():
             source.add("{}.place({}, {})".format(writer.name, *self.place(name)))
@@ -85,15 +85,13 @@ class LayoutWriter:
         writer = self.regions[name]
         at = writer.region.table.at
         if isinstance(at, Beside):
-            (x, y), (width, height), gap = (
-                self.place(at.anchor),
-                self.regions[at.anchor].placed_size,
-                writer.integer(at.gap),
-            )
+            x, y = self.place(at.anchor)
+            width, height = self.regions[at.anchor].placed_size
+            gap = writer.integer(at.gap)
             return (plus(plus(x, width), gap), y) if at.right_of else (x, plus(plus(y, height), gap))
         if at is None and self.design.parameters and len(self.regions) > 1:
             self.source.note("Places that were chosen automatically suit these values of the parameters.")
-        x, y = (writer.integer(each) for each in at or writer.region.rect[:2])
+        x, y = (writer.integer(each) for each in at or writer.region.rect.corner)
         return x, y
 
     def _borrows(self, name: str) -> bool:
@@ -160,7 +158,8 @@ class LayoutWriter:
             writer.route(format_route(port.inner[0])),
             size,
         ]
-        arguments += [quoted(f"{port.name}_")] if shared else []
+        if shared:
+            arguments.append(quoted(f"{port.name}_"))
         method = "create_input_port" if port.is_input else "create_output_port"
         self.source.add(f"{self._port_names[port.label]} = {writer.name}.{method}({', '.join(arguments)})")
 

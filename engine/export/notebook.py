@@ -67,7 +67,9 @@ def table(caption: str, headings: Sequence[str], rows: Iterable[Sequence[object]
 def steps_table(caption: str, values: Mapping[str, Any], checked: Sequence[str]) -> str:
     def row(name: str) -> list[object]:
         array = np.asarray(values.get(name, ()))
-        first = [f"{float(each):g}" for each in array.flat[:_VALUES_SHOWN]] + ["…"] * (array.size > _VALUES_SHOWN)
+        first = [f"{float(each):g}" for each in array.flat[:_VALUES_SHOWN]]
+        if array.size > _VALUES_SHOWN:
+            first.append("…")
         facts = [" x ".join(map(str, array.shape)), array.dtype] if array.size else ["", ""]
         return [name, *facts, ", ".join(first), "met" if name in checked else ""]
 

@@ -14,7 +14,14 @@ from meshwright.engine.design.model import Design, ReadStep
 from meshwright.engine.design.notation import heading
 from meshwright.engine.design.params import is_plain
 from meshwright.engine.design.scope import Scope
-from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Severity, error, has_errors, warning
+from meshwright.engine.diagnostics import (
+    Diagnostic,
+    DiagnosticError,
+    error,
+    hint,
+    raise_errors,
+    warning,
+)
 from meshwright.engine.export.card import card_export
 from meshwright.engine.export.files import MANIFEST, SCRIPT, Export
 from meshwright.engine.export.kept_routes import with_routes_painted
@@ -30,8 +37,7 @@ from meshwright.engine.image.wafer import PlacedConnection, WaferImage
 
 def plan_export(design: Design, image: Image, keep_routes: bool = False) -> Export:
     """Raises DiagnosticError for an image with errors, or for what SdkLayout has no way to say."""
-    if not image.ok:
-        raise DiagnosticError(*(each for each in image.diagnostics if each.is_error))
+    raise_errors(image.diagnostics)
     if not isinstance(image, WaferImage):
         if keep_routes:
             raise DiagnosticError(error("cannot-export", "a card has no routes to keep", design.span("target")))
@@ -46,12 +52,12 @@ def plan_export(design: Design, image: Image, keep_routes: bool = False) -> Expo
     if not (keep_routes or backward):
         return _sdklayout_export(design, image, list(_left_to_the_router(image)))
     painted = with_routes_painted(design, image)
-    if not (kept := compile_wafer(painted, lock_of(image))).ok:
-        raise DiagnosticError(*(each for each in kept.diagnostics if each.is_error))
+    kept = compile_wafer(painted, lock_of(image))
+    raise_errors(kept.diagnostics)
     found = [each for each in kept.diagnostics if each.code == "route-crosses-region"]
-    for each in [] if keep_routes else backward[:1]:
-        message = f"routes are kept, since SdkLayout cannot be told which lanes connection {each.name} joins"
-        found.append(Diagnostic(Severity.HINT, "export-note", message, each.span))
+    if not keep_routes:
+        message = f"routes are kept, since SdkLayout cannot be told which lanes connection {backward[0].name} joins"
+        found.append(hint("export-note", message, backward[0].span))
     return _sdklayout_export(painted, kept, found)
 
 
@@ -85,9 +91,8 @@ def _sdklayout_export(design: Design, image: WaferImage, found: list[Diagnostic]
     layout.write_wiring(steps.stream_sizes)
     _write_compile(source, libraries)
     steps.write()
-    if has_errors(source.diagnostics):
-        raise DiagnosticError(*(each for each in source.diagnostics if each.is_error))
-    hints = [Diagnostic(Severity.HINT, "export-note", note) for note, is_hint in source.notes.items() if is_hint]
+    raise_errors(source.diagnostics)
+    hints = [hint("export-note", note) for note, is_hint in source.notes.items() if is_hint]
     script = "\n".join([*source.heading(image.exported_sdk), *source.lines]) + "\n"
     return Export({SCRIPT: script.encode(), **source.files}, (*source.diagnostics, *hints), tuple(source.originals))
 
@@ -146,10 +151,9 @@ def _copy_kernels(source: Source, design: Design, image: WaferImage) -> tuple[di
     """The files keep their places relative to each other, so that imports still work."""
     # `..` behind a linked folder leads out of the real one.
     libraries = [(design.folder / each).resolve() for each in design.libraries]
-    kernels = {name: (path := design.kernel_path(name)).parent.resolve() / path.name for name in design.regions}
-    written = {
-        kernels[name]: text for name in kernels if (text := design.origin.generated.get(str(design.kernel_path(name))))
-    }
+    paths = {name: design.kernel_path(name) for name in design.regions}
+    kernels = {name: path.parent.resolve() / path.name for name, path in paths.items()}
+    written = {kernels[name]: text for name, path in paths.items() if (text := design.origin.generated.get(str(path)))}
     files = kernel_files((path for path in kernels.values() if path not in written), libraries)
     files += _other_files_read(design, image, files)
     libraries = [folder for folder in libraries if any(file.is_relative_to(folder) for file in files)]
@@ -170,6 +174,7 @@ def _copy_kernels(source: Source, design: Design, image: WaferImage) -> tuple[di
 
 def _other_files_read(design: Design, image: WaferImage, known: list[Path]) -> list[Path]:
     """Only the compiler knows of a JSON value's file, or of a module whose name is computed."""
-    compile_design(design, lock_of(image), read := Copying())
+    read = Copying()
+    compile_design(design, lock_of(image), read)
     others = set(map(os.path.realpath, read.sources)) - set(map(os.path.realpath, known))
     return sorted(map(Path, others))

@@ -120,7 +120,8 @@ class RegionWriter:
             return plus(length, python) if self.region.scope.integer(ast.unparse(tree)) < 0 else python
 
         if not isinstance(node, ast.Slice):
-            return _Axis(start := bound(node), plus(start, "1"), is_index=True)
+            index = bound(node)
+            return _Axis(index, plus(index, "1"), is_index=True)
         start, stop = bound(node.lower) if node.lower else "0", bound(node.upper) if node.upper else length
         if node.lower and self.region.scope.integer(ast.unparse(node.lower)) < 0:
             start = str(max(int(start), 0)) if start.lstrip("-").isdigit() else f"max({start}, 0)"

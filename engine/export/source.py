@@ -11,15 +11,17 @@ from collections import ChainMap
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from meshwright.engine.compile.expectations import arguments_of
+from meshwright.engine.compile.step_values import TOLERANCES
 from meshwright.engine.design.expressions import parse
 from meshwright.engine.design.fields import PythonFunction
-from meshwright.engine.design.functions import FUNCTIONS, random_functions
-from meshwright.engine.design.model import Design
+from meshwright.engine.design.functions import FUNCTIONS, random_functions, type_name
+from meshwright.engine.design.memcpy import CopyOutStep
+from meshwright.engine.design.model import Design, ReadStep, ReceiveStep
 from meshwright.engine.design.names import free_name, identifier
 from meshwright.engine.design.scope import SEED, Scope
 from meshwright.engine.diagnostics import Diagnostic, error
@@ -30,6 +32,7 @@ from meshwright.engine.files.npy import npy_bytes
 
 Variables = ChainMap[str, str]
 """The Python for each name that an expression may use."""
+Expecting = ReceiveStep | ReadStep | CopyOutStep
 
 GEOMETRY_NAMES = ("IntRectangle", "IntVector")
 SDK_NAMES = (
@@ -108,7 +111,19 @@ class Source:
             self.originals.append(self.scope.design.folder / name)
         return self._data_files[name]
 
-    def expected(self, step: str, expect: str, variables: Variables) -> str:
+    def check(self, name: str, step: Expecting, dtype: np.dtype[Any], variables: Variables) -> str:
+        """The call that compares a step's value with what it expects."""
+        assert step.expect is not None
+        # In its own expectation, a step's name means the parameter or the array that it hides.
+        others = variables.new_child({name: self.variables[name]} if name in self.variables else {})
+        default = TOLERANCES.get(type_name(dtype) or "", 0)
+        tolerance = self.python(default if step.tolerance is None else step.tolerance)
+        arguments = [quoted(name), operand(variables[name]), self._expected(name, step.expect, others)]
+        if tolerance != "0":
+            arguments.append(tolerance)
+        return f"check({', '.join(arguments)})"
+
+    def _expected(self, step: str, expect: str, variables: Variables) -> str:
         if not isinstance(expect, PythonFunction):
             return self.python(expect, variables, arrays=True)
         arguments = (f"{name}={variables[name]}" for name in arguments_of(self.scope.design, step, expect))
@@ -127,9 +142,8 @@ class Source:
         self.originals.append(path)
         with suppress(SyntaxError, ValueError):  # whoever imports it is told
             for node in ast.walk(ast.parse(self.files[name])):
-                modules = [each.name for each in node.names] if isinstance(node, ast.Import) else []
-                for module in [node.module or ""] if isinstance(node, ast.ImportFrom) else modules:
-                    if (beside := path.with_name(f"{module}.py")).is_file() and beside.name not in self.files:
+                for beside in (path.with_name(f"{module}.py") for module in _imported(node)):
+                    if beside.is_file() and beside.name not in self.files:
                         self._carry(beside, beside.name)
 
     def heading(self, sdk: str) -> list[str]:
@@ -163,12 +177,17 @@ class Source:
         """Of the body and of the helpers that it needs."""
         used = _names("\n".join(self.lines))
         for name in reversed(HELPERS):  # a helper comes after those that it calls
-            used |= _names(HELPERS[name]) if name in used else set()
+            if name in used:
+                used |= _names(HELPERS[name])
         return used
 
 
 def provenance(design: Design, sdk: str) -> str:
     return f"Exported by meshwright from {quoted(Path(design.origin.file).name or 'a design')}, for Cerebras SDK {sdk}."
+
+
+def last_line(has_checks: bool) -> str:
+    return 'print("SUCCESS!")' if has_checks else 'print("The run ended. No result was checked.")'
 
 
 def comments(design: Design, *keys: str) -> list[str]:
@@ -184,7 +203,7 @@ def quoted(text: str) -> str:
 
 def operand(python: str) -> str:
     """Safe to put an operator or a dot after."""
-    is_atom = isinstance(ast.parse(python, mode="eval").body, ast.Name | ast.Call | ast.Subscript)
+    is_atom = isinstance(_tree(python), ast.Name | ast.Call | ast.Subscript)
     return python if is_atom or python.isdigit() else f"({python})"
 
 
@@ -192,7 +211,7 @@ def plus(left: str, right: str) -> str:
     """With the constants gathered: `4`, and `width + 1`, give `width + 5`."""
     terms, constant = [], 0
     for text in (left, right):
-        match tree := ast.parse(text, mode="eval").body:
+        match tree := _tree(text):
             case ast.Constant(value=int(number)):
                 constant += number
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(number))):
@@ -207,6 +226,12 @@ def plus(left: str, right: str) -> str:
     total = terms[0] if len(terms) == 1 else ast.BinOp(terms[0], ast.Add(), terms[1])
     sign = ast.Add() if constant > 0 else ast.Sub()
     return ast.unparse(ast.BinOp(total, sign, ast.Constant(abs(constant))) if constant else total)
+
+
+def _imported(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.ImportFrom):
+        return [node.module or ""]
+    return [each.name for each in node.names] if isinstance(node, ast.Import) else []
 
 
 def _names(python: str) -> set[str]:

@@ -9,12 +9,12 @@ import numpy as np
 from meshwright.engine.compile import step_values
 from meshwright.engine.compile.symbols import element_type, symbols_in
 from meshwright.engine.design.expressions import names_in
-from meshwright.engine.design.functions import TYPES, type_name
+from meshwright.engine.design.functions import TYPES
 from meshwright.engine.design.model import CheckStep, Design, ReadStep, ReceiveStep, SendStep
 from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import warning
 from meshwright.engine.export.layout import LayoutWriter
-from meshwright.engine.export.source import Source, operand, plus, quoted
+from meshwright.engine.export.source import Source, last_line, plus, quoted
 from meshwright.engine.image.wafer import WaferImage
 
 
@@ -51,10 +51,8 @@ class StepWriter:
                 python = source.python(step.check, self.variables, arrays=True)
                 source.add(f"if not np.all({python}):", f"    sys.exit({quoted(f'FAILED: {name} does not hold')})")
             elif isinstance(step, ReceiveStep | ReadStep) and step.expect is not None:
-                self._expect(name, step, step.expect)
-        source.add(
-            'print("SUCCESS!")' if len(source.lines) > before else 'print("The run ended. No result was checked.")'
-        )
+                source.add(source.check(name, step, self._types[name], self.variables))
+        source.add(last_line(has_checks=len(source.lines) > before))
 
     def _rehearse(self, scope: Scope) -> None:
         """Finds each transfer's type and length, with ones for what will be received."""
@@ -140,8 +138,10 @@ class StepWriter:
         axes = zip(writer.ranges(step.pes), ("0", "0") if writer.turn else corner, strict=True)
         arguments = [axis._replace(start=plus(at, axis.start), stop=plus(at, axis.stop)).python for axis, at in axes]
         arguments.append("np.uint16" if dtype == TYPES["bf16"] else f"np.{dtype}")
-        arguments += map(str, declared.shape[:1] if len(declared.shape) > 1 else ())
-        arguments += [f"places=places_of({', '.join([*corner, *writer.size, writer.turn])})"] if writer.turn else []
+        if len(declared.shape) > 1:
+            arguments.append(str(declared.shape[0]))
+        if writer.turn:
+            arguments.append(f"places=places_of({', '.join([*corner, *writer.size, writer.turn])})")
         flat = ".ravel()" if len(declared.shape) < 2 and 1 in xs.shape else ""
         source.add(f"{self._bind(name)} = read({quoted(symbol)}, {', '.join(arguments)}){flat}")
         if dtype == TYPES["bf16"]:
@@ -150,11 +150,3 @@ class StepWriter:
         source.note(note, is_hint=False)
         message = f"step {name} calls read_symbol, which works only in a simulator; a machine needs a stream"
         source.diagnostics.append(warning("simulator-only", message, span))
-
-    def _expect(self, name: str, step: ReceiveStep | ReadStep, expect: str) -> None:
-        source = self.source
-        others = self.variables.new_child({name: source.variables[name]} if name in source.variables else {})
-        default = step_values.TOLERANCES.get(type_name(self._types[name]) or "", 0)
-        tolerance = source.python(default if step.tolerance is None else step.tolerance)
-        arguments = [quoted(name), operand(self.variables[name]), source.expected(name, expect, others)]
-        source.add(f"check({', '.join(arguments if tolerance == '0' else [*arguments, tolerance])})")

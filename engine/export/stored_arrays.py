@@ -31,8 +31,10 @@ class StoredArrays:
     def stored(self, name: str, array: Array) -> str:
         """Equal arrays share a file."""
         array = array.astype(np.float32) if type_name(array.dtype) == "bf16" else array
-        if (content := npy_bytes(array)) not in self._names:
-            self._stems.add(stem := free_name(self._stems, identifier(name)))
+        content = npy_bytes(array)
+        if content not in self._names:
+            stem = free_name(self._stems, identifier(name))
+            self._stems.add(stem)
             folder = f"{self._design.name.removesuffix(SUFFIX).removesuffix('.toml')}-data"
             self._names[content] = f"{folder}/{stem}.npy"
             self.by_name[self._names[content]] = array

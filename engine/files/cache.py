@@ -1,4 +1,4 @@
-"""The folder for what can be made again: the compiled step loop, and the last profile of each program."""
+"""The folder for what can be made again: the compiled step loop, each program's last profile, and sweeps' points."""
 
 from __future__ import annotations
 

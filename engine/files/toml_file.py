@@ -80,7 +80,7 @@ def nearest_span(spans: Mapping[Keys, Span], keys: Keys) -> Span | None:
 
 
 def stated_format(text: str, path: Path) -> tuple[int | None, Span]:
-    """And its line. Only that is read, since the rest of a newer file may be nothing that this version can parse."""
+    """The format number and its line. Only that is read, since this version may not parse the rest of a newer file."""
     found = re.search(r"^\ufeff?[ \t]*(?:\[|format[ \t]*=[ \t]*([0-9]{1,9})\b)", text, re.MULTILINE)
     if not (found and found[1]):
         return None, Span(str(path))

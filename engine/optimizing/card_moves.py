@@ -27,8 +27,10 @@ def moves(image: Image, names: Sequence[str], random: Random) -> Iterator[dict[K
     taken, count = _others(cores, name), len(cores[name])
     shapes = [(across, count // across) for across in range(1, width + 1) if count % across == 0]
     shapes = [shape for shape in shapes if shape[1] <= image.target.height]
-    if random.random() < 0.5 and count == len(image.target.card.banks) == len(near := _beside_banks(image, taken)):
-        yield _listed(name, near, width)
+    if random.random() < 0.5 and count == len(image.target.card.banks):
+        near = _beside_banks(image, taken)
+        if len(near) == count:
+            yield _listed(name, near, width)
     way = random.choice(("rectangle", "rectangle", "snake", "snake", "turn")) if shapes else "turn"
     for _ in range(_OFFERS):
         if way == "turn":  # part of the order is turned round
@@ -39,7 +41,7 @@ def moves(image: Image, names: Sequence[str], random: Random) -> Iterator[dict[K
             rect = Rect(random.randint(0, width - across), random.randint(0, image.target.height - down), across, down)
             chosen = list(rect.points()) if way == "rectangle" else _snake(rect, random.random() < 0.5)
         if way == "rectangle" and taken.isdisjoint(chosen):
-            yield _written(name, {"at": list(rect[:2]), "size": list(rect[2:])})
+            yield _written(name, {"at": list(rect.corner), "size": list(rect.size)})
         elif count <= _MOST_LISTED and taken.isdisjoint(chosen):
             yield _listed(name, chosen, width)
 

@@ -18,7 +18,7 @@ from meshwright.engine.design.document import Document
 from meshwright.engine.design.lock import lock_of
 from meshwright.engine.design.model import Design
 from meshwright.engine.design.notation import heading
-from meshwright.engine.diagnostics import DiagnosticError, has_errors
+from meshwright.engine.diagnostics import DiagnosticError
 from meshwright.engine.geometry import Rect
 from meshwright.engine.image.base import Image
 from meshwright.engine.image.wafer import WaferImage
@@ -45,9 +45,10 @@ def judge(path: Path, trial: Trial, max_cycles: int | None) -> Verdict:
         return Verdict("failed", problem=brief(fault.diagnostics[0]))
     result = run_steps(design, image, max_cycles)
     verdict = Verdict("failed", layout=layout._replace(lock=lock_of(image, layout.lock)), area=_area(image))
-    if has_errors(result.diagnostics):
-        return replace(verdict, problem=brief(next(each for each in result.diagnostics if each.is_error)))
-    turned = {each.span for each in image.diagnostics if each.code == "lanes-reversed"}
+    if errors := [each for each in result.diagnostics if each.is_error]:
+        return replace(verdict, problem=brief(errors[0]))
+    reversed_at = {each.span for each in image.diagnostics if each.code == "lanes-reversed"}
+    reversed_lanes = (name for name in design.connections if design.span("connections", name) in reversed_at)
     return replace(
         verdict,
         result="ok",
@@ -56,7 +57,7 @@ def judge(path: Path, trial: Trial, max_cycles: int | None) -> Verdict:
         traffic=dict(_traffic(image, result)),
         is_checked=bool(result.checked),
         unchecked=_unchecked(result),
-        reversed_lanes=frozenset(name for name in design.connections if design.span("connections", name) in turned),
+        reversed_lanes=frozenset(reversed_lanes),
         crossings=sum(each.code == "route-crosses-region" for each in image.diagnostics),
     )
 

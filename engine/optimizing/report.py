@@ -27,9 +27,8 @@ def as_text(search: Search) -> list[str]:
     for name in _FIGURES:
         old, new = ((as_json(each) or {}).get(name) for each in sides.values())
         share = f"{(new - old) / old:>+9.1%}" if old and new is not None and new != old else ""
-        lines.append(
-            f"{name:8}" + "".join(f"{'-' if each is None else f'{each:,}':>12}" for each in (old, new)) + share
-        )
+        cells = ["-" if each is None else f"{each:,}" for each in (old, new)]
+        lines.append(f"{name:8}{cells[0]:>12}{cells[1]:>12}{share}")
     notes = [f"{side}, it fails: {each.problem}" for side, each in sides.items() if each and not each.ok]
     notes += changed_entries(search)
     return [*lines, *([""] if notes else []), *notes]

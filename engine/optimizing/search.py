@@ -18,7 +18,7 @@ from meshwright.engine.optimizing.trials import Layout, Trial, Verdict
 from meshwright.engine.optimizing.wafer_moves import let_go
 from meshwright.engine.sdks.names import named_sdk
 from meshwright.engine.sweeps.bundle import pack
-from meshwright.engine.sweeps.points import Outcome, as_number, plan_points
+from meshwright.engine.sweeps.points import Outcome, as_value, plan_points
 from meshwright.engine.sweeps.runners import Workers
 from meshwright.engine.sweeps.worker import Job
 
@@ -85,7 +85,9 @@ class Search:
                 self.best = next(iter(judge([Trial(again)])), self.best)
                 return
             self._weigh(judge([Trial(Layout(_as_edits(each), self._lock)) for each in self._settings]))
-            for first in range(0, self.request.tries if regions or groups else 0, _ROUND):
+            if not (regions or groups):
+                return
+            for first in range(0, self.request.tries, _ROUND):
                 if self.best and self.best.layout:
                     base = Layout({**edits, **self.best.layout.edits}, self.best.layout.lock)
                     trial = Trial(base, 0, self.best.traffic, regions, groups, frozenset(self._known), self.best.cycles)
@@ -99,7 +101,7 @@ class Search:
 
     def _begin(self, before: Verdict) -> None:
         self.before = self.best = before
-        self._known |= {before.layout.digest} if before.layout else set()
+        self._remember(before)
         if self.request.tries and not before.ok:
             message = f"the design must pass as it is before it is optimized: {before.problem}"
             raise DiagnosticError(error("cannot-optimize", message, self._design.span()))
@@ -107,9 +109,13 @@ class Search:
             message = "no step expects anything, so a wrong value of a parameter would go unnoticed; add an expect"
             raise DiagnosticError(error("cannot-optimize", message, self._design.span("steps")))
 
+    def _remember(self, verdict: Verdict) -> None:
+        if verdict.layout:
+            self._known.add(verdict.layout.digest)
+
     def _weigh(self, verdicts: Sequence[Verdict]) -> None:
         for each in verdicts:
-            self._known |= {each.layout.digest} if each.layout else set()
+            self._remember(each)
             if self.best and each.ok and each.figures < self.best.figures and _agrees(each, self.best):
                 self.best = each
 
@@ -122,31 +128,35 @@ class Search:
             groups = tuple(name for name in card_moves.movable(image) if name in wanted)
             self.held = [] if request.unpin else [name for name in groups if not design.groups[name].is_unpinned]
             return {}, (), tuple(name for name in groups if name not in self.held)
-        regions = (
-            () if image.memcpy or not (design.connections or design.streams) else sorted(wanted & {*design.regions})
-        )
         self.copies = bool(image.memcpy)
+        is_wired = bool(design.connections or design.streams)
+        regions = sorted(wanted & {*design.regions}) if is_wired and not self.copies else []
         pins = _pins(design, regions)
         self.held = [] if request.unpin else list(dict.fromkeys(keys[1] for keys in pins))
         return dict.fromkeys(pins if request.unpin else ()), tuple(regions), ()
 
 
 def _pins(design: Design, regions: Sequence[str]) -> list[Keys]:
-    """Not those of regions that meet others by painted routes, or by a stream's place."""
+    """Those that may be taken away. A region stays if it meets others by painted routes, or by a stream's place."""
     pins: list[Keys] = []
-    for name, table in ((name, design.regions[name]) for name in regions):
-        is_alone = all(table.colors.get(color) == AUTO for color in table.paint)
-        if is_alone and all(each.port for each in design.streams.values()):
-            pins += [("regions", name, "at")] * (table.at is not None)
-            pins += [("regions", name, "orientation")] * bool(table.orientation and table.allows)
+    has_direct_stream = any(not each.port for each in design.streams.values())
+    for name in regions:
+        table = design.regions[name]
+        if has_direct_stream or any(table.colors.get(color) != AUTO for color in table.paint):
+            continue
+        if table.at is not None:
+            pins.append(("regions", name, "at"))
+        if table.orientation and table.allows:
+            pins.append(("regions", name, "orientation"))
     for name, each in design.connections.items():
         ends = (design.find_port(end) for end in (each.source, each.destination))
-        pins += [("connections", name, "path")] * bool(each.path and any(end and end[0] in regions for end in ends))
+        if each.path and any(end and end[0] in regions for end in ends):
+            pins.append(("connections", name, "path"))
     return pins
 
 
 def _as_edits(settings: Sequence[tuple[str, str]]) -> dict[Keys, Any]:
-    return {("parameters", name): value if (number := as_number(value)) is None else number for name, value in settings}
+    return {("parameters", name): as_value(value) for name, value in settings}
 
 
 def _as_verdict(outcome: Outcome) -> Verdict:
@@ -154,11 +164,14 @@ def _as_verdict(outcome: Outcome) -> Verdict:
 
 
 def _agrees(new: Verdict, old: Verdict) -> bool:
-    """Its expectations hold. What they do not look at must be as it was, unless a parameter has changed."""
-    assert new.layout and old.layout
-    settings = [
-        {keys: value for keys, value in each.edits.items() if keys[0] == "parameters"}
-        for each in (new.layout, old.layout)
-    ]
-    is_alike = new.unchecked == old.unchecked and new.reversed_lanes == old.reversed_lanes
-    return new.crossings <= old.crossings and (is_alike if settings[0] == settings[1] else new.is_checked)
+    """Whether it computes the same. What no expectation looks at must be as it was, unless a parameter has changed."""
+    if new.crossings > old.crossings:
+        return False
+    if _parameters(new) != _parameters(old):
+        return new.is_checked
+    return new.unchecked == old.unchecked and new.reversed_lanes == old.reversed_lanes
+
+
+def _parameters(verdict: Verdict) -> dict[Keys, Any]:
+    assert verdict.layout
+    return {keys: value for keys, value in verdict.layout.edits.items() if keys[0] == "parameters"}

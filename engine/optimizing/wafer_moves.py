@@ -30,7 +30,7 @@ def move(design: Design, trial: Trial, random: Random) -> tuple[Lock, Effort]:
 
 def let_go(design: Design, lock: Lock, regions: Sequence[str], ends: Sequence[str]) -> Lock:
     """Without the places of `regions`, and the paths that begin or end at one of `ends`."""
-    loose = {name for name, owners in _ends(design) if not {*ends}.isdisjoint(owners)}
+    loose = {keys for keys, owners in _ends(design) if not {*ends}.isdisjoint(owners)}
     paths = {
         section: {name: each for name, each in getattr(lock, section).items() if (section, name) not in loose}
         for section in ("connections", "streams")
@@ -61,7 +61,9 @@ def _ends(design: Design) -> Iterator[tuple[tuple[str, str], list[str]]]:
 
 
 def _neighborhood(design: Design, regions: Sequence[str], random: Random) -> list[str]:
-    chosen, links = random.sample(sorted(regions), min(len(regions), 1)), [owners for _, owners in _ends(design)]
+    """One of the regions, and a few that are wired to it or to each other."""
+    chosen = random.sample(sorted(regions), min(len(regions), 1))
+    links = [owners for _, owners in _ends(design)]
     for _ in range(random.randrange(_MOST_LET_GO)):
         near = {name for owners in links if not {*chosen}.isdisjoint(owners) for name in owners}
         if others := sorted(near.intersection(regions) - {*chosen}):

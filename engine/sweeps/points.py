@@ -83,6 +83,12 @@ def as_number(value: str) -> int | float | None:
     return float(value) if is_decimal and math.isfinite(float(value)) else None
 
 
+def as_value(value: str) -> int | float | str:
+    """A number as a number, and an expression as its text."""
+    number = as_number(value)
+    return value if number is None else number
+
+
 def plan_points(design: Design, values: Mapping[str, Sequence[str]], targets: Sequence[str] = ()) -> list[SweepPoint]:
     """Refuses what `--set` or `--target` would."""
     _check_count(values, targets)

@@ -59,7 +59,8 @@ class Workers(ExitStack):
                     index, point = waiting.popleft()
                 except IndexError:
                     return
-                report(point, outcome := worker.measure(point))
+                outcome = worker.measure(point)
+                report(point, outcome)
                 if outcome.result != "lost" or not self._cancel.is_set():
                     outcomes[index] = outcome
 

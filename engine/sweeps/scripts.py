@@ -26,9 +26,11 @@ def measure_script(
         arguments = [each.replace(f"{{{name}}}", value) for each in arguments]
     arch = {} if point.target == AS_WRITTEN else {"--arch": point.target}
     with tempfile.TemporaryDirectory(prefix="meshwright-") as scratch:
-        (file := Path(scratch, "journal")).touch()
+        file = Path(scratch, "journal")
+        file.touch()
         variables = {journal.JOURNAL_VARIABLE: str(file), OVERRIDES_VARIABLE: json.dumps({**params, **arch})}
-        variables |= {MAX_CYCLES_VARIABLE: str(max_cycles)} if max_cycles else {}
+        if max_cycles:
+            variables[MAX_CYCLES_VARIABLE] = str(max_cycles)
         ended = subprocess.run(
             [sys.executable if command[0] == "python" else command[0], *command[1:], *arguments],
             env={**script_environment(), **variables},
@@ -37,10 +39,8 @@ def measure_script(
             stderr=subprocess.PIPE,
         )
         ignored = journal.ignored_failure(file) if command[0] != "python" and not ended.returncode else None
-        report, unused = (
-            journal.summarize(file, ended.returncode, [ignored] if ignored else []),
-            {*params, *arch} - journal.overridden(file),
-        )
+        report = journal.summarize(file, ended.returncode, [ignored] if ignored else [])
+        unused = {*params, *arch} - journal.overridden(file)
     said = {each: [x["message"] for x in report["diagnostics"] if x["severity"] == each] for each in Severity}
     warnings = len(said[Severity.WARNING])
     if unused and not said[Severity.ERROR]:

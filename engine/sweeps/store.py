@@ -34,7 +34,8 @@ class Store:
 
     def put(self, point: SweepPoint, outcome: Outcome) -> None:
         """Raises DiagnosticError if it cannot write, or would replace an entry of a newer format."""
-        read_outcome(path := self._path(point))
+        path = self._path(point)
+        read_outcome(path)  # which refuses a newer format
         write_atomically(path, json.dumps({"format": FORMAT, "outcome": asdict(outcome)}).encode())
 
     def _path(self, point: SweepPoint) -> Path:

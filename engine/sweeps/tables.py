@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, astuple, fields
 
 from meshwright.engine.diagnostics import plural
-from meshwright.engine.sweeps.points import Outcome, SweepPoint, as_number
+from meshwright.engine.sweeps.points import Outcome, SweepPoint, as_number, as_value
 from meshwright.engine.sweeps.sweep import Row
 
 _HEADINGS = {"result": "<", "cycles": ">", "time": ">", "memory": ">", "hottest link": "<"}
@@ -70,9 +70,7 @@ def as_json(rows: Sequence[Row]) -> list[dict[str, object]]:
     return [
         {
             "target": point.target,
-            "parameters": {
-                name: text if (number := as_number(text)) is None else number for name, text in point.settings
-            },
+            "parameters": {name: as_value(text) for name, text in point.settings},
             "ok": outcome.ok,
             **asdict(outcome),
         }

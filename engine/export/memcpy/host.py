@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from meshwright.engine.compile import step_values
 from meshwright.engine.compile.memcpy.formulas import Area, Formulas, product, share_of
 from meshwright.engine.compile.memcpy.program import functions_of
 from meshwright.engine.compile.memcpy.rehearsal import Rehearsal, unmet
@@ -21,7 +20,7 @@ from meshwright.engine.design.model import CheckStep, Design, ReadStep, ReceiveS
 from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import error
 from meshwright.engine.export.memcpy.lengths import array_shape
-from meshwright.engine.export.source import Source, comments, operand, quoted
+from meshwright.engine.export.source import Source, comments, last_line, operand, quoted
 from meshwright.engine.image.wafer import WaferImage
 
 
@@ -36,7 +35,7 @@ class HostFile:
         self._variables = self.source.variables.new_child()
         self._waits: dict[str, str] = {}
         self._depth = 0
-        self._checks = 0
+        self._has_checks = False
 
     def text(self) -> str:
         source = self.source
@@ -46,8 +45,9 @@ class HostFile:
         in_flight = len(source.lines)
         self._add("")
         self._follow(schedule(self._design))
-        self._add('print("SUCCESS!")' if self._checks else 'print("The run ended. No result was checked.")')
-        source.lines[in_flight:in_flight] = ["in_flight = []"] if "in_flight" in source.names_used() else []
+        self._add(last_line(self._has_checks))
+        if "in_flight" in source.names_used():
+            source.lines.insert(in_flight, "in_flight = []")
         source.lines[start:start] = self._guard()
         return "\n".join([*source.heading(self._image.exported_sdk), *source.lines]) + "\n"
 
@@ -71,19 +71,23 @@ class HostFile:
         source, design = self.source, self._design
         for name in (*design.parameters, *design.data):
             source.variables[name] = source.variable(name)
-        self._add(*([""] if design.parameters else []))
-        self._add(*(['params = json.loads(Path(args.name, "out.json").read_text())["params"]'] if self._params else []))
+        if design.parameters:
+            self._add("")
+        if self._params:
+            self._add('params = json.loads(Path(args.name, "out.json").read_text())["params"]')
         for name, value in design.parameters.items():
             python = f"int(params[{quoted(self._params[name])}])" if name in self._params else source.python(value)
             self._add(f"{source.variables[name]} = {python}")
         after = len(source.lines)
-        self._add(*([""] if design.data else []))
+        if design.data:
+            self._add("")
         for name, text in design.data.items():
             self._comment("data", name)
             self._add(f"{source.variables[name]} = {source.python(text, arrays=True)}")
         return after
 
     def _guard(self) -> list[str]:
+        """Stops the script if a parameter that is pinned has been given another value."""
         pinned = {name: self._scope.names.maps[-1][name] for name in self._formulas.pinned if name in self._params}
         test = " or ".join(f"{self.source.variables[name]} != {value}" for name, value in pinned.items())
         values = ", ".join(f"{name} = {value}" for name, value in pinned.items())
@@ -146,7 +150,7 @@ class HostFile:
         target = getattr(step, "copy_in", None) or getattr(step, "copy_out", "")
         return self._formulas.part(self._formulas.owner(target), getattr(step, "pes", None) or "all")
 
-    def _place(self, step: Step, site: Site) -> str:
+    def _symbol_or_color(self, step: Step, site: Site) -> str:
         if site.color is None:
             return quoted(site.export)
         assert self._design.memcpy
@@ -155,10 +159,10 @@ class HostFile:
         return str(site.color) if number == AUTO else self._size(number)
 
     def _options(self, cutting: Cutting) -> str:
+        """For the helpers `cut` and `join`."""
         halo = [self._size(each) for each in self._formulas.halo(cutting)]
-        return (f", halo=({', '.join(halo)})" if halo != ["0", "0"] else "") + (
-            ", column_major=True" * cutting.column_major
-        )
+        options = "" if halo == ["0", "0"] else f", halo=({', '.join(halo)})"
+        return f"{options}, column_major=True" if cutting.column_major else options
 
     def _send(self, name: str, step: CopyInStep | SendStep, site: Site) -> None:
         area, data = self._area(step, site), self._python(step.data)
@@ -177,7 +181,8 @@ class HostFile:
         bits = f"({variable}.view(np.uint32) >> 16).astype(np.uint16)" if is_bf16 else variable
         blocks = self._cut(bits, site.cutting, area) if site.cutting else f"share({bits}, {width}, {height})"
         waiting = "" if step.wait else ", nonblock=True"
-        self._add(f"to_wafer({self._place(step, site)}, {self._size(area.x)}, {self._size(area.y)}, {blocks}{waiting})")
+        arguments = ", ".join([self._symbol_or_color(step, site), self._size(area.x), self._size(area.y), blocks])
+        self._add(f"to_wafer({arguments}{waiting})")
 
     def _cut(self, array: str, cutting: Cutting, area: Area) -> str:
         grid, (_, columns) = self._formulas.grid(cutting), self._formulas.matrix(cutting)
@@ -210,7 +215,7 @@ class HostFile:
     def _request(self, name: str, step: CopyOutStep | ReceiveStep, site: Site) -> None:
         area, length, _ = self._out(step, site)
         dtype = "np.uint16" if type_name(site.dtype) == "bf16" else f"np.{site.dtype}"
-        arguments = ", ".join([self._place(step, site), *map(self._size, (*area, length)), dtype])
+        arguments = ", ".join([self._symbol_or_color(step, site), *map(self._size, (*area, length)), dtype])
         if step.wait:
             self._waits[name] = f"from_wafer({arguments})"
         else:
@@ -224,10 +229,11 @@ class HostFile:
         area, length, rows = self._out(step, site)
         if cutting := site.cutting:
             grid, matrix = self._formulas.grid(cutting), ", ".join(map(self._size, self._formulas.matrix(cutting)))
-            blocks += "" if grid == (area.height, area.width) else f".reshape({', '.join(map(self._size, grid))}, -1)"
-            shape = self._design.tensors[cutting.tensor.name].shape
+            if grid != (area.height, area.width):
+                blocks += f".reshape({', '.join(map(self._size, grid))}, -1)"
             python = f"join({blocks}, {matrix}{self._options(cutting)})"
-            python += "" if cutting.matrix == site.shape else f".reshape({', '.join(map(self._size, shape))})"
+            if cutting.matrix != site.shape:
+                python += f".reshape({', '.join(map(self._size, self._design.tensors[cutting.tensor.name].shape))})"
         elif rows != "1":
             matrix_size = product(area.height, rows), product(area.width, share_of(length, rows))
             python = f"join({blocks}, {', '.join(map(self._size, matrix_size))})"
@@ -244,9 +250,10 @@ class HostFile:
         self._depth += 1
         self._follow(body)
         is_counted = self._is_used_later(name)
-        self._add(*([f"{turn} += 1"] if is_counted else []))
+        if is_counted:
+            self._add(f"{turn} += 1")
         if step.until:
-            self._checks += 1
+            self._has_checks = True
             self._add(f"if np.all({self._python(step.until)}):", "    break")
         elif not body and not is_counted:
             self._add("pass")
@@ -257,18 +264,14 @@ class HostFile:
     def _is_used_later(self, name: str) -> bool:
         return any(name in names_used(self._design, each, expectations=True) for each in self._design.steps)
 
-    def _verify(self, name: str, step: Any) -> None:
-        self._checks += 1
+    def _verify(self, name: str, step: Step) -> None:
+        self._has_checks = True
         if isinstance(step, CheckStep):
             self._comment("steps", name)
             self._fail_unless(f"np.all({self._python(step.check)})", f"{name} does not hold")
-            return
-        outer = self.source.variables
-        others = self._variables.new_child({name: outer[name]} if name in outer else {})
-        default = step_values.TOLERANCES.get(type_name(self._sites[name].dtype) or "", 0) if name in self._sites else 0
-        tolerance = self.source.python(default if step.tolerance is None else step.tolerance)
-        arguments = [quoted(name), self._variables[name], self.source.expected(name, step.expect, others)]
-        self._add(f"check({', '.join(arguments if tolerance == '0' else [*arguments, tolerance])})")
+        elif not isinstance(step, ReadStep):  # which has been refused
+            assert isinstance(step, CopyOutStep | ReceiveStep)
+            self._add(self.source.check(name, step, self._sites[name].dtype, self._variables))
 
 
 def _converted(python: str, dtype: np.dtype[Any]) -> str:

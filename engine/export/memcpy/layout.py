@@ -28,7 +28,7 @@ from meshwright.engine.export.source import comments, provenance
 from meshwright.engine.image.wafer import WaferImage
 
 
-def cslc_params(design: Design) -> dict[str, int]:
+def _cslc_params(design: Design) -> dict[str, int]:
     """The parameters that `cslc --params` can give: unsigned integers that follow from no others."""
     values = Scope(design).names
     given = (name for name, text in design.parameters.items() if not names_in(str(text)))
@@ -41,10 +41,16 @@ class LayoutFile:
         self._setting = compilation.setting(image.bounds)
         self.formulas = Formulas(self._design, image)
         self.names = Names(self.formulas, compilation.scope, moved)
+        self.params = _cslc_params(self._design)
         self._lines: list[str] = []
         self._depth = 0
         ports = (port for region in compilation.plan.regions.values() for port in region.ports.values())
         self._wired = list(dict.fromkeys(compilation.plan.nets[port.color] for port in ports))
+
+    @property
+    def pinned(self) -> list[str]:
+        """The params whose values the text holds for, once it is written."""
+        return [name for name in self.formulas.pinned if name in self.params]
 
     def text(self) -> str:
         self._add(f"// {provenance(self._design, self._image.exported_sdk)}")
@@ -73,22 +79,25 @@ class LayoutFile:
 
     @contextmanager
     def _block(self, opening: str | None, closing: str = "}") -> Iterator[None]:
-        """Nothing, for no opening."""
-        self._add(*([f"{opening} {{".replace(". {", ".{")] if opening else []))
-        self._depth += bool(opening)
+        """With no opening, the lines stand by themselves."""
+        if not opening:
+            yield
+            return
+        self._add(f"{opening} {{".replace(". {", ".{"))
+        self._depth += 1
         yield
-        self._depth -= bool(opening)
-        self._add(*([closing] if opening else []))
+        self._depth -= 1
+        self._add(closing)
 
     def _pins(self) -> list[str]:
-        values, why = self._compilation.scope.names, "a part of this layout was worked out for these values"
-        pinned = [name for name in self.formulas.pinned if name in cslc_params(self._design)]
-        test = " and ".join(f"{self.names.numbers[name].text} == {values[name]}" for name in pinned)
-        return [f'  @comptime_assert({test}, "{why}");'] if pinned else []
+        why = "a part of this layout was worked out for these values"
+        test = " and ".join(f"{self.names.numbers[name].text} == {self.params[name]}" for name in self.pinned)
+        return [f'  @comptime_assert({test}, "{why}");'] if test else []
 
     def _parameters(self) -> None:
-        given, values = cslc_params(self._design), self._compilation.scope.names
-        self._add(*([""] if self._design.parameters else []))
+        given, values = self.params, self._compilation.scope.names
+        if self._design.parameters:
+            self._add("")
         for name, text in self._design.parameters.items():
             self._comment("parameters", name)
             if name in given:
@@ -112,19 +121,20 @@ class LayoutFile:
         sizes = {"region_width": area.width, "region_height": area.height}
         names = self.names.inside(region.name, region.scope, {**sizes, **places, **tiles})
         for key, text in region.table.let.items():
-            self._comment(*(keys := ("regions", region.name, "let", key)))
+            keys = ("regions", region.name, "let", key)
+            self._comment(*keys)
             if key in self._design.parameters and text == key:
                 continue
             # The region's size may use a parameter that this name hides.
-            self._constant(
-                names, hidden := f"let_{key}", text, region.scope.names[key], keys, key, f"{region.name}_{key}"
-            )
+            hidden = f"let_{key}"
+            self._constant(names, hidden, text, region.scope.names[key], keys, key, f"{region.name}_{key}")
             names.stand_for[key] = hidden
         return names
 
     def _colors(self, regions: dict[str, Names]) -> None:
         nets = self._compilation.plan.nets
-        self._add(*([""] if nets else []))
+        if nets:
+            self._add("")
         for keys, net in sorted(nets.items(), key=lambda each: len(each[0])):
             is_shared = len(keys) == 2
             names = self.names if is_shared else regions[keys[1]]
@@ -148,8 +158,10 @@ class LayoutFile:
             self._add(f".width = {self.names.whole(program.width)},", f".height = {self.names.whole(program.height)},")
             for key, color in table.colors.items():
                 self._comment("memcpy", key)
-                text = self.names.value(color, t.COLOR if isinstance(color, ColorChoice) else t.U16, None)
-                self._add(f".{key} = {text if isinstance(color, ColorChoice) else f'@as(u16, {text})'},")
+                if isinstance(color, ColorChoice):
+                    self._add(f".{key} = {self.names.value(color, t.COLOR, None)},")
+                else:
+                    self._add(f".{key} = @as(u16, {self.names.value(color, t.U16, None)}),")
         self.names.constants.update({name: self.names.declare(name) for name in self._design.constants})
         for name, text in self._design.constants.items():
             self._comment("constants", name)
@@ -193,8 +205,10 @@ class LayoutFile:
             if number == 0 and test is None:
                 self._add(*lines)
                 return
-            self._add(f"{'} else ' if number else ''}{f'if ({test}) ' if test else ''}{{", *(f"  {x}" for x in lines))
-        self._add(*(["}"] if branches else []))
+            opening = f"if ({test}) {{" if test else "{"
+            self._add(f"}} else {opening}" if number else opening, *(f"  {line}" for line in lines))
+        if branches:
+            self._add("}")
 
     def _test(self, region: LaidRegion, names: Names, *sets: str) -> Csl:
         return names.number(_condition(region, *sets), region.span)
@@ -282,16 +296,15 @@ def _within(area: Area, program: Area) -> str:
 def _range_tests(name: str, start: str, stop: str, stride: str, length: str) -> list[str]:
     if summed(stop, less=start) == "1" and (start, stop) != ("0", length):
         return [f"{name} == {start}"]
-    is_in_first_period = start.isdigit() and stride.isdigit() and int(start) < int(stride)
+    is_numeric = start.isdigit() and stride.isdigit()
+    is_in_first_period = is_numeric and int(start) < int(stride)
     tests = [] if is_in_first_period else [f"{name} >= {start}"]
-    tests += [f"{name} < {stop}"] if stop != length else []
-    if stride != "1":
-        is_plain = start.isdigit() and stride.isdigit()
-        tests.append(
-            f"{name} % {stride} == {int(start) % int(stride)}"
-            if is_plain
-            else f"({name} - ({start})) % ({stride}) == 0"
-        )
+    if stop != length:
+        tests.append(f"{name} < {stop}")
+    if stride != "1" and is_numeric:
+        tests.append(f"{name} % {stride} == {int(start) % int(stride)}")
+    elif stride != "1":
+        tests.append(f"({name} - ({start})) % ({stride}) == 0")
     return tests
 
 
@@ -299,7 +312,8 @@ def _condition(region: LaidRegion, *sets: str) -> str:
     """That a PE is in one of the sets."""
     options = []
     for pes in sets:
-        tests = [f"({condition})"] if (condition := split_condition(pes)[1]) else []
+        _, condition = split_condition(pes)
+        tests = [f"({condition})"] if condition else []
         for name, node, length in zip(("pe_x", "pe_y"), parse_pes(pes), ("region_width", "region_height"), strict=True):
             tests += _range_tests(name, *bounds(node, length, region.scope), length)
         options.append(f"({' and '.join(tests) or True})")

@@ -25,8 +25,8 @@ _BEHAVIOR = (
 def difference(first: WaferImage, second: WaferImage) -> str | None:
     """Where they first differ, in words."""
     assert first.memcpy and second.memcpy
-    if first.memcpy[2:] != second.memcpy[2:]:
-        return "the programs are {}x{} and {}x{}".format(*first.memcpy[2:], *second.memcpy[2:])
+    if first.memcpy.size != second.memcpy.size:
+        return "the programs are {}x{} and {}x{}".format(*first.memcpy.size, *second.memcpy.size)
     behavior = cache(_behavior)
     for x, y, one, other in _pairs(first.program_at[first.memcpy.slices], second.program_at[second.memcpy.slices]):
         programs = first.programs[one], second.programs[other]

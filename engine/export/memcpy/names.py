@@ -105,7 +105,9 @@ class Names:
             return f"@get_color({number.to(int).text})"
         if declared is None:
             return f"@as(comptime_int, {number.text})" if number.kind is int and number.value is None else number.text
-        return number.to(bool if declared is t.BOOL else float if isinstance(declared, t.FloatType) else int).text
+        if declared is t.BOOL:
+            return number.to(bool).text
+        return number.to(float if isinstance(declared, t.FloatType) else int).text
 
 
 def _as_argument(number: Csl) -> str:

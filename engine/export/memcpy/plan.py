@@ -16,10 +16,17 @@ from meshwright.engine.design.expressions import names_in
 from meshwright.engine.design.kernel_files import kernel_files
 from meshwright.engine.design.lock import lock_of
 from meshwright.engine.design.model import Design
-from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Severity, error, has_errors, warning
+from meshwright.engine.diagnostics import (
+    Diagnostic,
+    DiagnosticError,
+    error,
+    hint,
+    raise_errors,
+    warning,
+)
 from meshwright.engine.export.files import MANIFEST, SCRIPT, Export
 from meshwright.engine.export.memcpy.host import HostFile
-from meshwright.engine.export.memcpy.layout import LayoutFile, cslc_params
+from meshwright.engine.export.memcpy.layout import LayoutFile
 from meshwright.engine.export.memcpy.likeness import difference
 from meshwright.engine.export.source import provenance
 from meshwright.engine.hosts.sdk.recipes import Copying, Recipe
@@ -32,17 +39,17 @@ _MOST_COMPARED = 1 << 14
 
 
 def memcpy_export(design: Design, image: WaferImage) -> Export:
-    compilation, image = lay_out(design, image.target, lock_of(image), read := Copying())
+    read = Copying()
+    compilation, image = lay_out(design, image.target, lock_of(image), read)
     kernels = _Kernels(compilation, read)
     layout = LayoutFile(compilation, image, kernels.moved)
     files = {LAYOUT: layout.text().encode(), **kernels.files}
-    params = {name: layout.names.numbers[name].text for name in cslc_params(design)}
+    params = {name: layout.names.numbers[name].text for name in layout.params}
     host = HostFile(design, compilation.design, image, params)
     script = host.text()
-    if has_errors(host.source.diagnostics):
-        raise DiagnosticError(*(each for each in host.source.diagnostics if each.is_error))
+    raise_errors(host.source.diagnostics)
     flags = _flags(compilation.design, image, kernels.libraries)
-    given = [f"--params={params[name]}:{value}" for name, value in cslc_params(design).items()]
+    given = [f"--params={params[name]}:{value}" for name, value in layout.params.items()]
     notes = [*_compare(design, image, files, [*flags, *given]), *_notes(design, image, layout)]
     commands = _commands(compilation.design, image, layout, flags, params)
     files = {SCRIPT: script.encode(), COMMANDS: commands.encode(), **files, **host.source.files}
@@ -53,7 +60,8 @@ class _Kernels:
     """The files keep their places relative to each other, so that imports still work."""
 
     def __init__(self, compilation: Compilation, read: Copying) -> None:
-        self._folder = (design := compilation.design).folder
+        design = compilation.design
+        self._folder = design.folder
         generated = {_real(Path(path)): text for path, text in compilation.files.texts.items()}
         libraries = [(design.folder / each).resolve() for each in design.libraries]
         compiled = [_real(Path(path)) for path in read.sources]
@@ -103,21 +111,21 @@ def _compare(design: Design, image: WaferImage, files: dict[str, bytes], flags: 
     assert image.memcpy
     if image.memcpy.area > _MOST_COMPARED:
         message = f"{LAYOUT} was not compiled and compared with the design, as is done up to {_MOST_COMPARED:,} PEs"
-        yield Diagnostic(Severity.HINT, "export-note", message)
+        yield hint("export-note", message)
         return
     sources = {f"/{name}": content.decode("utf-8-sig", "replace") for name, content in files.items()}
     arguments = [*flags, *([f"--sdk={image.sdk}"] if image.sdk else [])]
     exported = Recipe("cslc", {"arguments": arguments, "folder": "/"}, sources).compile(shares_programs=False)
-    faults = [each.message for each in exported.diagnostics if each.is_error]
-    if fault := faults[0] if faults else difference(image, exported):
+    first_error = next((each.message for each in exported.diagnostics if each.is_error), None)
+    if fault := first_error or difference(image, exported):
         message = f"{LAYOUT} would not be the program that was simulated: {fault}"
         raise DiagnosticError(error("cannot-export", message, design.span()))
 
 
 def _notes(design: Design, image: WaferImage, layout: LayoutFile) -> Iterator[Diagnostic]:
-    if pinned := [name for name in layout.formulas.pinned if name in cslc_params(design)]:
+    if pinned := layout.pinned:
         message = f"{LAYOUT} holds for these values of {', '.join(pinned)} alone; for others, export again with --set"
-        yield Diagnostic(Severity.HINT, "export-note", message)
+        yield hint("export-note", message)
     if image.target.name != (arch := image.target.wafer.arch):
         message = f"the SDK has no target {image.target.name!r}, so the export is for {arch}"
         yield warning("target-not-exported", message, design.span("target"))
@@ -125,7 +133,7 @@ def _notes(design: Design, image: WaferImage, layout: LayoutFile) -> Iterator[Di
 
 def _commands(design: Design, image: WaferImage, layout: LayoutFile, flags: list[str], params: dict[str, str]) -> str:
     assert design.memcpy and image.memcpy
-    values, program = cslc_params(design), layout.formulas.program
+    values, program = layout.params, layout.formulas.program
     _, width, height = placement_of(design.memcpy, image.memcpy)
     sides = ((program.width, width, image.memcpy.width), (program.height, height, image.memcpy.height))
     fabric = ",".join(_in_shell(summed(size, whole - own), params) or str(whole) for size, whole, own in sides)

@@ -98,11 +98,11 @@ def to_csl(node: ast.expr, names: Mapping[str, Csl]) -> Csl:
         case ast.BinOp():
             return _binary(node, to_csl(node.left, names), to_csl(node.right, names))
         case ast.BoolOp():
-            return _logic(node, [to_csl(each, names) for each in node.values])
+            return _logic([to_csl(each, names) for each in node.values], is_or=isinstance(node.op, ast.Or))
         case ast.Compare():
             sides = [to_csl(each, names) for each in (node.left, *node.comparators)]
             tests = [_compare(_COMPARISONS[type(op)], *sides[at : at + 2]) for at, op in enumerate(node.ops)]
-            return _logic(ast.BoolOp(ast.And(), []), tests)
+            return _logic(tests, is_or=False)
         case ast.IfExp():
             return choice(*(to_csl(each, names) for each in (node.test, node.body, node.orelse)))
         case ast.Call(func=ast.Name(id="min" | "max" as name), args=[first, second]):
@@ -128,16 +128,18 @@ def _compare(operator: str, left: Csl, right: Csl) -> Csl:
     return Csl(f"{left.to(kind).within(_SUM)} {operator} {right.to(kind).within(_SUM)}", bool, _COMPARISON)
 
 
-def _logic(node: ast.BoolOp, parts: list[Csl]) -> Csl:
-    """Only its truth is kept."""
-    is_or, parts = isinstance(node.op, ast.Or), [each.to(bool) for each in parts]
+def _logic(parts: list[Csl], is_or: bool) -> Csl:
+    """The parts joined by `or` or `and`. Only the truth of the result is kept, not its value."""
+    parts = [each.to(bool) for each in parts]
+    if any(each.value is is_or for each in parts):
+        return literal(is_or)
     open_parts = [each for each in parts if each.value is None]
-    if any(each.value is is_or for each in parts) or not open_parts:
-        return literal(is_or if any(each.value is is_or for each in parts) else not is_or)
+    if not open_parts:
+        return literal(not is_or)
     if len(open_parts) == 1:
         return open_parts[0]
     word, binding = (" or ", _OR) if is_or else (" and ", _AND)
-    return Csl(word.join(each.within(_AND if not is_or else _COMPARISON) for each in open_parts), bool, binding)
+    return Csl(word.join(each.within(_COMPARISON if is_or else _AND) for each in open_parts), bool, binding)
 
 
 def _binary(node: ast.BinOp, left: Csl, right: Csl) -> Csl:

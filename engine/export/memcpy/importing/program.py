@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from meshwright.engine.compile.compiler import compile_wafer
-from meshwright.engine.compile.memcpy.program import stream_colors
+from meshwright.engine.compile.memcpy.program import stream_numbers
 from meshwright.engine.csl.layout import LayoutOptions, compile_layout
 from meshwright.engine.csl.plan import MEMCPY_WEST
 from meshwright.engine.design.file import parse_design
-from meshwright.engine.design.model import FORMAT, Design, color_label
+from meshwright.engine.design.model import FORMAT, Design
 from meshwright.engine.design.scope import Scope
-from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Note, Severity, Span, error, warning
-from meshwright.engine.export.memcpy.importing.source import relative
+from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Note, Span, error, hint, warning
 from meshwright.engine.export.memcpy.importing.steps import RecordedSteps
 from meshwright.engine.export.memcpy.importing.tables import Tables, refusal
 from meshwright.engine.export.memcpy.likeness import difference
 from meshwright.engine.export.stored_arrays import StoredArrays
+from meshwright.engine.files.paths import relative
 from meshwright.engine.files.toml_text import spell_document
 from meshwright.engine.geometry import Point
 from meshwright.engine.hosts.sdk.cslc import layout_options, parse_flags
@@ -59,7 +59,7 @@ class ImportedProgram:
 
     def _heading(self, file: str, options: LayoutOptions, original: WaferImage) -> dict[str, Any]:
         libraries = [Path(each) for each in options.import_paths]
-        if any(each.code == "import-not-beside" or "beside" in each.message for each in original.diagnostics):
+        if any("beside this file" in each.message for each in original.diagnostics):
             libraries.append(Path(file).parent)
         return {
             "format": FORMAT,
@@ -72,7 +72,8 @@ class ImportedProgram:
     def _compiled(self) -> tuple[Design, WaferImage]:
         design = parse_design(spell_document(self.document), self._output)
         design = design.with_origin(replace(design.origin, arrays=self._arrays.by_name))
-        if not (image := compile_wafer(design)).ok:
+        image = compile_wafer(design)
+        if not image.ok:
             notes = [Note(each.message) for each in image.diagnostics if each.is_error]
             raise DiagnosticError(error("cannot-import", "the design would have errors", self._here, notes=notes))
         return design, image
@@ -86,16 +87,12 @@ class ImportedProgram:
             self.remarks.append("The layout follows its parameters. The steps hold data for the values given here.")
             return
         self.remarks.append(f"{remark[0].upper()}{remark[1:]}.")
-        self.warnings.append(Diagnostic(Severity.HINT, "import-fixed-size", remark, self._here))
+        self.warnings.append(hint("import-fixed-size", remark, self._here))
 
     def _add_steps(
         self, design: Design, calls: Sequence[HostCall], corner: Point, trusted: bool, options: LayoutOptions
     ) -> None:
-        colors = stream_colors(Scope(design))
-        streams = {
-            key: self.image.colors[color_label(each)] if isinstance(each, tuple) else each
-            for key, each in colors.items()
-        }
+        streams = stream_numbers(Scope(design), self.image)
         recorded = RecordedSteps(self.image, corner, streams, design.parameters, self._arrays)
         if sizes := [f"{name} == {value}" for name, value in options.params.items() if name in design.parameters]:
             recorded.add("recorded", {"requires": " and ".join(sizes)})
@@ -109,7 +106,7 @@ class ImportedProgram:
             recorded.steps[name]["expect"] = self._arrays.values(name, recorded.results[name])
         if timed:
             message = f"what {', '.join(timed)} read depends on the cycle counters, so it is not kept as an expectation"
-            self.warnings.append(Diagnostic(Severity.HINT, "import-timing", message, self._here))
+            self.warnings.append(hint("import-timing", message, self._here))
         if len(timed) == len(recorded.results):
             message = "the script copies no result to the host, so the design expects nothing"
             self.warnings.append(warning("import-unchecked", message, self._here))
@@ -118,7 +115,8 @@ class ImportedProgram:
         """Yields the steps whose values follow from the cycle counters."""
         design, image = self._compiled()
         try:
-            (host := MemcpyHost(design, image, None)).perform()
+            host = MemcpyHost(design, image, None)
+            host.perform()
         except DiagnosticError as problem:
             notes = [Note(each.message) for each in problem.diagnostics]
             raise DiagnosticError(
@@ -126,7 +124,8 @@ class ImportedProgram:
             ) from None
         values = other = host.scope.names
         if host.wafer.is_timed:
-            (skewed := MemcpyHost(design, image, 4 * host.run.cycle)).wafer.skew_counters()
+            skewed = MemcpyHost(design, image, 4 * host.run.cycle)
+            skewed.wafer.skew_counters()
             with suppress(DiagnosticError):
                 skewed.perform()
                 other = skewed.scope.names

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -27,7 +27,6 @@ from meshwright.engine.design.notation import format_painted
 from meshwright.engine.design.params import ParamValue
 from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import DiagnosticError
-from meshwright.engine.geometry import Point
 
 Mask = NDArray[np.bool_]
 
@@ -84,23 +83,29 @@ class Sample:
 
     def agreement(self, region: int, name: str, written: Any) -> Mask:
         """The PEs on which a param that is written so has the value that the layout gave it."""
-        if (key := (region, name, repr(written))) not in self._agreements:
-            rect, (given_at, given) = self.rects[region], self.param(region, name)
-            self._agreements[key] = agrees = np.zeros(given_at.shape, bool)
-            with suppress(DiagnosticError, ValueError):
-                laid = lay_value(
-                    self.scope, None, _PARAM.validate_python(written), range(rect.width), range(rect.height), None
-                )
-                ours = self._values.plane(laid, Point(rect.x, rect.y))
-                kind, keys = self.types[self.kernels[region]].get(name), dict[object, int]()
-                ours_at, theirs_at = (
-                    np.array(
-                        [*(keys.setdefault(self._meaning(host_value(each), kind), len(keys)) for each in values), -1]
-                    )[at]
-                    for at, values in ((ours.index, ours.values), (given_at, given))
-                )
-                agrees[:] = ours_at == theirs_at
+        key = region, name, repr(written)
+        if key not in self._agreements:
+            self._agreements[key] = self._compare(region, name, written)
         return self._agreements[key]
+
+    def _compare(self, region: int, name: str, written: Any) -> Mask:
+        rect = self.rects[region]
+        numbers: dict[object, int] = {}
+
+        def numbered(plane: Plane, values: list[Any]) -> Plane:
+            """Values that mean the same get one number."""
+            kind = self.types[self.kernels[region]].get(name)
+            meanings = (self._meaning(host_value(each), kind) for each in values)
+            return np.array([*(numbers.setdefault(each, len(numbers)) for each in meanings), -1], np.int32)[plane]
+
+        given_at, given = self.param(region, name)
+        agrees = np.zeros(given_at.shape, bool)
+        with suppress(DiagnosticError, ValueError):
+            value = _PARAM.validate_python(written)
+            laid = lay_value(self.scope, None, value, range(rect.width), range(rect.height), None)
+            ours = self._values.plane(laid, rect.corner)
+            agrees[:] = numbered(ours.index, ours.values) == numbered(given_at, given)
+        return agrees
 
     def _meaning(self, value: Value, kind: t.Type | None) -> object:
         with suppress(CslError):
@@ -123,7 +128,7 @@ class Sample:
         plane, texts = self.route(region, color)
         return self._is_covered(plane, table, lambda text: np.array([*(each == text for each in texts), False])[plane])
 
-    def _is_covered(self, plane: Plane, table: Mapping[str, Any], agreement: Any) -> bool:
+    def _is_covered(self, plane: Plane, table: Mapping[str, Any], agreement: Callable[[Any], Mask]) -> bool:
         is_right = plane < 0
         try:
             for pes, written in table.items():

@@ -5,7 +5,6 @@ They are only candidates. Each is evaluated and compared with what the layout bl
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -25,6 +24,7 @@ from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import DiagnosticError
 from meshwright.engine.export.memcpy.from_csl import as_expression, as_text
 from meshwright.engine.export.memcpy.to_csl import Untranslatable
+from meshwright.engine.files.paths import relative
 from meshwright.engine.targets.spec import COLORS
 
 MEMCPY_LIBRARY = "/memcpy/get_params.csl"
@@ -56,6 +56,11 @@ class LayoutSource:
                 self.parameters[name] = value
         for name in self._source.declarations:
             self._add_color(name)
+
+    @property
+    def sections(self) -> dict[str, Mapping[str, Any]]:
+        """The design's tables of names, as far as they have been needed."""
+        return {"parameters": self.parameters, "colors": self.colors, "constants": self.constants}
 
     def size(self) -> list[str | None]:
         """The arguments of `@set_rectangle`."""
@@ -106,9 +111,10 @@ class LayoutSource:
                 self._fields[name].append((item, scope))
         elif isinstance(part, s.BuiltinCall):
             self._calls[part.name].append((part, scope))
-        inner = vars(part).values() if isinstance(part, s.Node) else part if isinstance(part, list | tuple) else ()
-        for each in inner:
-            self._gather(each, scope)
+        inner = list(vars(part).values()) if isinstance(part, s.Node) else part
+        if isinstance(inner, list | tuple):
+            for each in inner:
+                self._gather(each, scope)
 
     def _find_axes(self) -> dict[str, str]:
         """The variables that are a tile's x or y wherever they place one."""
@@ -143,7 +149,7 @@ class LayoutSource:
             if corner and name in scope and name in self._axes:
                 return summed(f"pe_{self._axes[name]}", corner["xy".index(self._axes[name])])
             local = scope.get(name)
-            if text := self._expression(local.value, local.scope, corner) if local and local.value else None:
+            if local and local.value and (text := self._expression(local.value, local.scope, corner)):
                 return text
             if local is None and self._add_parameter(name):
                 return name
@@ -224,14 +230,12 @@ class LayoutSource:
         return name
 
 
-def relative(path: Path | str, folder: Path) -> str:
-    return Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder))).as_posix()
-
-
 def _as_written(text: str) -> Any:
-    """A literal as itself."""
+    """A number or a truth as TOML has it, and any other expression as its text."""
+    if text in ("True", "False"):
+        return text == "True"
     with suppress(ValueError):
-        return {"True": True, "False": False}[text] if text in ("True", "False") else int(text)
+        return int(text)
     with suppress(ValueError):
         return float(text) if text[-1].isdigit() else text
     return text

@@ -9,6 +9,7 @@ import numpy as np
 
 from meshwright.engine.compile.memcpy.program import functions_of
 from meshwright.engine.compile.memcpy.sites import element_name
+from meshwright.engine.compile.rects import within
 from meshwright.engine.compile.step_values import Array, from_words
 from meshwright.engine.compile.symbols import element_type
 from meshwright.engine.design.functions import TYPES, is_float, type_name
@@ -34,7 +35,8 @@ class RecordedSteps:
         """What the script was given."""
 
     def add(self, wanted: str, table: dict[str, Any]) -> str:
-        self._taken.add(name := free_name(self._taken, identifier(wanted)))
+        name = free_name(self._taken, identifier(wanted))
+        self._taken.add(name)
         self.steps[name] = table
         return name
 
@@ -45,12 +47,14 @@ class RecordedSteps:
                 self._launch(command, call)
             elif isinstance(command, CopyIn | StreamIn) and command.words.size:
                 table, kind = self._transfer(command, call)
-                name = self.add(f"put_{next(iter(table.values())).rpartition('.')[2]}", table)
+                verb, target = next(iter(table.items()))
+                name = self.add(f"put_{target.rpartition('.')[2]}", table)
                 data = self._arrays.values(name, from_words(command.words, TYPES[kind]).ravel())
-                self.steps[name] = {**dict(list(table.items())[:1]), "data": data, **table}
+                self.steps[name] = {verb: target, "data": data, **table}
             elif isinstance(command, CopyOut | StreamOut) and command.length:
                 table, kind = self._transfer(command, call)
-                name = self.add(f"got_{next(iter(table.values())).rpartition('.')[2]}", table)
+                target = next(iter(table.values()))
+                name = self.add(f"got_{target.rpartition('.')[2]}", table)
                 table["count"] = command.rect.area * command.length
                 if call.result is not None:
                     self.results[name] = from_words(call.result, TYPES[kind]).ravel()
@@ -64,10 +68,11 @@ class RecordedSteps:
         arguments = [float(each) if is_float(each.dtype) else int(each) for each in values]
         self.add(
             command.export,
-            {"launch": command.export} | ({"args": arguments} if arguments else {}) | _waiting(call, True),
+            {"launch": command.export} | ({"args": arguments} if arguments else {}) | _waiting(call, default=True),
         )
 
     def _transfer(self, command: CopyIn | CopyOut | StreamIn | StreamOut, call: HostCall) -> tuple[dict[str, Any], str]:
+        """The step's table, with its verb first, and the type of its values."""
         assert self._image.memcpy
         rect = command.rect._replace(x=command.rect.x - self._corner.x, y=command.rect.y - self._corner.y)
         if isinstance(command, StreamIn | StreamOut):
@@ -76,8 +81,8 @@ class RecordedSteps:
             kind = (call.dtype is not None and type_name(call.dtype)) or "u32"
             if isinstance(command, StreamIn) and kind == "u16" and command.words.max() > 0xFFFF:
                 kind = "u32"  # it has an index in its upper half
-            return {verb: stream, **_pes(rect, self._image.memcpy), "type": kind, **_waiting(call, False)}, kind
-        region = next((each for each in self._image.regions if each.rect.intersect(rect) == rect), None)
+            return {verb: stream, **_pes(rect, self._image.memcpy), "type": kind, **_waiting(call, default=False)}, kind
+        region = next((each for each in self._image.regions if each.rect.covers(rect)), None)
         target = f"{region.name}.{command.export}" if region else command.export
         table = {"copy_in" if isinstance(command, CopyIn) else "copy_out": target}
         table |= _pes(rect, region.rect if region else self._image.memcpy)
@@ -85,13 +90,14 @@ class RecordedSteps:
         kind = next(element_name(each.symbol) for each in exports if each.name == command.export and each.symbol)
         if kind not in TYPES or TYPES[kind].itemsize != command.element_bytes:
             kind = table["type"] = f"u{8 * command.element_bytes}"
-        return table | _waiting(call, True), kind
+        return table | _waiting(call, default=True), kind
 
 
 def _pes(rect: Rect, whole: Rect) -> dict[str, Any]:
-    pes = format_pes(rect._replace(x=rect.x - whole.x, y=rect.y - whole.y), whole.width, whole.height)
+    pes = format_pes(within(rect, whole), whole.width, whole.height)
     return {} if pes == "all" else {"pes": pes}
 
 
 def _waiting(call: HostCall, default: bool) -> dict[str, Any]:
-    return {} if call.nonblock != default else {"wait": not call.nonblock}
+    waits = not call.nonblock
+    return {} if waits == default else {"wait": waits}

@@ -25,8 +25,9 @@ from meshwright.engine.diagnostics import DiagnosticError, Span, error
 from meshwright.engine.export.import_folding import fold
 from meshwright.engine.export.memcpy.importing.literals import spelled
 from meshwright.engine.export.memcpy.importing.samples import Sample, other_samples, take_sample
-from meshwright.engine.export.memcpy.importing.source import MEMCPY_LIBRARY, LayoutSource, relative
+from meshwright.engine.export.memcpy.importing.source import MEMCPY_LIBRARY, LayoutSource
 from meshwright.engine.export.memcpy.to_csl import Untranslatable
+from meshwright.engine.files.paths import relative
 
 _FOLDED_FROM = 4
 """The largest samples, which show best whether a column is the second or the last but one."""
@@ -85,8 +86,8 @@ class Tables:
         return [self._base, *(each for each in self._others if each not in self._failed)]
 
     def _adopt(self, memcpy: dict[str, Any]) -> None:
-        tables = {key: getattr(self._source, key) for key in ("parameters", "colors", "constants")}
-        design = Design.model_validate({**tables, "memcpy": memcpy}).with_origin(Origin(folder=self._folder))
+        tables = {**self._source.sections, "memcpy": memcpy}
+        design = Design.model_validate(tables).with_origin(Origin(folder=self._folder))
         self._base.adopt(design)
         for sample in self._samples()[1:]:
             try:
@@ -124,6 +125,8 @@ class Tables:
         return table
 
     def _place(self, region: int, size: list[str | None]) -> tuple[str, str, str, str]:
+        """A region's x, y, width and height, as expressions. `size` is the whole layout's."""
+
         def side(index: int) -> str:
             value, whole = self._base.rects[region][index], size[index % 2]
             named = [
@@ -142,7 +145,8 @@ class Tables:
     ) -> dict[str, Any]:
         kernel = self._base.kernels[region]
         params = {name: self._param(region, name, written) for name, written in candidates.items()}
-        if params.get(automatic := imports_of(Path(kernel), Files()).memcpy or "") == MEMCPY_CALL:
+        automatic = imports_of(Path(kernel), Files()).memcpy
+        if automatic and params.get(automatic) == MEMCPY_CALL:
             del params[automatic]
         paint = {color: self._paint(region, color) for color in colors}
         for sample in self._samples()[1:]:
@@ -158,15 +162,14 @@ class Tables:
             "paint": paint,
         }
 
-    def _sources(self) -> list[Sample]:
-        """To fold tables from."""
+    def _to_fold_from(self) -> list[Sample]:
         return [
-            *sorted(self._samples(), key=lambda each: (-min(each.rect[2:]), -each.rect.area))[:_FOLDED_FROM],
+            *sorted(self._samples(), key=lambda each: (-min(each.rect.size), -each.rect.area))[:_FOLDED_FROM],
             self._base,
         ]
 
     def _paint(self, region: int, color: str) -> Any:
-        planes = (sample.route(region, color) for sample in self._sources())
+        planes = (sample.route(region, color) for sample in self._to_fold_from())
         tables = [table for plane, texts in planes for table in _folds(plane, texts)]
         return self._best(tables, lambda sample, table: sample.has_route(region, color, by_pes(table)))
 
@@ -177,9 +180,12 @@ class Tables:
         whole = [each for each in candidates if fits(self._base, each)]
         tables = [*whole]
         if not any(all(fits(sample, each) for sample in self._samples()) for each in whole):
-            for sample in self._sources():
-                with suppress(*(() if sample is self._base and not whole else (DiagnosticError,))):
+            for sample in self._to_fold_from():
+                try:
                     tables += self._folded(sample, region, name, candidates)
+                except DiagnosticError:
+                    if sample is self._base and not whole:  # nothing else could say it
+                        raise
         if (best := self._best(tables, fits)) is None:
             raise self._unsayable(self._base, region, name)
         return best
@@ -217,7 +223,7 @@ class Tables:
         return refusal(f"a design cannot give the param {name}: {why}", code.span)
 
     def _bounds(self) -> Iterator[str]:
-        """Where the samples say that the design is the layout."""
+        """Conditions on the params that leave out the samples at which the design differs from the layout."""
         for name in self._variable:
             value, tried = int(self._options.params[name]), [each for each in self._others if name in each.changed]
             alone = [each for each in tried if len(each.changed) == 1]
@@ -235,7 +241,7 @@ class Tables:
 
     def _used_names(self, tables: Any) -> dict[str, dict[str, Any]]:
         """The command line's params, and whatever the tables lead to."""
-        sections = {key: getattr(self._source, key) for key in ("parameters", "colors", "constants")}
+        sections = self._source.sections
         definitions = {name: text for section in sections.values() for name, text in section.items()}
         used = [*self._options.params, *self._options.colors, *_words(tables)]
         for name in used:
