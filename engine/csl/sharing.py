@@ -67,13 +67,16 @@ class Sharer:
     def __init__(self, new_context: Callable[[], Context], file: str, family: Sequence[Arguments]) -> None:
         self._new_context, self._file, self._family = new_context, file, family
         self._values: dict[Site, list[Value | None]] = {}
-        """None where it cannot be worked out."""
+        """None where working it out is an error."""
+        self._may_load = True
+        """Not if a site gives a warning or meets a rule, which a compile that only loads it would miss."""
 
     def groups(self, working: Callable[[], None]) -> Iterator[Shared]:
         members = list(range(len(self._family)))
         unsound = self._evaluate(working) if len(members) >= LEAST_SHARERS else set(members)
         yield from map(self._alone, sorted(unsound))
-        fixed = {site for site, values in self._values.items() if not site.consumers or not _can_be_loaded(values)}
+        loaded = {site for site, values in self._values.items() if site.consumers and _can_be_loaded(values)}
+        fixed = set(self._values) - loaded if self._may_load else set(self._values)
         yield from self._split([each for each in members if each not in unsound], fixed)
 
     def _evaluate(self, working: Callable[[], None]) -> set[int]:
@@ -94,13 +97,15 @@ class Sharer:
                 key = param.name, _spelled(arguments[param.name])
                 if is_plain and key in known:
                     module.globals[param.name] = known[key]
-                elif trial.result(module, partial(global_named, module=module, name=param.name)):
+                elif trial.result(module, partial(global_named, module=module, name=param.name)) and trial.was_silent:
                     known[key] = module.globals[param.name]
                 else:
                     unsound.add(member)
             for site, values in self._values.items():
                 value = trial.result(module, partial(Context.constant, node=site.node))
                 values.append(value if isinstance(value, Value) else None)
+                if value and not trial.was_silent:
+                    self._may_load = False
         return unsound
 
     def _split(self, members: list[int], fixed: set[Site]) -> Iterator[Shared]:
@@ -174,17 +179,19 @@ def _note_shadowing(hidden: _Hidden, site: Site, cx: Context, node: s.Node, is_r
 class _Trial:
     def __init__(self, cx: Context) -> None:
         self._outer, self._cx = cx, cx.trial(Tile())
+        self.was_silent = True
+        """The last work gave no diagnostic, and met no rule."""
 
     def result(self, module: Module, work: Callable[[Context], object]) -> object:
-        """None if the work gives an error or a warning."""
+        """None if the work gives an error."""
         cx, result = self._cx, None
         cx.frame, cx.steps = Frame(module), 0
         with suppress(CslError, GaveUp, RecursionError):
             result = work(cx)
-        if result is None or cx.errors or cx.diagnostics or cx.sources.breaches:
+        self.was_silent = not (cx.errors or cx.diagnostics or cx.sources.breaches)
+        if result is None or not self.was_silent:
             self._cx = self._outer.trial(Tile())
-            return None
-        return result
+        return None if cx.errors else result
 
 
 def _has_builtin_type(param: s.Declaration, source: s.SourceFile) -> bool:

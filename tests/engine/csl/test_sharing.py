@@ -53,6 +53,8 @@ def results(image):
         ("const a = x; const b = y; whole[0] = a + b;", 64),
         ("if (x == 0 or y == side - 1) whole[0] = rank;", 2),
         ("whole[x] = y;", 8),
+        ("whole[0] = @as(i16, @as(u3, x));", 8),
+        ("whole[0] = side << y;", 8),
         ("whole[0] = whole[7] * x;", 8),
         ("whole[0] = chosen(y);", 8),
         ("whole[0] = comptime blk: { var n = x; n += 1; break :blk n; };", 8),
@@ -65,7 +67,7 @@ def results(image):
 )
 def test_a_shared_program_does_what_one_each_would(tmp_path, body, programs):
     shared, separate = compiled(tmp_path, body)
-    assert shared.diagnostics == separate.diagnostics
+    assert (shared.diagnostics, shared.taken_by) == (separate.diagnostics, separate.taken_by)
     assert (len(shared.programs), len(separate.programs)) == (programs, SIDE * SIDE)
     (cycles, *values), (their_cycles, *their_values) = results(parse_image(dump_image(shared))), results(separate)
     assert values == their_values and abs(cycles - their_cycles) <= 4

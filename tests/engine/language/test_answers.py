@@ -185,3 +185,9 @@ def test_a_completion_replaces_the_whole_word(editor, marked, chosen, written):
 def test_a_function_is_not_taken_for_the_builtin_that_its_name_ends_in(editor):
     editor.change("fn start() void {", "fn fmap(y: i16) void {}\nfn start() void { fmap(1);")
     assert editor.workspace.signature(editor.at("fmap(‸1)")).forms == [["y: i16"]]
+
+
+def test_a_librarys_own_helpers_are_not_offered(editor):
+    editor.change("const Mode", 'const config = @import_module("<tile_config>");\nconst Mode')
+    offered = editor.offers("2 * count;", "config.filters.‸")
+    assert "set_counter" in offered and "half_wavelets" not in offered
