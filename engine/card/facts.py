@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 
 from meshwright.engine.card.memory_map import memory_map
 from meshwright.engine.diagnostics import plural
@@ -49,8 +50,13 @@ def memory_entry(image: Image, sizes: dict[str, int]) -> Entry:
 def core_entries(image: Image, pe: Point) -> list[Entry]:
     """For a core of a card that is not running."""
     memory = memory_entry(image, image.bytes_at(pe))
-    by_step = section("Memory by step", list(memory_map(image, pe))) if image.tensors and image.phases[1:] else []
-    return [place_entry(image, pe), *rank_entries(image, pe), *shard_entries(image, pe), memory, *by_step]
+    ranks, shards = rank_entries(image, pe), shard_entries(image, pe)
+    return [place_entry(image, pe), *ranks, *shards, memory, *memory_by_step(image, pe)]
+
+
+@lru_cache(maxsize=1)  # a run asks again for each frame
+def memory_by_step(image: Image, pe: Point) -> list[Entry]:
+    return section("Memory by step", list(memory_map(image, pe))) if image.tensors and image.phases[1:] else []
 
 
 def section(label: str, children: list[Entry]) -> list[Entry]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -74,12 +74,14 @@ class Remembered:
         return self._effects[rank]
 
 
-def python_handler(function: Callable[[Core], object], args: tuple[int, ...]) -> Remembered:
+def python_handler(
+    function: Callable[[Core], object], args: tuple[int, ...], writable: Set[str] = frozenset()
+) -> Remembered:
     def run(rank: int, cores: tuple[int, ...], buffers: Mapping[str, Array]) -> Effect:
         core = Core(cores[rank], rank, len(cores), args, {name: values.copy() for name, values in buffers.items()})
         try:
             result = _word(function(core))
-            return Effect(core.cycles, result, dict(_written(buffers, core.tensors)))
+            return Effect(core.cycles, result, dict(_written(buffers, core.tensors, writable)))
         except (Exception, SystemExit) as problem:
             return Effect(fault=error("handler-failed", describe_exception(problem), _place_of(problem, function)))
 
@@ -107,11 +109,15 @@ def _word(result: object) -> int:
     return 0 if result is None else operator.index(result)
 
 
-def _written(before: Mapping[str, Array], after: Mapping[str, Array]) -> Iterator[tuple[str, Array]]:
+def _written(
+    before: Mapping[str, Array], after: Mapping[str, Array], writable: Set[str]
+) -> Iterator[tuple[str, Array]]:
     for name, values in after.items():
         if name not in before or getattr(values, "shape", None) != before[name].shape:
             raise ValueError(f"a handler can change the values of a shard, but {name!r} is new or has another shape")
         if values.tobytes() != before[name].tobytes():
+            if name not in writable:
+                raise ValueError(f"it changes {name}, which is not among its step's writes")
             yield name, values.copy()
 
 

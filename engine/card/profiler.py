@@ -120,7 +120,8 @@ class Profiler:
         state, target, after = self._state(), self._target, self._counts()
         busy = {core: after.cores[core] - before.cores[core] for core in sorted(job.members)}
         core = max(busy, key=busy.__getitem__)
-        yield busy[core] - target.card.command_cycles, Bound.COMPUTE, f"core {core}", core_point(target, core)
+        doing = f"core {core}" if after.links == before.links else f"core {core} at work on transfers"
+        yield busy[core] - target.card.command_cycles, Bound.COMPUTE, doing, core_point(target, core)
         served, port = _most_grown(before.ports, after.ports)
         pe = core_point(target, port // 2) if port // 2 < target.num_cores else None
         yield served, Bound.MEMORY, f"{'the L1 of ' if pe else ''}{state.memory.name(port // 2)}", pe

@@ -64,7 +64,7 @@ class Stream:
             yield from (Receive(core, _READY, NOTHING, purpose="have room for a block") for core in line[1:])
             nbytes = block.size * self._source.sharding.page_bytes
             for rect in rectangles(line, line[0], self._target.width):
-                yield Multicast(rect, _BLOCK, NOTHING, nbytes=nbytes)
+                yield Multicast(rect, _BLOCK, NOTHING, noc=self._noc, nbytes=nbytes)
 
     def _accesses(self, block: NDArray[np.int64]) -> list[Access]:
         sharding, spec = self._source.sharding, self._target.card

@@ -94,6 +94,7 @@ def inspect(image: Image, state: State, look: Look) -> Inspection | None:
         *facts.section("Buffers", values),
         *facts.section("Links", list(_link_entries(state, core))),
         facts.memory_entry(image, {name: buffer.nbytes for name, buffer in buffers.items()}),
+        *facts.memory_by_step(image, pe),
     ]
     return Inspection(pe, facts.core_title(image, pe), tuple(entries), core.jobs[0].command.span if core.jobs else None)
 

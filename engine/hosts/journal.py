@@ -62,8 +62,12 @@ def _diagnostic(data: Mapping[str, Any]) -> Diagnostic:
     return Diagnostic(Severity(data["severity"]), data["code"], data["message"], span(data), pes, data["cycle"], notes)
 
 
-def record_profile(profile: Mapping[str, Any]) -> None:
-    _append({"profile": profile})
+def record_profiles() -> None:
+    """Those of the runs that have stopped in this process."""
+    from meshwright.engine.runs import recording
+
+    while recording.profiles:
+        _append({"profile": recording.profiles.pop(0)})
 
 
 def profiles(journal: Path) -> list[dict[str, Any]]:

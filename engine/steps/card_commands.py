@@ -28,7 +28,7 @@ from meshwright.engine.targets import Target
 _FOREVER = 2**62
 
 
-def commands_of(step: PlannedStep, target: Target, python: Callable[[str, tuple[int, ...]], Plan]) -> list[Dispatch]:
+def commands_of(step: PlannedStep, target: Target, python: Callable[[PlannedStep], Plan]) -> list[Dispatch]:
     """`python` gives the plan of a handler that is named `FILE.py:FUNCTION`."""
 
     def plan() -> Plan:
@@ -39,7 +39,7 @@ def commands_of(step: PlannedStep, target: Target, python: Callable[[str, tuple[
             return kind(target, step.source, step.result, step.noc)
         assert isinstance(step.table, CommandStep)
         if step.table.command not in BUILT_INS:
-            return python(step.table.command, step.args)
+            return python(step)
         function = BUILT_INS[step.table.command].function
         return python_handler(function, step.args) if function else ReadPages(target, *step.args)
 
@@ -48,9 +48,9 @@ def commands_of(step: PlannedStep, target: Target, python: Callable[[str, tuple[
     ]
 
 
-def lazy_plan(files: PythonFiles, handler: str, args: tuple[int, ...]) -> Plan:
+def lazy_plan(files: PythonFiles, step: PlannedStep) -> Plan:
     """The file is imported when a core first needs it."""
-    loaded = cache(lambda: python_handler(files.function(handler), args))
+    loaded = cache(lambda: python_handler(files.function(str(step.handler)), step.args, step.writes))
     return lambda rank, cores: loaded()(rank, cores)
 
 

@@ -97,7 +97,7 @@ def is_module(text: str) -> bool:
 
 def parse_module(text: str, rules: str | None = None, file: str | None = None) -> Module:
     """Raises `DiagnosticError`, with the line, for text that cannot be read. Layouts are not verified."""
-    reader = _ModuleReader(text.removeprefix("\ufeff"), rules, file)
+    reader = _ModuleReader(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), rules, file)
     reader.region(tokens_of(reader))
     return Module(tuple(reader.functions), tuple(reader.others), tuple(reader.unlaid))
 

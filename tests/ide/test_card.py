@@ -108,6 +108,7 @@ def test_a_tensor_is_copied_as_ttnn_code_and_a_run_has_a_timeline_and_a_profile(
             await user.press("enter")
             assert "ttnn.CoreCoord(0, 0), ttnn.CoreCoord(5, 1)" in user.ide.clipboard
             await cycles_of_a_run(user)
+            assert user.ide.update.inspection.entries[-1].label == "Memory by step"
             await user.press("9")
             await user.sees("Bound by")
             await user.sees("dispatching commands")

@@ -13,6 +13,7 @@ from meshwright.engine.card.memory import core_point
 from meshwright.engine.card.operations import Array
 from meshwright.engine.card.transfers import Resident
 from meshwright.engine.diagnostics import Diagnostic, DiagnosticError, Note, Span, error
+from meshwright.engine.hosts import journal
 from meshwright.engine.hosts.calls import announce, bad_call, caller
 from meshwright.engine.hosts.cclo.device import CCLO
 from meshwright.engine.hosts.cclo.turns import Turns
@@ -92,7 +93,9 @@ class Cluster:
 
     def stop(self) -> list[Diagnostic]:
         """Finishes every request. Returns warnings of unreceived messages, and of failures that nobody looked at."""
-        return [*self.run.stop(), *(each for rank in self._ranks for each in rank._unchecked_failures())]
+        leftovers = self.run.stop()
+        journal.record_profiles()
+        return [*leftovers, *(each for rank in self._ranks for each in rank._unchecked_failures())]
 
     def _tensor(self, name: str) -> Resident:
         """It takes its room when it is first asked for."""

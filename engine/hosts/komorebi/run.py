@@ -14,6 +14,7 @@ from meshwright.engine.card.memory import core_point
 from meshwright.engine.card.transfers import Resident
 from meshwright.engine.card.waiting import any_of, cycles_in, wait_until
 from meshwright.engine.diagnostics import Note, Span, error, suggest
+from meshwright.engine.hosts import journal
 from meshwright.engine.hosts.calls import announce, caller
 from meshwright.engine.hosts.komorebi.errors import CommandTimeout, KomorebiError, Partial, WaitTimeout, refuse
 from meshwright.engine.hosts.komorebi.kernels import Kernels
@@ -142,6 +143,7 @@ class Run(Partial):
             for tensor in self._tensors:
                 tensor._values = Resident.of(self._target, tensor._placed).contents(self._simulation)
             announce(self._simulation.stop())
+            journal.record_profiles()
         finally:
             self._release()
 

@@ -20,7 +20,6 @@ from meshwright.engine.hosts import journal
 from meshwright.engine.hosts.calls import announce, caller, warn
 from meshwright.engine.hosts.sdk.arrays import watch_words
 from meshwright.engine.hosts.sdk.collective_calls import find_mismatch
-from meshwright.engine.runs import recording
 from meshwright.engine.runs.run import Run
 from meshwright.engine.wafer.commands import Command, Words
 from meshwright.engine.wafer.machine import Wafer
@@ -192,8 +191,7 @@ class HostRun:
         }
         self._write("sim_stats.json", json.dumps(statistics, indent=2) + "\n", "w")
         journal.record_run(cycles, self._wafer.host_cycles, pes, hops)
-        while recording.profiles:
-            journal.record_profile(recording.profiles.pop(0))
+        journal.record_profiles()
         if inputs := self._wafer.inputs:
             results = {f"the host's command {ticket + 1}": words for ticket, words in self._wafer.host.results.items()}
             journal.record_results(None if self._wafer.is_timed else inputs.hexdigest(), results)

@@ -83,7 +83,7 @@ def test_the_leader_gives_the_result_and_the_slowest_core_the_time():
     run = start()
     for core in (7, 8, 9):
         run.submit(Store(core, "x", np.array([core])))
-    outcome = run.wait(run.submit(Dispatch("mine", (7, 8, 9), python_handler(handler, (10_000,)))))
+    outcome = run.wait(run.submit(Dispatch("mine", (7, 8, 9), python_handler(handler, (10_000,), {"x"}))))
     assert (outcome.result, outcome.finished // 10_000) == (7, 2)
     assert run.wait(run.submit(Fetch(9, "x"))).tolist() == [12]
 

@@ -43,6 +43,7 @@ def test_values_become_tensors_and_moves_steps_and_the_rest_is_listed(tmp_path):
 def test_a_module_as_windows_saves_it_gives_the_same_design(tmp_path):
     design, *_ = imported(tmp_path, MODULE)
     assert imported(tmp_path, "\ufeff" + MODULE.replace("\n", " \r\n").replace("    ", "\t"))[0] == design
+    assert imported(tmp_path, MODULE.replace("\n", "\r"))[0] == design
 
 
 def test_modules_in_one_file_have_their_own_aliases_and_free_their_tensors(tmp_path):

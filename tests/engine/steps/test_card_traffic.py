@@ -184,3 +184,10 @@ def test_a_scalar_is_given_data_and_moved(tmp_path, dtype):
     steps.loaded = {{ load = "B", data = 5 }}"""
     result = ran(tmp_path, text)
     assert (result.diagnostics, result.checked, result.values["loaded"].tolist()) == ((), ("moved",), 5)
+
+
+def test_a_handler_may_change_only_what_its_step_writes(tmp_path):
+    (tmp_path / "h.py").write_text("def bump(core):\n    core.tensors['A'] += 1\n")
+    text = f"{BOX}steps.s = {{ command = 'h.py:bump', group = 'g', reads = 'A' }}"
+    assert messages(ran(tmp_path, text)) == ["ValueError: it changes A, which is not among its step's writes"]
+    assert ran(tmp_path, text.replace("reads", "writes") + "\nsteps.f = { fetch = 'A', expect = 'x + 1' }").checked

@@ -118,3 +118,15 @@ def test_too_few_cores_for_the_shards_give_no_ttnn_code(command):
     text = """#ttnn.ttnn_layout<(d0, d1) -> (d0, d1), <2x1>, memref<4x4xf32, #ttnn.buffer_type<l1>>, <height_sharded>,
     core_ranges = <[#ttnn.core_range<(0,0), (0,0)>]>>"""
     assert json.loads(command("tensor --json --parse", text)[1])["ttnn"] is None
+
+
+def test_a_cclo_script_has_a_profile(tmp_path):
+    (tmp_path / "s.py").write_text(
+        "from meshwright.engine.hosts.cclo import Cluster, Options\n"
+        "with Cluster(3) as cluster:\n"
+        "    cluster.each(lambda cclo: cclo.call(Options('barrier')))\n"
+    )
+    ended = meshwright("run", tmp_path / "s.py", "--profile", "--json", env={"MESHWRIGHT_CACHE": str(tmp_path)})
+    assert [(each["name"], each["runs"]) for each in json.loads(ended.out)["profile"]["tasks"]] == [
+        ("barrier(flat)", 3)
+    ]

@@ -61,8 +61,8 @@ async def test_a_wrong_value_is_followed_to_the_lap_that_had_the_wrong_piece(tmp
         await user.until(lambda: user.ide.update.trail and "// sums" in shown_line(user))
         laps = [each for each in user.ide.update.trail.children if each.span]
         assert [each.value.rpartition(", ")[2] for each in laps] == ["lap 3", "lap 2", "lap 1", "lap 0"]
-        assert all(", 16 turns from cycle " in each.value for each in laps)
-        assert [each.label for each in laps[0].children if each.label.startswith("x[")] == ["x[0]", "x[15]"]
+        assert all(", 4 turns from cycle " in each.value for each in laps)
+        assert [each.label for each in laps[0].children if each.label.startswith("x[")] == ["x[0]", "x[3]"]
         pieces = [next(x.value for x in each.children if x.label.startswith("x[")) for each in laps]
         assert [each.split(" of PE ")[1][:5] for each in pieces] == ["(0,3)", "(0,3)", "(0,2)", "(0,1)"]
         await moves(user, "enter")
