@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import tomllib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
@@ -70,7 +70,9 @@ def key_name(key: str) -> str:
     """Textual's name for a key, as actions spell it: `?` for `question_mark`."""
     modifiers, plus, last = key.rpartition("+") if len(key) > 1 else ("", "", key)
     character = key_to_character(REPLACED_KEYS.get(last, last))
-    return modifiers + plus + character if character and character.isprintable() and character != " " else key
+    if character and character.isprintable() and character != " ":
+        return modifiers + plus + character
+    return key
 
 
 def key_label(key: str) -> str:
@@ -83,7 +85,7 @@ class ActionTable:
         self.actions = {each.id: each for each in actions}
         self._own_keys = {id: each.keys for id, each in self.actions.items()}
 
-    def for_key(self, key: str, scopes: Iterable[Scope]) -> Action | None:
+    def for_key(self, key: str, scopes: Container[Scope]) -> Action | None:
         return next((each for each in self.actions.values() if key in each.keys and each.scope in scopes), None)
 
     def key_of(self, id: str, typing: bool = False) -> str:

@@ -76,12 +76,9 @@ class Ide(App[None], inherit_bindings=False):
         self.language, self.problems, self.status = Language(self), Problems(self), Status(self)
         files = self.files.buffers, self.files.draft, self.files, self.files.safekeeping
         services = self.compiler, self.selection, self.runner, self.source, *files, self.entries, self.problems
-        self.all_features = [
-            *services,
-            self.language,
-            *sorted((each(self) for each in features), key=_place),
-            self.status,
-        ]
+        chosen = sorted((each(self) for each in features), key=_place)
+        self.all_features = [*services, self.language, *chosen, self.status]
+        """In the order in which they are told of a change."""
         self.bench = Workbench([pane for each in self.all_features for pane in each.panes()], self._relay)
         self.table = ActionTable(action for each in sorted(self.all_features, key=_place) for action in each.actions())
         self._first = project
@@ -172,6 +169,10 @@ class Ide(App[None], inherit_bindings=False):
         with suppress(RuntimeError):  # the app has ended
             self.post_message(self.Called(function))
 
+    def announce_edit(self) -> None:
+        """The design, or a file that the layout is built from, has changed."""
+        self.tell(lambda each: each.edited())
+
     def guarded(self, function: Callable[[], object]) -> None:
         """Whatever goes wrong becomes a message, and the IDE stays up."""
         try:
@@ -249,7 +250,9 @@ class Ide(App[None], inherit_bindings=False):
             return None if typed else self.table.for_key(key, [Scope.EVERYWHERE])
         if key in getattr(focused, "OWN_KEYS", ()):
             return None
-        scopes = [Scope.PANES, Scope.EVERYWHERE, *([Scope.FABRIC] if focused in (self.bench.fabric, None) else [])]
+        scopes = [Scope.PANES, Scope.EVERYWHERE]
+        if focused in (self.bench.fabric, None):
+            scopes.append(Scope.FABRIC)
         return self.table.for_key(key, scopes)
 
     async def on_dialog_closed(self) -> None:

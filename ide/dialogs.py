@@ -183,7 +183,8 @@ class Picker(Dialog):
             return
         self._query = query = self._input.value.strip()
         first = self._typed(query) if query else None
-        self._list.show([*([first] if first else []), *matching(self.choices, query)])
+        matches = matching(self.choices, query)
+        self._list.show([first, *matches] if first else matches)
         self._list.point_at((0,))
 
     def key(self, key: str) -> bool:

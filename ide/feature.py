@@ -106,7 +106,7 @@ class Feature:
         with document.edit(label, merge):
             edit(document)
         if document.revision != revision:
-            self.ide.tell(lambda each: each.edited())
+            self.ide.announce_edit()
 
     def form(
         self,

@@ -16,6 +16,7 @@ from meshwright.engine.files.toml_text import spell
 from meshwright.ide.forms import FieldError
 
 _BESIDE = re.compile(r"(right[ _]of|below)\s+(.+?)(?:\s*\+\s*([^+]+))?", re.IGNORECASE)
+# Matches a quoted string, to pass over it, or else (1) a bracket, comma or = and (2) the unquoted value after it.
 _BARE_VALUE = re.compile(r""""[^"]*"|([\[,=]\s*)(?!\w+\s*=[^=])([^\s"\[\]{},](?:[^"\[\]{},]*[^\s"\[\]{},])?)""")
 
 

@@ -102,11 +102,15 @@ class Form(Dialog):
         """What was typed is not thrown away by a stray click."""
 
     def key(self, key: str) -> bool:
-        step, name = -1 if key in ("up", "shift+tab") else 1, self._current
+        step = -1 if key in ("up", "shift+tab") else 1
+        name = self._current
         names, choices = list(self.fields), list(self.fields[name].choices)
         if key in ("up", "down") and choices:
             value = self.values[name]
-            self._fill(choices[(choices.index(value) + step) % len(choices) if value in choices else min(step, 0)])
+            if value in choices:
+                self._fill(choices[(choices.index(value) + step) % len(choices)])
+            else:
+                self._fill(choices[0 if key == "down" else -1])
         elif key in ("up", "down", "tab", "shift+tab"):
             self._enter(names[(names.index(name) + step) % len(names)])
         elif key == "enter":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -62,8 +63,6 @@ def run_compiled(folder: Path, afresh: bool) -> int:
 
 
 def import_design(script: Path, args: Sequence[str], output: Path) -> int:
-    import os
-
     from meshwright.engine.export.importer import import_script
     from meshwright.engine.runs.messages import SOCKET_VARIABLE
 

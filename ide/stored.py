@@ -30,5 +30,5 @@ class Stored(BaseModel):
 
     def write(self, path: Path) -> None:
         """Raises DiagnosticError if it cannot, or may not."""
-        Stored.read(path)
+        Stored.read(path)  # only for its refusal of a newer format
         write_atomically(path, self.model_dump_json(indent=1).encode())

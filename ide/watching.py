@@ -9,14 +9,14 @@ from pathlib import Path
 _LARGEST_COMPARED = 2**22
 
 
-class Watch:
+class ChangedFiles:
     """Compares contents, so that a script which writes the same kernel on every run does not restart for ever."""
 
     def __init__(self) -> None:
         self._seen: dict[Path, tuple[object, object]] = {}
 
-    def changed(self, paths: Iterable[Path]) -> list[Path]:
-        """Since the last call that named each. A file is watched from the first such call."""
+    def among(self, paths: Iterable[Path]) -> list[Path]:
+        """Those that have changed since the last call that named them. The first such call only notes a file."""
         return [path for path in paths if self._has_changed(path)]
 
     def _has_changed(self, path: Path) -> bool:

@@ -71,7 +71,7 @@ class Workbench(Screen[None]):
         self.subject, self.state, self.message = (Static(id=id, markup=False) for id in ("subject", "state", "message"))
         self.outline, self.minimap = Outline("outline"), Minimap("minimap")
         self.fabric, self.inspector = Fabric(id="fabric"), Inspector("inspector")
-        self.tabs, self.seek_bar, self.hints = Chips(id="tabs"), SeekBar("seek-bar"), Chips(id="hints")
+        self.tabs, self.seek_bar, self.hints = Chips(id="tabs"), SeekBar(id="seek-bar"), Chips(id="hints")
         self.dock = ContentSwitcher(*(pane.widget for pane in self.panes), id="dock", initial="problems")
         self._left = Vertical(self.outline, self.minimap, id="left")
         self._middle = Horizontal(self._left, self.fabric, self.inspector, id="middle")

@@ -41,7 +41,7 @@ def find_sample(name: str) -> Sample:
 def copy_sample(name: str, folder: Path) -> Path:
     """Returns the copy's design file. If it would replace a file that differs, it writes nothing and raises."""
     design = find_sample(name).design
-    copies = {folder / name: content for name, content in _files(design).items()}
+    copies = {folder / path: content for path, content in _files(design).items()}
     for copy, content in copies.items():
         if copy.exists() and copy.read_bytes() != content:
             raise FileExistsError(errno.EEXIST, "it exists already, and differs from the sample's", str(copy))

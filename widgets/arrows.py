@@ -34,17 +34,20 @@ def draw_arrows(canvas: Canvas, camera: Camera, waits: Sequence[tuple[Point, Poi
 
 def _heading(start: Spot, end: Spot) -> Spot:
     """Along the row first."""
-    return ((1 if end[0] > start[0] else -1), 0) if start[0] != end[0] else (0, 1 if end[1] > start[1] else -1)
+    if start[0] != end[0]:
+        return (1 if end[0] > start[0] else -1), 0
+    return 0, (1 if end[1] > start[1] else -1)
 
 
 def _beside_the_routes(camera: Camera, start: Spot, end: Spot) -> list[Spot]:
-    """Each direction has its own lane, so two PEs that wait for each other get two arrows."""
+    """Each direction has its own side of the route, so two PEs that wait for each other get two arrows."""
     (x, y), (to_x, to_y) = start, end
     east, south = _heading((x, 0), (to_x, 0))[0], _heading((0, y), (0, to_y))[1]
     roomy = camera.zoom.height >= ROUTES.height
-    row, column = y - east * roomy, to_x - 2 * south
+    aside, short = (1, 1) if roomy else (0, 2)  # rows off the route, and columns short of the PEs
+    row, column = y - east * aside, to_x - 2 * south
     if x == to_x:
         return [(column, y), (column, to_y - south)]
     if y == to_y:
-        return [(x + east * (1 if roomy else 2), row), (to_x - east * (1 if roomy else 2), row)]
-    return [(x + east * 2, row), (column, row), (column, to_y - south * roomy)]
+        return [(x + east * short, row), (to_x - east * short, row)]
+    return [(x + east * 2, row), (column, row), (column, to_y - south * aside)]

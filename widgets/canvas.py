@@ -137,7 +137,7 @@ class Canvas:
         self.scatter(xs, ys, codes(glyphs)[arms[ys, xs]], ink, over=over)
 
     def paste(self, other: Canvas, x: int, y: int) -> None:
-        """`other` must fit."""
+        """With its corner at x, y. Unlike the other methods it does not clip, so all of it must lie inside."""
         where = Rect(x, y, other.width, other.height).slices
         self.chars[where], self.ink[where] = other.chars, other.ink
         self.ground[where], self.flags[where] = other.ground, other.flags

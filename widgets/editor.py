@@ -56,14 +56,17 @@ class Editor(TextArea):
     def toggle_comment(self) -> None:
         """On the selected lines, or the cursor's. Blank ones stay blank."""
         lines, ((first, _), (last, column)) = list(self.document.lines), sorted(self.selection)
-        rows = [row for row in range(first, last + (column > 0 or first == last)) if lines[row].strip()]
+        if column == 0 and last > first:  # the selection has nothing of its last line
+            last -= 1
+        rows = [row for row in range(first, last + 1) if lines[row].strip()]
         margin = min((_indent(lines[row]) for row in rows), key=len, default="")
         is_commented = all(lines[row].lstrip().startswith(self.comment) for row in rows)
         for row in rows:
-            bare = re.sub(f"{self.comment} ?", "", lines[row], count=1)
-            lines[row] = (
-                bare if is_commented else f"{lines[row][: len(margin)]}{self.comment} {lines[row][len(margin) :]}"
-            )
+            line = lines[row]
+            if is_commented:
+                lines[row] = re.sub(f"{self.comment} ?", "", line, count=1)
+            else:
+                lines[row] = f"{line[: len(margin)]}{self.comment} {line[len(margin) :]}"
         moved = [(y, x and max(x + len(lines[y]) - len(self.document[y]), 0)) for y, x in self.selection]
         self.rewrite("\n".join(lines))
         self.selection = Selection(*map(self.clamp_visitable, moved))
@@ -89,9 +92,11 @@ class Editor(TextArea):
         """The new line keeps the indent, and has one step more after an opening bracket."""
         code, after = before.partition(self.comment)[0].rstrip(), self.document[end[0]][end[1] :]
         margin = _indent(before)
-        inner = margin + ("\t" if "\t" in margin else " " * self.indent_width) * code.endswith((*_OPENING, ":"))
+        step = "\t" if "\t" in margin else " " * self.indent_width
+        inner = margin + step if code.endswith((*_OPENING, ":")) else margin
         closing = f"\n{margin}" if code.endswith(_OPENING) and after.lstrip().startswith(_CLOSING) else ""
-        end = end[0], end[1] + len(_indent(after)) * bool(before.strip())
+        if before.strip():  # the blanks after the cursor go too
+            end = end[0], end[1] + len(_indent(after))
         self._replace_via_keyboard(f"\n{inner}{closing}", (row, len(before.rstrip())), end)
         self.move_cursor((row + 1, len(inner)))
 
@@ -124,7 +129,8 @@ class Editor(TextArea):
         else:
             items = menu.offered.matching(typed)
             is_done = len(items) == 1 and items[0].text == typed and not items[0].tail
-            menu.items, menu.chosen = [] if is_done else items, 0
+            menu.items = [] if is_done else items
+            menu.chosen = 0
         self.refresh()
 
     def watch_selection(self) -> None:

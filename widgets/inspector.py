@@ -61,8 +61,9 @@ class Inspector(Rows):
             label = shorten(entry.label, max(self.size.width // 3, _LABEL_COLUMN)) if entry.value else entry.label
             heading = bool(entry.children) and not parent
             left = [(label.ljust(column), inks.TEXT if heading else inks.PRIMARY)]
-            left += [(f" {gauge(*entry.gauge)}", inks.SUCCESS)] if entry.gauge else []
-            left += [(f" {CHANGED}{entry.value}", inks.ACCENT)] if changed else [(f" {entry.value}", inks.TEXT)]
+            if entry.gauge:
+                left.append((f" {gauge(*entry.gauge)}", inks.SUCCESS))
+            left.append((f" {CHANGED}{entry.value}", inks.ACCENT) if changed else (f" {entry.value}", inks.TEXT))
             children = self._rows(entry.children, path)
             data = None if children and not entry.value else entry
             unfolded = heading and entry.label not in _FOLDED

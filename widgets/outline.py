@@ -39,14 +39,7 @@ class Outline(Rows):
         children = [self._row(child, path) for child in item.children]
         if item.kind == "section":
             count = [(str(len(children)), inks.FAINT)]
-            return Row(
-                item.key,
-                [(item.name, inks.TEXT)],
-                count,
-                children,
-                None,
-                not parent and len(children) <= _FOLDED_PAST,
-                not parent,
-            )
+            unfolded = not parent and len(children) <= _FOLDED_PAST
+            return Row(item.key, [(item.name, inks.TEXT)], count, children, unfolded=unfolded, bold=not parent)
         label = (item.label or item.name, inks.TEXT if item.ink is None else item.ink)
         return Row(item.key, [label], [(item.detail, inks.MUTED)], children, item)

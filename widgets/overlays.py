@@ -53,7 +53,7 @@ def heat_range(frame: Frame | None) -> tuple[float, float] | None:
     if frame is None or frame.heat is None or not (values := frame.heat[np.isfinite(frame.heat)]).size:
         return None
     low, high = float(values.min()), float(values.max())
-    return low if low < high else min(low, 0.0), high
+    return (low, high) if low < high else (min(low, 0.0), high)
 
 
 def with_heat_legend(view: Canvas, name: str, unit: str, frame: Frame | None) -> Canvas:
@@ -135,7 +135,8 @@ def _corners(camera: Camera, path: Sequence[Point]) -> list[tuple[int, int]]:
     """Only where the path turns. Two PEs that share no row or column are joined by way of a corner."""
     turns = list(path[:1])
     for before, after in pairwise(path):
-        for pe in ([Point(after.x, before.y)] if before.x != after.x and before.y != after.y else []) + [after]:
+        is_askew = before.x != after.x and before.y != after.y
+        for pe in [Point(after.x, before.y), after] if is_askew else [after]:
             if len(turns) > 1 and (turns[-2].x == turns[-1].x == pe.x or turns[-2].y == turns[-1].y == pe.y):
                 turns.pop()
             turns.append(pe)

@@ -79,11 +79,11 @@ class Scene:
     ghosts: tuple[Rect, ...] = ()
     """Where something is about to go."""
     trails: tuple[tuple[Point, ...], ...] = ()
-    """Paths to point out: a route being drawn, those that an edit moved, a chain of waiting PEs."""
+    """Paths to point out: a route being drawn, or those that an edit moved."""
     badges: tuple[tuple[Point, str], ...] = ()
     """Short labels on PEs."""
     arrows: tuple[tuple[Point, Point], ...] = ()
-    """From each waiting PE to the one that it waits for."""
+    """From each waiting PE to the one that it waits for, or along the critical path."""
 
 
 class Painter(ABC):

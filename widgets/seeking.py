@@ -54,9 +54,6 @@ class SeekBar(Seeking):
 
     DEFAULT_CSS = "SeekBar { height: 1; width: 1fr; }"
 
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id)
-
     def show(self, cycle: int, furthest: int) -> None:
         self.cycle, self.furthest = cycle, furthest
         self.redraw()

@@ -97,7 +97,8 @@ class SourceView(Editor):
             with self.prevent(TextArea.Changed):
                 self.load_text(text)
             left, history = self._histories.get(file, ("", self.history))
-            self.history = history if left == self.text else self.history
+            if left == self.text:
+                self.history = history
         self._taken = self.text
         if same:
             self.move_cursor(self.clamp_visitable(cursor))
@@ -154,7 +155,7 @@ class SourceView(Editor):
 
     @property
     def gutter_width(self) -> int:
-        return super().gutter_width + _SHARE_WIDTH * (self.file in self._profiled)
+        return super().gutter_width + (_SHARE_WIDTH if self.file in self._profiled else 0)
 
     def focus_on_click(self) -> bool:
         """After a click in the gutter, keys are still commands and not typing."""

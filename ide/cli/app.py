@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -162,13 +163,13 @@ def _explain(fault: OSError) -> str:
 
 
 def _drop_output() -> None:
-    """Or Python would try again to write it, at exit."""
+    """Discards what standard output still holds, which Python would otherwise try to write at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _fail(fault: DiagnosticError, words: list[str]) -> int:
     try:
-        if "--json" in words[: [*words, "--"].index("--")]:
+        if "--json" in takewhile(lambda word: word != "--", words):
             reports.print_json(False, fault.diagnostics)
             sys.stdout.flush()
         else:

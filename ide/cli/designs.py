@@ -32,7 +32,7 @@ def export(
     """
     file, kind = locate(file)
     if kind is not FileKind.DESIGN:
-        raise unusable(f"export takes a design, and {str(file)!r} is not one")
+        raise unusable(f"export takes a design, and {str(file)!r} is {kind.value}")
     from meshwright.engine.compile.compiler import compile_design
     from meshwright.engine.design.lock import load_lock
     from meshwright.engine.export import SCRIPT, plan_export, write_export

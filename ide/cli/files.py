@@ -71,7 +71,7 @@ def _kind_of(file: Path) -> FileKind:
 def check_options(
     kind: FileKind, arguments: Sequence[str] | None, target: str | None, settings: Sequence[str] | None
 ) -> None:
-    """Refuses those that are for another kind of file."""
+    """Refuses the options that are for another kind of file."""
     if kind is not FileKind.DESIGN and (target is not None or settings):
         raise unusable(f"--target and --set apply to a design, and this is {kind.value}; its own options go after --")
     if arguments and kind in (FileKind.DESIGN, FileKind.COMPILED):
@@ -80,7 +80,7 @@ def check_options(
 
 
 def check_writable(file: Path) -> None:
-    """Before the work that would fill it."""
+    """Refuses an output file that could not be written, before the work that would fill it."""
     nearest = next(each for each in (file, *file.absolute().parents) if each.exists())
     if file.is_dir():
         raise unusable(f"{str(file)!r} is a folder, where a file is needed", "unusable-file")

@@ -44,12 +44,14 @@ def check_kernel(path: Path, arguments: list[str] | None, deny: list[str] | None
     others = [checker.under(each) for each in calls if file in each.sources(texts)]
     found = list(dict.fromkeys(fault for each in (analysis, *others) for fault in each.diagnostics))
     diagnostics = [*found, *reports.denials(found, deny)]
-    ok, problems = not has_errors(diagnostics), reports.count_problems(diagnostics)
-    target = setting.sources.target.name if (setting := analysis.setting()) else None
+    ok, setting = not has_errors(diagnostics), analysis.setting()
+    target = setting.sources.target.name if setting else None
     if as_json:
         reports.print_json(ok, diagnostics, target=target, used_by=analysis.user or None, unchecked=analysis.guessed)
     else:
         reports.print_diagnostics(diagnostics)
-        how = f"as {Span(analysis.user)} uses it" if analysis.user else "in part" if analysis.guessed else "alone"
+        unused = "in part" if analysis.guessed else "alone"
+        how = f"as {Span(analysis.user)} uses it" if analysis.user else unused
+        problems = reports.count_problems(diagnostics)
         print(f"{'ok' if ok else 'FAILED'}: checked {how}, for {target}, {problems or 'no problems'}")
     raise typer.Exit(0 if ok else reports.AT_FAULT)

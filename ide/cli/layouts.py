@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from meshwright.engine.image.base import Image
     from meshwright.engine.runs.views import Entry
 
-_File = Annotated[Path, options.file_argument("A design, a script, a CSL layout file or a cslc output folder.")]
 _Arguments = Annotated[list[str] | None, typer.Argument(metavar="-- ARGS", help="Passed to the script, or to cslc.")]
 _PE_HELP = "Also list this PE's colors, queues, task IDs and memory, with owners; on a card, its L1 step by step."
 
@@ -62,7 +61,8 @@ def check(
     lines = _listing(image, point) if code and point and table else []
     if as_json:
         listed: dict[str, object] = {"resources": [_entry_json(entry) for entry in table]} if point else {}
-        listed |= {"code": lines} if code else {}
+        if code:
+            listed["code"] = lines
         size = {"width": image.width, "height": image.height}
         facts = {"target": image.target.name, **size, "pes": image.pes_with_code}
         sdks = {"sdk": image.sdk, "taken_by": image.taken_by if image.ok else ()}
@@ -80,7 +80,7 @@ def check(
 
 
 def render(
-    file: _File,
+    file: Annotated[Path, options.file_argument("A design, a script, a CSL layout file or a cslc output folder.")],
     output: Annotated[Path, options.output_option("PICTURE.svg", "The file to write.")],
     arguments: _Arguments = None,
     target: options.Target = None,
@@ -99,7 +99,7 @@ def render(
     image = _compile(file, arguments, target, settings)
     from meshwright.widgets.picture import render_svg
 
-    with reports.blaming_usage():
+    with blaming_usage():
         write_atomically(output, render_svg(image).encode(errors="replace"))
     reports.print_diagnostics(image.diagnostics)
     print(f"wrote {output}")

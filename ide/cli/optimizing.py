@@ -26,9 +26,7 @@ def optimize(
     unpin: Annotated[bool, typer.Option("--unpin", help=_UNPIN_HELP)] = False,
     settings: options.Values = None,
     tries: Annotated[int, typer.Option("--tries", metavar="N", min=1, help="Layouts to run.")] = 32,
-    jobs: Annotated[
-        int | None, typer.Option("--jobs", "-j", metavar="N", min=1, help="Runs at once; by default one a core.")
-    ] = None,
+    jobs: Annotated[int | None, options.jobs_option("Runs")] = None,
     sdk: options.Sdk = None,
     max_cycles: options.MaxCycles = None,
     as_json: options.Json = False,
@@ -52,7 +50,7 @@ def optimize(
     if document.design.problems:
         raise DiagnosticError(*document.design.problems)
     with blaming_usage():
-        search = Search(document, Request(unpin, None, values, tries, max_cycles))
+        search = Search(document, Request(unpin, values=values, tries=tries, max_cycles=max_cycles))
     _run(search, jobs)
     if search.before is None:
         raise KeyboardInterrupt

@@ -21,6 +21,10 @@ def output_option(name: str, text: str) -> Any:
     return typer.Option("-o", "--output", metavar=name, help=text, readable=False)
 
 
+def jobs_option(what: str) -> Any:
+    return typer.Option("--jobs", "-j", metavar="N", min=1, help=f"{what} at once; by default one for each CPU.")
+
+
 def target_names() -> list[str]:
     from meshwright.engine.targets import known_targets
 

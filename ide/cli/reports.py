@@ -21,7 +21,8 @@ UNUSABLE = 2
 INTERRUPTED = 128 + signal.SIGINT
 READER_GONE = 128 + signal.SIGPIPE
 
-_SLIP = 0.88
+_MISSPELLED = 0.88
+"""How alike a name and a code must be for the one to pass as a misspelling of the other."""
 _COLORS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.HINT: "cyan"}
 
 
@@ -72,14 +73,13 @@ def count_problems(diagnostics: Sequence[Diagnostic]) -> str:
 
 
 def denials(diagnostics: Iterable[Diagnostic], denied: Sequence[str] | None) -> list[Diagnostic]:
-    """An error for each code of a warning that `--deny` names, or names but for a slip. `hang` covers `hang-cycle`."""
+    """An error for each warning's code that `--deny` names or misspells. `hang` covers `hang-cycle`."""
     codes = dict.fromkeys(each.code for each in diagnostics if each.severity is Severity.WARNING)
     found = []
     for name in (word.strip().lower() for text in denied or () for word in text.split(",")):
         met = [code for code in codes if name == "warnings" or f"{code}-".startswith(f"{name}-")]
         found += [error("denied", f"there is a warning {code}, and --deny {name} makes that an error") for code in met]
-        for near in [] if met else difflib.get_close_matches(name, codes, 1, _SLIP):
-            found.append(
-                error("denied", f"--deny {name} names no warning here; did you mean {near!r}, which there is?")
-            )
+        if not met and (near := difflib.get_close_matches(name, codes, 1, _MISSPELLED)):
+            message = f"--deny {name} names no warning here; did you mean {near[0]!r}, which there is?"
+            found.append(error("denied", message))
     return found

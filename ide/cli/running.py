@@ -120,7 +120,7 @@ def execute(
     _ask_for_recordings(profile, against, trace, shlex.join([str(Path.cwd()), *command]))
     script, *arguments = list(dropwhile(lambda word: not word.endswith((".sh", ".py")), command)) or ["YOUR_SCRIPT"]
     judging = _Judging.of(_opening(Path(script), sdk, arguments), jitter, seed, deny, as_json)
-    _run_command(_mended(command), max_cycles, judging)
+    _run_command(_runnable(command), max_cycles, judging)
 
 
 def _opening(
@@ -137,7 +137,7 @@ def _opening(
     return [*words, "--", *arguments] if arguments else words
 
 
-def _mended(command: list[str]) -> list[str]:
+def _runnable(command: list[str]) -> list[str]:
     """A commands script may lack its #! line or its x bit, or have been saved on Windows."""
     flags = list(takewhile(re.compile("-[eux]+").fullmatch, command[1:]))
     place = 1 + len(flags) if command[0] in ("bash", "sh") else 0

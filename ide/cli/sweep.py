@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def sweep(
-    file: Annotated[Path, options.file_argument("A design, a commands script or a host script.")],
+    file: Annotated[Path, options.file_argument("A design, a host script (.py) or a commands script (.sh).")],
     arguments: options.Arguments = None,
     settings: options.Values = None,
     targets: Annotated[
@@ -30,9 +30,7 @@ def sweep(
     sdk: options.Sdk = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the table as CSV.")] = False,
     as_json: options.Json = False,
-    jobs: Annotated[
-        int | None, typer.Option("--jobs", "-j", metavar="N", min=1, help="Points at once; by default one a core.")
-    ] = None,
+    jobs: Annotated[int | None, options.jobs_option("Points")] = None,
     scheduler: Annotated[
         str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
@@ -64,10 +62,8 @@ def sweep(
         raise unusable("--jobs is for local processes; a cluster's workers decide how many points run at once")
     if scheduler is not None and not scheduler.strip():
         raise unusable("--scheduler needs an address, such as tcp://HOST:8786")
-    values, names = (
-        options.parse_values(settings),
-        [name for text in targets or () for name in options.split_option("--target", text)],
-    )
+    values = options.parse_values(settings)
+    names = [name for text in targets or () for name in options.split_option("--target", text)]
     if not kind.is_script:
         if (design := open_design(file)).problems:
             raise DiagnosticError(*design.problems)
@@ -116,7 +112,8 @@ def _report(planned: Sweep, as_csv: bool, as_json: bool) -> int:
         sys.stdout.write((tables.as_csv if as_csv else tables.as_text)(planned.names, rows))
         reports.print_diagnostics(planned.warnings)
         counts = [f"{count:,} {result}" for result, count in Counter(outcome.result for _, outcome in rows).items()]
-        counts += [f"{left:,} left, which the same command will run"] if left else []
+        if left:
+            counts.append(f"{left:,} left, which the same command will run")
         reused = f" ({planned.reused:,} kept from earlier)" if planned.reused else ""
         print(f"{plural(len(planned.points), 'point')}: {', '.join(counts)}{reused}", file=sys.stderr)
     if left:

@@ -43,14 +43,11 @@ class Creating(Feature):
             return
         for block in list_blocks():
             yield Choice(block.name, partial(self._insert, block, area), block.description)
-        yield Choice(
-            "my own kernel…", partial(self._own_kernel, area), "Starts from a skeleton that matches its ports."
-        )
-        yield Choice(
-            "my own memcpy kernel…",
-            partial(self._memcpy_kernel, area),
-            "A skeleton that the host copies to and launches.",
-        )
+        for label, make, detail in (
+            ("my own kernel…", self._own_kernel, "Starts from a skeleton that matches its ports."),
+            ("my own memcpy kernel…", self._memcpy_kernel, "A skeleton that the host copies to and launches."),
+        ):
+            yield Choice(label, partial(make, area), detail)
         for path in sorted(self.document.design.folder.glob("*.csl")):
             yield Choice(path.name, partial(self._existing_kernel, path, area), "A kernel in this folder.")
 
@@ -127,19 +124,18 @@ class Creating(Feature):
             self.change(f"Add {values['name']}", add_with_kernel)
             self.ide.status.say(f"Wrote {values['name']}.csl: {self.ide.table.key_of('open-kernel')} opens it.")
 
-        document = self.document
-        first = Field("name", edits.free_name(document.design.regions, name), "of the region, and of its kernel's file")
-        self.ide.ask(
-            Form(
-                "New kernel", [first, *fields], lambda values: add(Document(document.path, document.text), values), make
-            )
-        )
+        def attempt(values: Values) -> None:
+            add(Document(self.document.path, self.document.text), values)
+
+        free = edits.free_name(self.document.design.regions, name)
+        first = Field("name", free, "of the region, and of its kernel's file")
+        self.ide.ask(Form("New kernel", [first, *fields], attempt, make))
 
     @action("new-kernel", "Give the region a new kernel that matches its ports", edits=True)
     def skeleton(self) -> None:
         document, name = self.document, self.ide.selection.region().name
         path = write_skeleton(document, name, self.uses_memcpy)
-        self.ide.tell(lambda each: each.edited())
+        self.ide.announce_edit()
         self.ide.source.open(Span(str(path)))
 
 

@@ -20,12 +20,17 @@ from meshwright.ide.dialogs import Choice, Picker
 from meshwright.ide.feature import Feature, Refusal
 from meshwright.ide.fields import as_scalar, as_text
 from meshwright.ide.forms import Field, Values
-from meshwright.ide.services.entries import BY_PES, NOUNS, named, target_names
+from meshwright.ide.services.entries import NOUNS, is_by_pes, named, target_names
 from meshwright.widgets import inks
 
 _IN_A_REGION = {"param": "set-param", "symbol": "attach-data", "port": "add-port", "route": "edit-route"}
 """What `add` offers for the selected region, and the actions that do it."""
 _STEP_NAMES = {"copy_in": "put", "copy_out": "got", "repeat": "turns"}
+
+
+def _entry(keys: Keys) -> Keys:
+    """Of a param or a route on some PEs, the keys of the whole of it."""
+    return keys[:-1] if is_by_pes(keys) else keys
 
 
 class Editing(Feature):
@@ -42,10 +47,10 @@ class Editing(Feature):
 
         def apply(document: Document) -> None:
             for keys in chosen:
-                if document.get(keys[:4]) is not None:  # deleting one entry may take another with it
+                if document.get(_entry(keys)) is not None:  # deleting one entry may take another with it
                     edit(document, keys)
 
-        label = f"{verb} {chosen[0][:4][-1] if len(chosen) == 1 else f'{len(chosen)} entries'}"
+        label = f"{verb} {_entry(chosen[0])[-1]}" if len(chosen) == 1 else f"{verb} {len(chosen)} entries"
         self.change(label, apply)
         self.ide.status.say(f"{label}: {self.ide.table.key_of('undo')} undoes it.")
 
@@ -64,7 +69,7 @@ class Editing(Feature):
 
     @action("rename", "Rename", "f2", edits=True)
     def rename(self) -> None:
-        keys = self._chosen()[-1][:4]
+        keys = _entry(self._chosen()[-1])
         self.form(
             f"Rename {keys[-1]}",
             [Field("name", keys[-1])],
@@ -74,7 +79,7 @@ class Editing(Feature):
     @action("duplicate", "Duplicate", "d", edits=True)
     def duplicate(self) -> None:
         def copy(document: Document, keys: Keys) -> None:
-            if len(keys) > 4:
+            if is_by_pes(keys):
                 raise Refusal("A param or a route has no copy; set it on other PEs instead.")
             self.ide.selection.expect((*keys[:-1], edits.duplicate(document, keys, self.ide.image)))
 
@@ -83,8 +88,9 @@ class Editing(Feature):
     @action("delete", "Delete", "delete", "backspace", edits=True)
     def delete(self) -> None:
         def remove(document: Document, keys: Keys) -> None:
-            if len(keys) == 5 and keys[2] in BY_PES:
-                document.remove(keys if len(by_pes(document.get(keys[:4]))) > 1 else keys[:4])
+            if is_by_pes(keys):
+                is_last = len(by_pes(document.get(_entry(keys)))) <= 1
+                document.remove(_entry(keys) if is_last else keys)
             else:
                 edits.delete(document, keys)
 
@@ -128,7 +134,7 @@ class Editing(Feature):
     def _travel(self, label: str | None, did: str, do: str) -> None:
         if label is None:
             raise Refusal(f"There is nothing to {do}.")
-        self.ide.tell(lambda each: each.edited())
+        self.ide.announce_edit()
         self.ide.status.say(f"{did}: {label}")
 
     @action("set-param", "Set a kernel param on the selected PEs, or on all", "P", edits=True)
@@ -138,9 +144,8 @@ class Editing(Feature):
         automatic = imports_of(self.document.design.kernel_path(region), Files())
         unset = (each.name for each in self.ide.entries.kernel(region).params if each.name not in given)
         name = next((each for each in unset if each not in (automatic.memcpy, automatic.collectives)), "")
-        self.ide.entries.edit_by_pes(
-            region, "params", name, self.ide.entries.selected_pes(region) if self.ide.selection.area else "all"
-        )
+        pes = self.ide.entries.selected_pes(region) if self.ide.selection.area else "all"
+        self.ide.entries.edit_by_pes(region, "params", name, pes)
 
     @action("attach-data", "Attach data to a symbol", "D", edits=True)
     def attach_data(self) -> None:
@@ -189,9 +194,14 @@ class Editing(Feature):
         self.ide.ask(Picker("Add", choices, lambda then: then()))
 
     def _offers(self, model: type[BaseModel]) -> bool:
-        if model in (*memcpy.STEPS.values(), card.CollectiveStep) and self.has_kernels:
+        """Whether this design can take a step of that kind."""
+        if model is CheckStep:
+            return True
+        if not self.has_kernels:
+            return model in card.STEPS.values()
+        if model in (*memcpy.STEPS.values(), card.CollectiveStep):
             return self.uses_memcpy
-        return model is CheckStep or (model in card.STEPS.values()) != self.has_kernels
+        return model not in card.STEPS.values()
 
     @action("edit-parameters", "Change the design's parameters", "#", edits=True)
     def change_parameters(self) -> None:
@@ -204,8 +214,7 @@ class Editing(Feature):
                 if text != texts[name]:
                     document.set(("parameters", name), as_scalar(text))
 
-        overrides = self.ide.project.overrides if self.ide.project else {}
-        hints = {name: f"--set makes it {value} while this is open" for name, value in overrides.items()}
+        hints = {name: f"--set makes it {value} while this is open" for name, value in self.project.overrides.items()}
         self.form("Parameters", [Field(name, text, hints.get(name, "")) for name, text in texts.items()], apply)
 
     @action("change-target", "Change the target", "T", edits=True)
@@ -213,7 +222,7 @@ class Editing(Feature):
         def apply(name: str) -> None:
             self.require_design().set(("target",), name)
             self.project.target = None
-            self.ide.tell(lambda each: each.edited())
+            self.ide.announce_edit()
 
         names = [*target_names(), *(self.document.get(("targets",)) or ())]
         self.ide.ask(Picker("Target", [Choice(name, name) for name in names], apply))

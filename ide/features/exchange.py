@@ -13,6 +13,7 @@ from rich.text import Text
 
 from meshwright.engine.design.model import SUFFIX
 from meshwright.engine.diagnostics import DiagnosticError, plural
+from meshwright.engine.files.saving import write_atomically
 from meshwright.engine.runs.child import Child
 from meshwright.engine.runs.messages import Ended, Event, Output
 from meshwright.ide import jobs
@@ -65,13 +66,16 @@ class Exchange(Feature):
 
             return plan_export(design, image, keep_routes)
 
-        self.edited()
+        self._stop_planning()
         self._planning = Background(self.ide, plan, lambda planned: self._preview(planned.result(), keep_routes))
         if not self._planning.await_briefly():
             self.ide.status.say("Preparing the export…")
 
     def edited(self) -> None:
         """An export that is still being planned would be of the design as it was."""
+        self._stop_planning()
+
+    def _stop_planning(self) -> None:
         if self._planning:
             self._planning.abandon()
 
@@ -83,11 +87,13 @@ class Exchange(Feature):
             styled([(f"{each.severity} ", SEVERITY_INKS[each.severity]), (each.message, inks.TEXT)], palette)
             for each in export.diagnostics
         ]
-        theme, ground = "github-dark" if self.ide.current_theme.dark else "friendly", palette.color(inks.GROUND).hex
+        theme = "github-dark" if self.ide.current_theme.dark else "friendly"
+        ground = palette.color(inks.GROUND).hex
         shown = {name: language for name, language in _PREVIEWED.items() if name in export.files}
         parts: list[RenderableType] = [Text("\n").join(notes), Text()] if notes else []
         for name, language in shown.items():
-            parts += [Text(name, "bold")] if len(shown) > 1 else []
+            if len(shown) > 1:
+                parts.append(Text(name, "bold"))
             text = export.files[name].decode()
             parts.append(Syntax(text, language, theme=theme, background_color=ground, word_wrap=True))
         preview = Group(*parts)
@@ -170,7 +176,7 @@ class Exchange(Feature):
         self.ide.ask(Page("Imported", f"{output[-_OUTPUT_SHOWN:]}\nWrote {design}".strip(), [answer]))
 
     def closed(self) -> None:
-        self.edited()
+        self._stop_planning()
         self._stop_importing()
 
     def _stop_importing(self) -> None:
@@ -190,7 +196,7 @@ class Exchange(Feature):
             return _path(project.path.parent, "file", values)
 
         def write(values: Values) -> None:
-            place(values).write_text(render_svg(image), encoding="utf-8")
+            write_atomically(place(values), render_svg(image).encode(errors="replace"))
             self.ide.status.say(f"Wrote {place(values)}")
 
         field = Field("file", f"{project.path.name.partition('.')[0]}.svg", f"in {project.path.parent}")

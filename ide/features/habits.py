@@ -16,7 +16,7 @@ from meshwright.ide.actions import Action, Scope, action, key_label
 from meshwright.ide.dialogs import Choice, Page, Picker
 from meshwright.ide.feature import Feature, Refusal
 from meshwright.ide.settings import keymap_path
-from meshwright.ide.watching import Watch
+from meshwright.ide.watching import ChangedFiles
 from meshwright.widgets import inks
 from meshwright.widgets.debug.timeline import Timeline
 from meshwright.widgets.output import Output
@@ -49,15 +49,15 @@ _MARKS = (
 
 class Habits(Feature):
     group = "Help and habits"
-    _watch: Watch
+    _on_disk: ChangedFiles
 
     def ready(self) -> None:
-        self._watch = Watch()
-        self._watch.changed([keymap_path()])
+        self._on_disk = ChangedFiles()
+        self._on_disk.among([keymap_path()])
         self._remap()
 
     def tick(self) -> None:
-        if self._watch.changed([keymap_path()]):
+        if self._on_disk.among([keymap_path()]):
             self._remap()
 
     def _remap(self) -> None:
@@ -161,4 +161,6 @@ def _as_text(data: object, indent: str = "") -> str:
         return "\n".join(lines)
     if isinstance(data, Item):
         return data.name
-    return data.message if isinstance(data, Note) else str(data) if isinstance(data, Diagnostic) else ""
+    if isinstance(data, Note):
+        return data.message
+    return str(data) if isinstance(data, Diagnostic) else ""

@@ -12,6 +12,7 @@ from meshwright.ide.fields import as_text, param_text
 from meshwright.ide.services.entries import BY_PES
 from meshwright.widgets.painter import Item, section
 
+_PLACED = ("regions", "connections", "streams", "groups", "tensors")
 _SECTIONS = {
     "steps": "Steps",
     "parameters": "Parameters",
@@ -34,11 +35,7 @@ class Listing(Feature):
     def _unplaced(self, sections: Sequence[Item]) -> Item:
         """What is too broken to be drawn must still be there to mend or delete."""
         drawn = {item.keys for each in sections for item in each.children}
-        items = [
-            item
-            for table in ("regions", "connections", "streams", "groups", "tensors")
-            for item in self._items((table,))
-        ]
+        items = [item for table in _PLACED for item in self._items((table,))]
         return section("Not placed", [item for item in items if item.keys not in drawn])
 
     def _with_entries(self, item: Item) -> Item:

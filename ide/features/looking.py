@@ -60,11 +60,8 @@ class Looking(Feature):
 
     @action("fit-selection", "Fit the selection", "F")
     def fit_selection(self) -> None:
-        rects = (
-            [self.ide.selection.area]
-            if self.ide.selection.area
-            else [item.rect for item in self.ide.selection.items if item.rect]
-        )
+        selection = self.ide.selection
+        rects = [selection.area] if selection.area else [item.rect for item in selection.items if item.rect]
         self.fabric.fit(enclosing(rects) if rects else Rect(*self.fabric.cursor, 1, 1))
 
     @action("next-color", "Show one color's routes, then the next", "i")

@@ -80,11 +80,10 @@ class Panels(Feature):
         place = "  {}[{},{}]".format(region.name, *region.own(cursor)) if region else ""
         title = inspection.title if inspection else f"PE {cursor}{place}"
         entries = painter.entries(cursor, inspection) if painter else []
-        ide.bench.inspector.border_title = Text(title)
-        ide.bench.inspector.border_subtitle = Text(f"only {text}" if (text := ide.bench.inspector.filter) else "")
-        ide.bench.inspector.show(
-            entries, (title, ide.runner.hex, inspection is None), ide.update.cycle if ide.update else 0
-        )
+        inspector = ide.bench.inspector
+        inspector.border_title = Text(title)
+        inspector.border_subtitle = Text(f"only {inspector.filter}" if inspector.filter else "")
+        inspector.show(entries, (title, ide.runner.hex, inspection is None), ide.update.cycle if ide.update else 0)
 
     selection_changed = updated
 

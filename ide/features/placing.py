@@ -25,7 +25,8 @@ class _Reshaping(Mode):
     """The items follow the cursor. However far they go, it is one step of undo."""
 
     def __init__(self, placing: Placing, items: Sequence[Item], start: Point, resizing: bool) -> None:
-        verb, names = "Resize" if resizing else "Move", items[0].name if len(items) == 1 else f"{len(items)} things"
+        verb = "Resize" if resizing else "Move"
+        names = items[0].name if len(items) == 1 else f"{len(items)} things"
         self._placing, self._start, self._resizing = placing, start, resizing
         self._rects = [(item, item.rect) for item in items if item.rect]
         self._label, self._merge, self._text = f"{verb} {names}", uuid4().hex, placing.document.text
@@ -40,10 +41,8 @@ class _Reshaping(Mode):
                 Rect(x, y, max(width + right, 1), max(height + down, 1)) for _, (x, y, width, height) in self._rects
             ]
         else:
-            right, down = (
-                max(right, -min(rect.x for _, rect in self._rects)),
-                max(down, -min(rect.y for _, rect in self._rects)),
-            )
+            right = max(right, -min(rect.x for _, rect in self._rects))
+            down = max(down, -min(rect.y for _, rect in self._rects))
             rects = [rect._replace(x=rect.x + right, y=rect.y + down) for _, rect in self._rects]
 
         def place(document: Document) -> None:
@@ -64,7 +63,7 @@ class _Reshaping(Mode):
         self.finish()
         if document.text != self._text:
             document.undo()
-            ide.tell(lambda each: each.edited())
+            ide.announce_edit()
 
 
 class Placing(Feature):
@@ -110,7 +109,7 @@ class Placing(Feature):
     def arrange(self) -> None:
         self.require_design()
         image = self.ide.image
-        names = [item.name for item in self.ide.selection.items if item.kind == "region"]
+        names = [item.name for item in self.ide.selection.regions]
         if image is None or len(names) < 2:
             raise Refusal(
                 f"Select two regions or more first: {self.ide.table.key_of('keep-selected')} keeps one selected."
@@ -139,9 +138,8 @@ class Placing(Feature):
             return self._select
         if port := painter.port_at(drag.camera, *drag.grip):
             return partial(self._pull_wire, port)
-        if cornered := next(
-            (item for each in ide.selection.outline for item in each.children if _at_corner(item, drag)), None
-        ):
+        listed = (item for section in ide.selection.outline for item in section.children)
+        if cornered := next((item for item in listed if _at_corner(item, drag)), None):
             ide.selection.select([cornered])
             self._reshape([cornered], drag.start, resizing=True)
             return self._lead_mode

@@ -55,7 +55,7 @@ class Selecting(Feature):
 
     @action("select-all", "Select every region", "ctrl+a")
     def select_all(self) -> None:
-        self.ide.selection.marked = [item for item in flatten(self.ide.selection.outline) if item.kind == "region"]
+        self.ide.selection.marked = self.ide.selection.all_regions()
         self.ide.selection.select(())
 
     @action("back-to-fabric", "Back to the fabric; there, clear the selection", "escape", scope=Scope.EVERYWHERE)

@@ -104,5 +104,5 @@ class Sweeping(Feature):
         self.change(f"Apply {point}", edit)
         if project.is_variant:  # the point ran without them
             project.target, project.overrides = None, {}
-            self.ide.tell(lambda each: each.edited())
+            self.ide.announce_edit()
         self.ide.status.say(f"Applied {point}.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from meshwright.engine.design import edits
 from meshwright.engine.design.document import Document
@@ -21,9 +22,16 @@ from meshwright.ide.forms import Field, FieldError, Values
 from meshwright.ide.services.entries import named
 from meshwright.widgets.painter import Item
 
+_EDGES = (Edge.LEFT, Edge.TOP, Edge.RIGHT, Edge.BOTTOM)
+"""From the likeliest for an input to the likeliest for an output."""
+
 
 def _name(port: PlacedPort) -> str:
     return f"{port.region}.{port.name}"
+
+
+def _detail(port: PlacedPort) -> str:
+    return f"{'input' if port.is_input else 'output'}, {plural(port.rect.area, 'lane')}, {port.edge} edge"
 
 
 def _distance(first: PlacedPort, second: PlacedPort) -> int:
@@ -46,14 +54,7 @@ class Wiring(Feature):
     def _choices(self, ports: Sequence[PlacedPort]) -> list[Choice]:
         if not ports:
             raise Refusal(f"No port is free for that. {self.ide.table.key_of('add-port')} adds one to a region.")
-        return [
-            Choice(
-                _name(port),
-                port,
-                f"{'input' if port.is_input else 'output'}, {plural(port.rect.area, 'lane')}, {port.edge} edge",
-            )
-            for port in ports
-        ]
+        return [Choice(_name(port), port, _detail(port)) for port in ports]
 
     @action("connect", "Connect two ports", "c", edits=True)
     def connect(self) -> None:
@@ -96,44 +97,28 @@ class Wiring(Feature):
 
     @action("add-stream", "Stream between the host and a port", "s", edits=True)
     def stream(self) -> None:
-        ports = self._free_ports()
-        choices = [
-            *(self._choices(ports) if ports else ()),
-            Choice("no port…", None, "straight into or out of a PE, on a color"),
-        ]
-        self.ide.ask(
-            Picker(
-                "Stream into or out of",
-                choices,
-                lambda port: self._add_stream(port) if port else self._add_raw_stream(),
-            )
-        )
+        choices = [Choice(_name(port), partial(self._add_stream, port), _detail(port)) for port in self._free_ports()]
+        choices.append(Choice("no port…", self._add_raw_stream, "straight into or out of a PE, on a color"))
+        self.ide.ask(Picker("Stream into or out of", choices, lambda then: then()))
 
     def _add_raw_stream(self) -> None:
         name = edits.free_name(self.document.design.streams, "x")
         self.ide.entries.edit_table(("streams", name), Stream, {"at": list(self.ide.bench.fabric.cursor)})
 
-    def _add_stream(self, port: PlacedPort) -> None:
-        design, size = self.document.design, self._size(port)
-        sent = [name for name, step in design.steps.items() if isinstance(step, SendStep)]
+    def _step_fields(self, port: PlacedPort) -> list[Field]:
+        """Of the step that sends to the port, or receives from it."""
+        size = self._size(port)
         if port.is_input:
-            fields = [
-                Field(
-                    "data",
-                    f"arange({size or 16})",
-                    "what the host sends: random(16), [1, 2], load('x.csv'); empty for no step",
-                )
-            ]
-        else:
-            example = f"2 * {next(iter(sent), 'x')} + 1"
-            fields = [
-                Field("expect", "", f"what should come back, such as {example}; empty checks nothing"),
-                Field(
-                    "count",
-                    "" if size else "16",
-                    f"values to receive; empty is the size of the port, {size}" if size else "values to receive",
-                ),
-            ]
+            hint = "what the host sends: random(16), [1, 2], load('x.csv'); empty for no step"
+            return [Field("data", f"arange({size or 16})", hint)]
+        sent = next((name for name, step in self.document.design.steps.items() if isinstance(step, SendStep)), "x")
+        expect = Field("expect", "", f"what should come back, such as 2 * {sent} + 1; empty checks nothing")
+        if size:
+            return [expect, Field("count", "", f"values to receive; empty is the size of the port, {size}")]
+        return [expect, Field("count", "16", "values to receive")]
+
+    def _add_stream(self, port: PlacedPort) -> None:
+        design, fields = self.document.design, self._step_fields(port)
 
         def add(document: Document, values: Values) -> None:
             model, verb = (SendStep, "send") if port.is_input else (ReceiveStep, "receive")
@@ -147,20 +132,16 @@ class Wiring(Feature):
                 if port.is_input and receives:  # an expectation can name only the steps before it
                     edits.move_step(document, added, receives[0])
 
-        name = edits.free_name(
-            {*design.streams, *design.steps, *design.parameters, *design.data}, "x" if port.is_input else "y"
-        )
+        taken = {*design.streams, *design.steps, *design.parameters, *design.data}
+        name = edits.free_name(taken, "x" if port.is_input else "y")
+        first = Field("name", name, "of the stream, and of its values in expressions")
         title = f"Stream {'into' if port.is_input else 'out of'} {_name(port)}"
-        self.form(
-            title,
-            [Field("name", name, "of the stream, and of its values in expressions"), *fields],
-            add,
-            fields[0].name,
-        )
+        self.form(title, [first, *fields], add, fields[0].name)
 
     def _size(self, port: PlacedPort) -> int | None:
         """The wavelets that a port says it carries."""
-        design, placed = self.document.design, self.ide.image.region_at(*port.rect[:2]) if self.ide.image else None
+        design = self.document.design
+        placed = self.ide.image.region_named(port.region) if self.ide.image else None
         with suppress(DiagnosticError, KeyError):
             region = design.regions[port.region]
             if placed and (size := region.ports[port.name].size) is not None:
@@ -175,11 +156,11 @@ class Wiring(Feature):
         design, region = self.document.design, self.ide.selection.region()
         ports, cursor = design.regions[region.name].ports, self.ide.bench.fabric.cursor
         is_input = not any(port.is_input for port in ports.values())
-        edges = [Edge.LEFT, Edge.TOP, Edge.RIGHT, Edge.BOTTOM][:: 1 if is_input else -1]
+        edges = list(_EDGES if is_input else reversed(_EDGES))
         if placed := self.ide.image and self.ide.image.region_named(region.name):
             (x, y), (width, height) = placed.own(cursor), placed.size
             gaps = x, y, width - 1 - x, height - 1 - y
-            nearness = dict(zip((Edge.LEFT, Edge.TOP, Edge.RIGHT, Edge.BOTTOM), gaps, strict=True))
+            nearness = dict(zip(_EDGES, gaps, strict=True))
             edges.sort(key=lambda edge: (nearness[edge], edge in (Edge.TOP, Edge.BOTTOM)))
 
         def add(document: Document, values: Values) -> Keys:

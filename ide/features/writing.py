@@ -70,13 +70,12 @@ class Writing(Feature):
         if hover:
             lines += [[(each, inks.ACCENT)] for each in hover.code] + [[(each, inks.TEXT)] for each in hover.facts]
         for each in self._problems():
-            lines += [[]] * bool(lines) + [
-                [(f"{each.severity} ", SEVERITY_INKS[each.severity]), (each.message, inks.TEXT)]
-            ]
-            lines += [
-                [(f"  {note.span.brief}: " if note.span else "  ", inks.MUTED), (note.message, inks.TEXT)]
-                for note in each.notes
-            ]
+            if lines:
+                lines.append([])
+            lines.append([(f"{each.severity} ", SEVERITY_INKS[each.severity]), (each.message, inks.TEXT)])
+            for note in each.notes:
+                place = f"{note.span.brief}: " if note.span else ""
+                lines.append([(f"  {place}", inks.MUTED), (note.message, inks.TEXT)])
         if not lines:
             raise Refusal("There is no name at the cursor, and no problem on this line.")
         answers = [Answer("f", each.title, self.fix) for each in self._remedies()[:1]]
@@ -133,11 +132,9 @@ class Writing(Feature):
             return Choice(heading.name, language.spelled(heading.span), f"{heading.span.line:>4}  {heading.detail}")
 
         def line(text: str) -> Choice | None:
-            return (
-                Choice(f"line {text}", Span(file, max(int(text), 1), 1))
-                if text.isdecimal() and len(text) < 10
-                else None
-            )
+            if not text.isdecimal() or len(text) > 9:
+                return None
+            return Choice(f"line {text}", Span(file, max(int(text), 1), 1))
 
         headings = language.workspace.outline(real(file)) if language.cursor() else []
         choices = [choice(each) for heading in headings for each in (heading, *heading.children)]
@@ -197,8 +194,7 @@ class Writing(Feature):
         form = call.forms[call.fitting]
         phrase = [(f"{call.name}(", inks.MUTED)]
         for number, text in enumerate(form):
-            phrase += [
-                (", " * bool(number), inks.MUTED),
-                (text, inks.ACCENT if number == call.argument else inks.MUTED),
-            ]
+            if number:
+                phrase.append((", ", inks.MUTED))
+            phrase.append((text, inks.ACCENT if number == call.argument else inks.MUTED))
         return [*phrase, (")", inks.MUTED)]

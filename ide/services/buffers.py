@@ -15,7 +15,7 @@ from meshwright.engine.files.saving import write_atomically
 from meshwright.ide.dialogs import Answer, Page
 from meshwright.ide.feature import Refusal, Service
 from meshwright.ide.recovery import Copy, Unsaved, find_copies, names_of
-from meshwright.ide.watching import Watch
+from meshwright.ide.watching import ChangedFiles
 
 MAX_BYTES = 2**22
 _READ_BY_A_DESIGN = ("*.npy", "*.csv", "*.py")
@@ -58,12 +58,12 @@ class Buffers(Service):
         """What the layout is built from."""
         self.imported: set[Path] = set()
         """The CSL among them that is known to be compiled."""
-        self._watch = Watch()
+        self._on_disk = ChangedFiles()
 
     def get(self, path: Path) -> Buffer:
         if path not in self._buffers:
             self._buffers[path] = buffer = Buffer.read(path)
-            self._watch.changed([path])
+            self._on_disk.among([path])
             self.ide.files.safekeeping.offer(path, buffer.text, self._recovering(path))
         return self._buffers[path]
 
@@ -87,7 +87,7 @@ class Buffers(Service):
 
     def layout_changed(self) -> None:
         found = self._find_sources() - self.sources
-        self._watch.changed(found - set(self._buffers))
+        self._on_disk.among(found - set(self._buffers))
         self.sources |= found
         for path in sorted(found):
             self._look_for_copy(path)
@@ -121,9 +121,9 @@ class Buffers(Service):
             return
         if self.ide.image is None and self.ide.problems.found:
             self.layout_changed()
-        changed = self._watch.changed(self.sources | set(self._buffers))
+        changed = self._on_disk.among(self.sources | set(self._buffers))
         if self.sources.intersection(changed):
-            self.ide.tell(lambda each: each.edited())
+            self.ide.announce_edit()
         for path in changed:
             if path in self._buffers and path.is_file():
                 self._changed_outside(self._buffers[path], Buffer.read(path))

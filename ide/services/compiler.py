@@ -59,7 +59,8 @@ class Compiler(Service):
 
     def show(self, painter: Painter | None) -> None:
         ide = self.ide
-        ide.image, ide.update = painter.image if painter else None, None
+        ide.image = painter.image if painter else None
+        ide.update = None
         ide.bench.fabric.amend(frame=None, trails=())
         ide.bench.fabric.show(painter)
         ide.problems.report("layout", painter.image.diagnostics if painter else ())

@@ -34,7 +34,7 @@ class Draft(Service):
         except DiagnosticError as problem:
             return self.ide.problems.report("draft", problem.diagnostics)
         self.drop()
-        self.ide.tell(lambda each: each.edited())
+        self.ide.announce_edit()
 
     def drop(self) -> None:
         self.project.draft = None

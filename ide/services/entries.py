@@ -76,6 +76,11 @@ def target_names() -> list[str]:
     return [target.name for target in known_targets() if target.is_wafer or target.is_card]
 
 
+def is_by_pes(keys: Keys) -> bool:
+    """Whether they lead to one set of PEs in a param or a route: `regions`, region, table, name, PEs."""
+    return len(keys) == 5 and keys[2] in BY_PES
+
+
 def named(document: Document, keys: Keys, name: str, is_new: bool) -> Keys:
     """The keys of an entry under the name that a form gives it, renaming it if need be."""
     if not name:
@@ -97,7 +102,7 @@ class Entries(Service):
             entry = entry.get(key) if isinstance(entry, Mapping) else getattr(entry, key, None)
         if keys[0] == "memcpy":
             self.edit_memcpy()
-        elif len(keys) == 5 and keys[2] in BY_PES:
+        elif is_by_pes(keys):
             self.edit_by_pes(keys[1], keys[2], keys[3], keys[4])
         elif isinstance(entry, BaseModel):
             self.edit_table(keys, type(entry))
@@ -108,7 +113,8 @@ class Entries(Service):
 
     def edit_table(self, keys: Keys, model: type[BaseModel], new: Mapping[str, Any] | None = None) -> None:
         """A form with a field for each of the model's. `new` has the first values of an entry that is to be added."""
-        infos, before = plain_fields(model), dict(self.document.get(keys) or {}) if new is None else dict(new)
+        infos = plain_fields(model)
+        before = (self.document.get(keys) or {}) if new is None else new
         texts = {name: as_text(before.get(name)) for name in infos}
 
         def apply(document: Document, values: Values) -> Keys:
@@ -182,9 +188,10 @@ class Entries(Service):
         return fixed.get(field, [])
 
     def _exports(self, functions: bool) -> Iterator[tuple[str, str]]:
-        image = self.ide.image
-        for region in image.regions if image else ():
-            program = image.program(region.rect.x, region.rect.y) if image else None
+        if (image := self.ide.image) is None:
+            return
+        for region in image.regions:
+            program = image.program(region.rect.x, region.rect.y)
             exports = program.exports if program else ()
             yield from ((region.name, each.name) for each in exports if (each.symbol is None) == functions)
 
@@ -199,7 +206,9 @@ class Entries(Service):
 
     def edit_value(self, keys: Keys, is_new: bool = False, names: Sequence[str] = ()) -> None:
         table, before = keys[-2], self.document.get(keys)
-        text = "auto" if is_new and table == "colors" else repr(before) if isinstance(before, list) else as_text(before)
+        text = repr(before) if isinstance(before, list) else as_text(before)
+        if is_new and table == "colors":
+            text = "auto"
 
         def apply(document: Document, values: Values) -> Keys:
             place = named(document, keys, values["name"], is_new)

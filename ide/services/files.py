@@ -20,7 +20,7 @@ from meshwright.ide.services.buffers import Buffers
 from meshwright.ide.services.draft import Draft
 from meshwright.ide.services.safekeeping import Safekeeping
 from meshwright.ide.settings import Recent
-from meshwright.ide.watching import Watch
+from meshwright.ide.watching import ChangedFiles
 from meshwright.samples import list_samples
 
 
@@ -60,8 +60,9 @@ class Files(Service):
         ide.source.clear()
         self.buffers.clear()
         ide.tell(lambda each: each.closed())
-        ide.project, ide.selection.items, ide.selection.area, self._watch = project, (), None, Watch()
-        self._has_changed(project)
+        ide.project, ide.selection.items, ide.selection.area = project, (), None
+        self._on_disk = ChangedFiles()
+        self._has_changed(project)  # notes the files as they are now
         self._load(project)
 
     def _load(self, project: Project) -> None:
@@ -106,7 +107,7 @@ class Files(Service):
             self._remember(self.project)
             if shown:
                 self.ide.source.clear()
-            self.ide.tell(lambda each: each.edited())
+            self.ide.announce_edit()
             self.ide.status.say(f"Saved {document.path}")
 
         document = self.require_design()
@@ -162,12 +163,12 @@ class Files(Service):
         elif project.document:
             self.ide.problems.report("file", ())
         elif not project.is_design:
-            self.ide.tell(lambda each: each.edited())
+            self.ide.announce_edit()
         elif all(work.path != project.path for work in self.ide.unsaved()):  # or else its buffer asks what to do
             self._load(project)
 
     def _has_changed(self, project: Project) -> bool:
-        return bool(self._watch.changed([project.path, lock_path(project.path)]))
+        return bool(self._on_disk.among([project.path, lock_path(project.path)]))
 
     def _changed_outside(self, document: Document) -> None:
         def reload() -> None:
@@ -178,7 +179,7 @@ class Files(Service):
                 raise
             self.ide.problems.report("file", ())
             self.draft.drop()
-            self.ide.tell(lambda each: each.edited())
+            self.ide.announce_edit()
             self.ide.status.say(f"Reloaded {document.path.name}.")
 
         if self.unsaved():

@@ -66,7 +66,7 @@ class Runner(Service):
         self._mention_unsaved()
 
     def _mention_unsaved(self) -> None:
-        """Or a pass would seem to speak for the text on the screen."""
+        """A run uses the saved kernels, so its verdict says nothing of the text on the screen."""
         if unsaved := self.ide.files.buffers.unsaved():
             save = self.ide.table.key_of("save")
             self.ide.status.say(f"This run lacks your changes to {names_of(unsaved)}: {save} saves them.", inks.WARNING)
@@ -207,7 +207,7 @@ class Runner(Service):
         self.ide.problems.report("run", [*self._reported, *fresh])
 
     def _report_death(self, status: int) -> None:
-        """A process that is killed has no last words, where a design's run always ends with a verdict."""
+        """Tells of a process that was killed. A design's run always prints a verdict, so silence means the same."""
         if self.project.path.suffix.lower() in SHELL_SUFFIXES and status - 128 in signal.valid_signals():
             status = 128 - status  # as a shell reports a signal
         if status < 0 or (self.project.is_design and not self.ide.bench.output.text):

@@ -62,8 +62,16 @@ class Selection(Service):
     def region(self) -> Item:
         """The selected region, or the one that the selected port or entry belongs to."""
         owners = [item.keys[1] for item in self.items if item.keys[:1] == ("regions",) and len(item.keys) > 1]
-        found = (item for item in flatten(self.outline) if item.kind == "region" and [item.name] == owners[-1:])
+        found = (item for item in self.all_regions() if owners and item.name == owners[-1])
         return next(found, None) or self.current("region", "a region")
+
+    @property
+    def regions(self) -> list[Item]:
+        """Those among the selected items."""
+        return [item for item in self.items if item.kind == "region"]
+
+    def all_regions(self) -> list[Item]:
+        return [item for item in flatten(self.outline) if item.kind == "region"]
 
     def under_cursor(self) -> list[Item]:
         fabric = self.ide.bench.fabric
@@ -73,8 +81,7 @@ class Selection(Service):
     def select_area(self, start: Point, end: Point) -> None:
         """The PEs between two corners, with the regions that they touch."""
         self.anchor, area = start, enclosing([Rect(*start, 1, 1), Rect(*end, 1, 1)])
-        regions = (item for item in flatten(self.outline) if item.kind == "region")
-        self.select([item for item in regions if item.rect and item.rect.intersect(area).area], area)
+        self.select([item for item in self.all_regions() if item.rect and item.rect.intersect(area).area], area)
 
     def opened(self) -> None:
         self.marked, self._awaited = (), None

@@ -27,7 +27,7 @@ class Source(Service):
 
     def set_up(self) -> None:
         self._jumps: list[Span] = []
-        """Where the cursor was before each."""
+        """Where the cursor was before each jump, the latest last."""
         self._remark: Phrase = ()
 
     @property
@@ -37,7 +37,8 @@ class Source(Service):
     def open(self, span: Span) -> None:
         (row, column), file = self.view.cursor_location, self.view.file
         self._show(span)
-        self._jumps += [Span(file, row + 1, column + 1)] if file else []
+        if file:
+            self._jumps.append(Span(file, row + 1, column + 1))
         self.ide.bench.show(self.view, focus=True)
 
     def back(self) -> None:
@@ -61,7 +62,7 @@ class Source(Service):
         """Stands in the pane's title, after the file's name."""
         if phrase != self._remark:
             self._remark = phrase
-            self.problems_changed()
+            self._entitle()
 
     def reveal(self, span: Span, cycle: int) -> None:
         """Shows a line and leaves the focus where it is."""
@@ -128,11 +129,15 @@ class Source(Service):
         inspection = self.ide.update.inspection if self.ide.update else None
         span = inspection.span if inspection else None
         self.view.annotate(self.ide.problems.found, span.line if span and span.file == self.view.file else 0)
-        name = f"library <{library_name(file)}>" if is_library(file := self.view.file) else Path(file).name
+        self._entitle()
+
+    def _entitle(self) -> None:
+        file = self.view.file
+        name = f"library <{library_name(file)}>" if is_library(file) else Path(file).name
         title = Text(f"{name} (read only)" if name and self.view.read_only else name)
-        self.view.border_title = (
-            title + styled([("  ", inks.TEXT), *self._remark], inks.palette(self.ide.theme)) if self._remark else title
-        )
+        if self._remark:
+            title += styled([("  ", inks.TEXT), *self._remark], inks.palette(self.ide.theme))
+        self.view.border_title = title
 
     def updated(self) -> None:
         """The pane follows the PE under the cursor, unless the user is in it."""

@@ -64,7 +64,9 @@ class Status(Service):
         bench, palette = self.ide.bench, inks.palette(self.ide.theme)
         shown = self._subject(), self._state(), self._titles(), self._placeholder(), palette
         if shown != self._shown:
-            subject, state, (title, subtitle), bench.fabric.placeholder, _ = self._shown = shown
+            self._shown = shown
+            subject, state, (title, subtitle), placeholder, _ = shown
+            bench.fabric.placeholder = placeholder
             bench.subject.update(styled(subject, palette), layout=False)
             text = styled(state, palette, inks.BOLD)
             bench.state.update(text, layout=text.cell_len != bench.state.size.width)  # laying out costs a frame
@@ -99,7 +101,7 @@ class Status(Service):
         return phrase
 
     def _state(self) -> Phrase:
-        ide, running, update = self.ide, self.ide.runner, self.ide.update
+        ide, runner, update = self.ide, self.ide.runner, self.ide.update
         cycle = f"  cycle {update.cycle if update else 0}", inks.TEXT
         errors = sum(each.is_error for each in ide.problems.found)
         if ide.project is None or ide.project.is_csl:
@@ -109,25 +111,29 @@ class Status(Service):
         if update is None and errors:
             return [(plural(errors, "error"), inks.ERROR), cycle]
         state = update.state if update else State.PAUSED
-        if running.status is not None and (update is None or update.cycle == update.furthest):
-            state = State.FAILED if running.status or state is State.FAILED else State.FINISHED
+        if runner.status is not None and (update is None or update.cycle == update.furthest):
+            state = State.FAILED if runner.status or state is State.FAILED else State.FINISHED
         elif state is State.FINISHED:  # the host has yet to give its verdict
             state = State.RUNNING
         elif update is None and not ide.project.is_design:
             return [("starting…", inks.MUTED)]
-        elif update is None and running.child:
+        elif update is None and runner.child:
             return [("loading…", inks.MUTED), cycle]
         ink = {State.PAUSED: inks.WARNING, State.FAILED: inks.ERROR}.get(state, inks.SUCCESS)
-        return [(f"{running.speed}/s  " if running.speed else "", inks.MUTED), (state, ink), cycle]
+        return [(f"{runner.speed}/s  " if runner.speed else "", inks.MUTED), (state, ink), cycle]
 
     def _titles(self) -> tuple[str, str]:
         fabric, area, selection = self.ide.bench.fabric, self.ide.selection.area, self.ide.selection.items
-        color = [] if fabric.scene.color is None else [f"color {fabric.scene.color} only"]
-        chosen = (
-            [f"{len(selection)} selected"] if len(selection) > 1 else [f"{each.kind} {each.name}" for each in selection]
-        )
-        place = [str(fabric.cursor), *([f"{area.width}x{area.height} PEs"] if area else []), *chosen]
-        return " · ".join(["Fabric", fabric.camera.zoom.name, *color]), " · ".join(place)
+        title, subtitle = ["Fabric", fabric.camera.zoom.name], [str(fabric.cursor)]
+        if fabric.scene.color is not None:
+            title.append(f"color {fabric.scene.color} only")
+        if area:
+            subtitle.append(f"{area.width}x{area.height} PEs")
+        if len(selection) > 1:
+            subtitle.append(f"{len(selection)} selected")
+        elif selection:
+            subtitle.append(f"{selection[0].kind} {selection[0].name}")
+        return " · ".join(title), " · ".join(subtitle)
 
     def _placeholder(self) -> str:
         project, key = self.ide.project, self.ide.table.key_of

@@ -31,21 +31,23 @@ _BAR_INKS = [inks.route(index) for index in (0, 2, 4, 6, 8, 9, 10)]
 """None is near the amber of a stall."""
 
 
-class Lane(NamedTuple):
+class Band(NamedTuple):
+    """One row of the timeline."""
+
     pe: Point
     label: str
     bars: tuple[Slice, ...]
     stalls: tuple[Slice, ...] = ()
 
 
-def lanes_of(tracks: Sequence[Track]) -> Iterator[Lane]:
+def bands_of(tracks: Sequence[Track]) -> Iterator[Band]:
     """A task's blocking operations get a row beneath it."""
     for pe, label, slices in tracks:
         tasks, operations, stalls = (tuple(each for each in slices if each.kind is kind) for kind in SliceKind)
         if tasks:
-            yield Lane(pe, label, tasks)
+            yield Band(pe, label, tasks)
         if operations:
-            yield Lane(pe, "main thread" if label == "tasks" else label, operations, stalls)
+            yield Band(pe, "main thread" if label == "tasks" else label, operations, stalls)
 
 
 def _covered(slices: Sequence[Slice], edges: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -94,7 +96,7 @@ class Timeline(Seeking, can_focus=True):
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
-        self.lanes: Sequence[Lane] = ()
+        self.bands: Sequence[Band] = ()
         self.path: Sequence[Leg] = ()
         """The critical path, which is drawn over the bars that are on it."""
         self.row = 0
@@ -105,11 +107,11 @@ class Timeline(Seeking, can_focus=True):
 
     def show(self, tracks: Sequence[Track], cycle: int, furthest: int, pe: Point | None = None) -> None:
         """The chosen row becomes one of `pe`, if it has any."""
-        self.lanes, moved = list(lanes_of(tracks)), cycle != self.cycle
+        self.bands, moved = list(bands_of(tracks)), cycle != self.cycle
         self.cycle, self.furthest = cycle, furthest
-        self.row = clamp(self.row, 0, max(len(self.lanes) - 1, 0))
-        if self.lanes and self.lanes[self.row].pe != pe:
-            self.row = next((index for index, lane in enumerate(self.lanes) if lane.pe == pe), self.row)
+        self.row = clamp(self.row, 0, max(len(self.bands) - 1, 0))
+        if self.bands and self.bands[self.row].pe != pe:
+            self.row = next((index for index, band in enumerate(self.bands) if band.pe == pe), self.row)
         first, length = self.view
         if self._view and (length >= furthest or (moved and not first <= cycle < first + length)):
             self._look(cycle - length / 2, length)
@@ -121,7 +123,7 @@ class Timeline(Seeking, can_focus=True):
 
     @property
     def _margin(self) -> int:
-        return max((len(f" {lane.pe} {lane.label} ") for lane in self.lanes), default=1)
+        return max((len(f" {band.pe} {band.label} ") for band in self.bands), default=1)
 
     @property
     def _columns(self) -> int:
@@ -138,43 +140,44 @@ class Timeline(Seeking, can_focus=True):
 
     def under_playhead(self) -> list[Slice]:
         """On the chosen row: the bar, then the stall in it."""
-        lane = self.lanes[self.row] if self.lanes else Lane(Point(0, 0), "", ())
+        band = self.bands[self.row] if self.bands else Band(Point(0, 0), "", ())
         cycle = min(self.cycle, self.furthest - 1)  # what is under way ends at the furthest cycle
-        return [each for each in (*lane.bars, *lane.stalls) if each.start <= cycle < each.end]
+        return [each for each in (*band.bars, *band.stalls) if each.start <= cycle < each.end]
 
     def canvas(self) -> Canvas:
         canvas, rows = Canvas(*self.size), max(self.size.height - 2, 1)
-        if not self.lanes:
+        if not self.bands:
             canvas.text(1, 0, self.placeholder, inks.MUTED)
             return canvas
-        self._top = clamp(self._top, self.row - rows + 1, min(self.row, max(len(self.lanes) - rows, 0)))
-        shown = self.lanes[self._top : self._top + rows]
-        for y, lane in enumerate(shown, 1):
-            self._draw_lane(canvas, y, lane)
+        self._top = clamp(self._top, self.row - rows + 1, min(self.row, max(len(self.bands) - rows, 0)))
+        shown = self.bands[self._top : self._top + rows]
+        for y, band in enumerate(shown, 1):
+            self._draw_band(canvas, y, band)
         self._draw_playhead(canvas, len(shown))
         self._draw_ruler(canvas)
-        for y, lane in enumerate(shown, 1):
-            chosen, repeated = self._top + y - 1 == self.row, y > 1 and shown[y - 2].pe == lane.pe
-            label = f" {' ' * len(str(lane.pe)) if repeated else lane.pe} {lane.label}".ljust(self._margin - 1)
+        for y, band in enumerate(shown, 1):
+            chosen, repeated = self._top + y - 1 == self.row, y > 1 and shown[y - 2].pe == band.pe
+            label = f" {' ' * len(str(band.pe)) if repeated else band.pe} {band.label}".ljust(self._margin - 1)
             flags = (inks.REVERSE if self.has_focus else inks.BOLD) if chosen else 0
             canvas.text(0, y, label, inks.PRIMARY if chosen else inks.MUTED, flags)
-        self._draw_footer(canvas, len(self.lanes) - len(shown))
+        self._draw_footer(canvas, len(self.bands) - len(shown))
         return canvas
 
-    def _draw_lane(self, canvas: Canvas, y: int, lane: Lane) -> None:
+    def _draw_band(self, canvas: Canvas, y: int, band: Band) -> None:
         (first, length), margin = self.view, self._margin
-        bars = [each for each in lane.bars if each.end > first and each.start < first + length]
+        bars = [each for each in band.bars if each.end > first and each.start < first + length]
         edges = np.linspace(first, first + length, self._columns + 1)
-        stalled = _covered(lane.stalls, edges) * 2 > _covered(bars, edges)
+        stalled = _covered(band.stalls, edges) * 2 > _covered(bars, edges)
         names = []
         for bar in bars:
             left = clamp(self.column_of(bar.start), margin, margin + self._columns - 1)
             room = clamp(self.column_of(bar.end) - left, 1, margin + self._columns - left)
             canvas.text(left, y, BAR * room, _BAR_INKS[crc32(bar.name.encode()) % len(_BAR_INKS)])
-            names += [(left, f"▏{bar.name}"[:room])] if room > 1 else []
+            if room > 1:
+                names.append((left, f"▏{bar.name}"[:room]))
         xs = np.flatnonzero(stalled) + margin
         canvas.scatter(xs, np.full(len(xs), y), STALL, inks.WARNING)
-        for leg in (each for each in self.path if each.pe == lane.pe and each.end > first):
+        for leg in (each for each in self.path if each.pe == band.pe and each.end > first):
             if any(bar.name == leg.name and bar.start < leg.end and leg.start < bar.end for bar in bars):
                 left = max(self.column_of(leg.start), margin)
                 canvas.text(left, y, CRITICAL * max(self.column_of(leg.end) - left, 1), inks.ERROR)
@@ -194,7 +197,8 @@ class Timeline(Seeking, can_focus=True):
     def _draw_ruler(self, canvas: Canvas) -> None:
         first, length = self.view
         least = length * _COLUMNS_A_TICK / self._columns
-        step = next(step for power in count() for digit in (1, 2, 5) if (step := digit * 10**power) >= least)
+        steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
+        step = next(each for each in steps if each >= least)
         for cycle in range(-(-int(first) // step) * step, int(first + length) + 1, step):
             if (x := self.column_of(cycle)) >= self._margin:
                 canvas.label(x - 1, 0, f" ▏{cycle:,} ", inks.MUTED, over=" ")
@@ -202,11 +206,8 @@ class Timeline(Seeking, can_focus=True):
     def _draw_footer(self, canvas: Canvas, hidden: int) -> None:
         more = plural(hidden, "more row") if hidden else ""
         keys = "←→ scrub  +- zoom" if self.has_focus else ""
-        notes = [
-            each
-            for each in (keys, f"{CRITICAL} critical" if self.path else "", f"{STALL} stalled", more, self.note)
-            if each
-        ]
+        critical = f"{CRITICAL} critical" if self.path else ""
+        notes = [each for each in (keys, critical, f"{STALL} stalled", more, self.note) if each]
         text = "; ".join(map(_describe, self.under_playhead())) or "nothing traced here"
         while notes and len(text) + len("   ".join(notes)) + 4 > canvas.width:
             del notes[0]
@@ -226,7 +227,8 @@ class Timeline(Seeking, can_focus=True):
         self.redraw()
 
     def action_zoom(self, factor: float, anchor: int | None = None) -> None:
-        (first, length), anchor = self.view, self.cycle if anchor is None else anchor
+        first, length = self.view
+        anchor = self.cycle if anchor is None else anchor
         zoomed = max(length * factor, self._columns / _MOST_COLUMNS_A_CYCLE)
         self._look(anchor - clamp((anchor - first) / length, 0, 1) * zoomed, zoomed)
 
@@ -237,7 +239,7 @@ class Timeline(Seeking, can_focus=True):
         self.post_message(self.Scrubbed(columns * max(round(self.view[1] / self._columns), 1)))
 
     def action_edge(self, way: int) -> None:
-        slices = (each for lane in self.lanes[self.row : self.row + 1] for each in (*lane.bars, *lane.stalls))
+        slices = (each for band in self.bands[self.row : self.row + 1] for each in (*band.bars, *band.stalls))
         if ahead := [cycle * way for each in slices for cycle in each[:2] if cycle * way > self.cycle * way]:
             self.cycle = min(ahead) * way
             self.post_message(self.Sought(self.cycle))
@@ -246,21 +248,21 @@ class Timeline(Seeking, can_focus=True):
         self.post_message(self.Sought(share * self.furthest))
 
     def action_move(self, rows: int) -> None:
-        if self.lanes:
-            self.row = clamp(self.row + rows, 0, len(self.lanes) - 1)
-            self.post_message(self.Pointed(self.lanes[self.row].pe))
+        if self.bands:
+            self.row = clamp(self.row + rows, 0, len(self.bands) - 1)
+            self.post_message(self.Pointed(self.bands[self.row].pe))
             self.redraw()
 
     def action_choose(self) -> None:
         for bar in self.under_playhead()[:1]:
-            self.post_message(self.Pointed(self.lanes[self.row].pe, bar))
+            self.post_message(self.Pointed(self.bands[self.row].pe, bar))
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if 0 < event.y < self.size.height - 1 and (row := self._top + event.y - 1) < len(self.lanes):
+        if 0 < event.y < self.size.height - 1 and (row := self._top + event.y - 1) < len(self.bands):
             self.action_move(row - self.row)
 
     def seeks_at(self, column: int) -> bool:
-        return bool(self.lanes) and column >= self._margin
+        return bool(self.bands) and column >= self._margin
 
     def wheel(self, event: events.MouseEvent, notches: int) -> None:
         first, length = self.view

@@ -57,10 +57,11 @@ def connection_item(connection: PlacedConnection) -> Item:
 
 
 def stream_item(stream: PlacedStream, progress: Progress | None) -> Item:
+    way = "in" if stream.is_input else "out"
     return Item(
         "stream",
         stream.name,
-        detail=f"{progress.done}/{progress.total}" if progress else "in" if stream.is_input else "out",
+        detail=f"{progress.done}/{progress.total}" if progress else way,
         rect=Rect(*stream.pe, 1, 1),
         span=stream.span,
         ink=_ink(stream.color),
@@ -83,7 +84,8 @@ def as_compiled(image: WaferImage, pe: Point) -> Iterator[Entry]:
     """What can be told of a PE with no run."""
     if program := image.program(*pe):
         yield Entry("kernel", Path(program.file).name)
-        yield from [Entry("set at", program.set_at.brief, span=program.set_at)] if program.set_at else []
+        if program.set_at:
+            yield Entry("set at", program.set_at.brief, span=program.set_at)
     routes = (
         Entry(str(color), " | ".join(map(str, each.positions)), span=each.span) for color, each in image.routes.at(*pe)
     )

@@ -125,13 +125,16 @@ def _numbers(colors: int, *rooms: int) -> list[list[tuple[str, int]]]:
     for index, room in enumerate(rooms):
         text: list[tuple[str, int]] = []
         while left:
-            word = [(",", inks.MUTED)] * bool(text) + [(digit, inks.route(left[0])) for digit in str(left[0])]
-            if len(text) + len(word) + (index == len(rooms) - 1 and len(left) > 1) > room:
+            comma = [(",", inks.MUTED)] if text else []
+            word = comma + [(digit, inks.route(left[0])) for digit in str(left[0])]
+            may_need_plus = index == len(rooms) - 1 and len(left) > 1
+            if len(text) + len(word) > (room - 1 if may_need_plus else room):
                 break
             text += word
             del left[0]
         filled.append(text)
-    filled[-1] += [("+", inks.TEXT)] * bool(left)
+    if left:
+        filled[-1].append(("+", inks.TEXT))
     return filled
 
 

@@ -34,7 +34,7 @@ def _write(canvas: Canvas, camera: Camera, box: Rect, whole: str, room: int, ink
     name = shorten(whole, room)
     spots = (Rect(x, y, len(name), 1) for x, y in _beside(camera, box, len(name)))
     free = [spot[:2] for spot in spots if (canvas.ground[canvas.clip(spot)] == inks.GROUND).all()]
-    free.sort(key=lambda at: not canvas.is_clear(*at, len(name), " "))  # it hides unused PEs' dots only if it must
+    free.sort(key=lambda at: not canvas.is_clear(at[0], at[1], len(name), " "))  # it hides dots only if it must
     return canvas.label_somewhere(free, name, ink, inks.BOLD)
 
 

@@ -60,11 +60,11 @@ class WaferPainter(Painter):
         ]
 
     def item_at(self, pe: Point, reach: int = 0) -> Item | None:
+        streams = [items.stream_item(stream, None) for stream in self.image.streams]
         for distance in sorted({0, reach}):
             near = Rect(pe.x - distance, pe.y - distance, 2 * distance + 1, 2 * distance + 1)
             if (hits := self._overlapping(near)).size:
                 return self._regions[int(hits[np.argmin(self._rects[hits, 2] * self._rects[hits, 3])])]
-            streams = [items.stream_item(stream, None) for stream in self.image.streams]
             for item in (*streams, *self._connections):
                 if item.kind == "stream" and item.rect and item.rect.intersect(near).area:
                     return item

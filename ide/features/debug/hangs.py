@@ -61,7 +61,8 @@ class Hangs(Feature):
         kind = "Root cause" if cause is self._causes[0] else "Another cause"
         badge = f"[{numbers_of(cause)[Point(*note.pe)]}] " if note.pe else ""
         where = f" ({note.span.brief})" if note.span and not note.pe else ""
-        self.ide.status.say(f"{badge}{'' if index else f'{kind}: '}{note.message}{where}")
+        heading = f"{kind}: " if index == 0 else ""
+        self.ide.status.say(f"{badge}{heading}{note.message}{where}")
 
     def _visit(self, cause: Diagnostic, index: int) -> Note:
         note, problems = notes_of(cause)[index], self.ide.bench.problems

@@ -84,11 +84,8 @@ class Tracing(Feature):
         ide, cursor = self.ide, self.ide.bench.fabric.cursor
         if ide.image is None or not ide.bench.is_shown(self.pane):
             return (), 0
-        rects = (
-            [ide.selection.area]
-            if ide.selection.area
-            else [each.rect for each in ide.selection.items if each.rect and each.kind == "region"]
-        )
+        area = ide.selection.area
+        rects = [area] if area else [each.rect for each in ide.selection.regions if each.rect]
         places = names_in(ide.image).traceable(Reach("", (*rects, Rect(*cursor, 1, 1))))
         at = min(int(np.searchsorted(places, cursor.y * ide.image.width + cursor.x)), max(len(places) - 1, 0))
         page = places[at - at % TRACKED_PES :][:TRACKED_PES].tolist()
@@ -161,7 +158,8 @@ class Profiling(Feature):
         self.ide.bench.source.show_shares({})
 
     def updated(self) -> None:
-        ide, found = self.ide, self.ide.update.profile if self.ide.update else None
+        ide = self.ide
+        found = ide.update.profile if ide.update else None
         if found and self._at_end and (found.path or self.figures is None):
             self.figures = found.figures()
         if found and not ide.files.buffers.unsaved():

@@ -18,7 +18,7 @@ from meshwright.engine.runs.breakpoints import AtCycle, AtLine, Breakpoint, pars
 from meshwright.engine.runs.views import Inspection, Watch
 
 MOST_WATCHES = 32
-"""That one request may add."""
+"""The most that one request may add."""
 _HEAT_MAPS = {
     "link load": (" wavelets", "over the PE's busiest link"),
     "stalls": (" cycles", "for which its links were held up"),
@@ -61,7 +61,7 @@ def _holds_numbers(symbol: Symbol) -> bool:
 
 
 class Names:
-    """Those of a layout without kernels, such as a card's: cycles, tensors and buffers."""
+    """What a layout without kernels offers, such as a card's: cycles, tensors and buffers."""
 
     note = "On a card, only breakpoints on a cycle are supported, such as cycle 200."
     """For the prompt, while its text is incomplete."""
@@ -84,7 +84,7 @@ class Names:
         return dict.fromkeys(names, "its largest value on each core")
 
     def element_type(self, name: str) -> str | None:
-        """That of an element such as `y[3]`, if there is one."""
+        """The type of an element such as `y[3]`, if the layout has it."""
         return None
 
     def traceable(self, reach: Reach) -> NDArray[np.intp]:
@@ -125,8 +125,9 @@ class _KernelNames(Names):
         numbers = [each for each in symbols if each.mutable and _holds_numbers(each)]
         for program in programs:
             own = {each.name: each.span.brief for each in program.functions if each.span and not each.library}
-            yield from ((f"task {name}", own[name]) for name in entry_points(program) if name in own)
-            yield from ((f"fn {name}", place) for name, place in own.items() if name not in set(entry_points(program)))
+            tasks = list(entry_points(program))
+            yield from ((f"task {name}", own[name]) for name in tasks if name in own)
+            yield from ((f"fn {name}", place) for name, place in own.items() if name not in tasks)
         yield from ((f"write {each.name}", f"{each.type.name}; may end in a condition, as > 3") for each in numbers)
         yield from (
             (f"{PurePath(file).name}:", "and a line number; may end in `if` and a condition") for file in self._files()
@@ -149,7 +150,9 @@ class _KernelNames(Names):
     def element_type(self, name: str) -> str | None:
         from meshwright.engine.wafer.debug.values import locate_variable
 
-        places = (locate_variable(program, name) for program in self.image.programs if "[" in name)
+        if "[" not in name:
+            return None
+        places = (locate_variable(program, name) for program in self.image.programs)
         return next((place.type.name for place in places if place), None)
 
     def traceable(self, reach: Reach) -> NDArray[np.intp]:

@@ -70,11 +70,11 @@ class Breaking(Feature):
 
     @action("add-breakpoint", "Set a breakpoint", "B")
     def ask_breakpoint(self) -> None:
-        self._ask("", 0)
+        self._ask("", for_one_pe=False)
 
     @action("add-watch", "Watch a variable", "V")
     def ask_watch(self) -> None:
-        self._ask(f"watch {self._pointed_variable()}", 1)
+        self._ask(f"watch {self._pointed_variable()}", for_one_pe=True)
 
     def _pointed_variable(self) -> str:
         focused = self.ide.focused
@@ -85,24 +85,20 @@ class Breaking(Feature):
         modules = list(takewhile(lambda each: each.endswith("."), labels))
         return "".join([*labels[: len(modules) + 1], *indexes])
 
-    def _ask(self, text: str, reach: int) -> None:
+    def _ask(self, text: str, for_one_pe: bool) -> None:
+        """The prompt begins with the selected PEs, if there are any, and else with the cursor's PE or with all."""
         ide, cursor = self.ide, self.ide.bench.fabric.cursor
         reaches = [Reach("all PEs", None), Reach(f"PE {cursor}", (Rect(*cursor, 1, 1),))]
-        if ide.selection.area:
-            reaches, reach = (
-                [
-                    *reaches,
-                    Reach(
-                        f"the {ide.selection.area.width}x{ide.selection.area.height} selected", (ide.selection.area,)
-                    ),
-                ],
-                2,
-            )
-        elif regions := {each.name: each.rect for each in ide.selection.items if each.rect and each.kind == "region"}:
-            reaches.append(Reach(", ".join(regions), tuple(regions.values())))
+        first = reaches[1] if for_one_pe else reaches[0]
         if not self.has_kernels:
-            reaches, reach = [Reach("the whole card", None)], 0
-        ide.ask(Prompt(self._names, reaches, reach, text, self._add))
+            first = Reach("the whole card", None)
+            reaches = [first]
+        elif area := ide.selection.area:
+            first = Reach(f"the {area.width}x{area.height} selected", (area,))
+            reaches.append(first)
+        elif regions := {each.name: each.rect for each in ide.selection.regions if each.rect}:
+            reaches.append(Reach(", ".join(regions), tuple(regions.values())))
+        ide.ask(Prompt(self._names, reaches, reaches.index(first), text, self._add))
 
     def _add(self, request: Request) -> None:
         if isinstance(request, Breakpoint):
@@ -168,7 +164,8 @@ class Breaking(Feature):
         refused = tuple(each for each in update.refused if each[0] in self.ide.runner.breakpoints) if update else ()
         if news := [each for each in refused if each not in self._refused]:
             self.ide.status.say(f"The breakpoint {news[0][0].trigger} cannot be set: {news[0][1]}", inks.WARNING)
-        self._refused, trail = refused, update.trail if update else None
+        self._refused = refused
+        trail = update.trail if update else None
         if trail and trail != self._trail:
             self.ide.bench.show(self.pane, focus=True)
             self._show()
@@ -179,22 +176,22 @@ class Breaking(Feature):
 
     def _show(self) -> None:
         ide, update, reasons = self.ide, self.ide.update, dict(self._refused)
-        ide.bench.source.mark(
-            {
-                (each.trigger.file, each.trigger.line): REFUSED if each in reasons else SET
-                for each in self.ide.runner.breakpoints
-                if isinstance(each.trigger, AtLine)
-            }
-        )
+        marks = {
+            (each.trigger.file, each.trigger.line): REFUSED if each in reasons else SET
+            for each in ide.runner.breakpoints
+            if isinstance(each.trigger, AtLine)
+        }
+        ide.bench.source.mark(marks)
         if not ide.bench.is_shown(self.pane):
             return
-        values, inspection = update.watches if update else (), update.inspection if update else None
+        values, inspection = (update.watches, update.inspection) if update else ((), None)
         if [each.label for each in values] != [each.variable for each in self.watches]:  # the answer is on its way
             values = tuple(Entry(each.variable, "…") for each in self.watches)
         state = [each for label in _STATE for each in (inspection.entries if inspection else ()) if each.label == label]
         if ide.bench.is_shown(ide.bench.inspector):
             state = [each for each in state if each.label != "Variables"]
-        state[:0] = [update.trail] if update and update.trail else []
+        if update and update.trail:
+            state.insert(0, update.trail)
         self.pane.border_title = Text(inspection.title if inspection else "")
         self.pane.border_subtitle = Text("delete removes" if self.ide.runner.breakpoints or self.watches else "")
         self.pane.show_all(
@@ -232,11 +229,16 @@ class Breaking(Feature):
 
     def _point(self, data: object, chosen: bool) -> None:
         """The source beside the pane shows the row's line."""
-        span, pe = data.span if isinstance(data, Entry) and (data.subject or not data.origin) else None, None
-        if isinstance(data, Breakpoint):
-            at, pe = data.trigger, data.pes and data.pes[0]
-            span = Span(at.file, at.line) if isinstance(at, AtLine) else None
-        if chosen and (pe := data.pe if isinstance(data, Watch) else pe):
+        span = pe = None
+        if isinstance(data, Entry) and (data.subject or not data.origin):
+            span = data.span
+        elif isinstance(data, Watch):
+            pe = data.pe
+        elif isinstance(data, Breakpoint):
+            pe = data.pes[0] if data.pes else None
+            if isinstance(data.trigger, AtLine):
+                span = Span(data.trigger.file, data.trigger.line)
+        if chosen and pe:
             self.ide.selection.go_to_pe(Point(*pe))
         if span and Path(span.file).is_file():
             self.ide.source.reveal(span, self.ide.update.cycle if self.ide.update else 0)

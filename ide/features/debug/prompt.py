@@ -31,9 +31,10 @@ class Prompt(Dialog):
     def __init__(
         self, names: Names, reaches: Sequence[Reach], reach: int, text: str, then: Callable[[Request], object]
     ) -> None:
-        keys = {"down": ("↑↓", "fill in"), "tab": ("tab", "which PEs"), "enter": ("enter", "set")}
-        chips = [Chip(key, label, shown) for key, (shown, label) in keys.items() if key != "tab" or len(reaches) > 1]
-        super().__init__("Break or watch", [*chips, Chip("escape", "close", "esc")])
+        keys = [Chip("down", "fill in", "↑↓"), Chip("enter", "set", "enter"), Chip("escape", "close", "esc")]
+        if len(reaches) > 1:
+            keys.insert(1, Chip("tab", "which PEs", "tab"))
+        super().__init__("Break or watch", keys)
         self._names, self._reaches, self._reach, self._then = names, reaches, reach, then
         self._input = Input(text, placeholder="type, or fill in from the list", select_on_focus=False)
         self._input.cursor_blink = False

@@ -104,7 +104,7 @@ def test_a_sample_is_copied_checked_and_run(cli):
     report = json.loads(cli("run", "my dir/hello.mesh.toml", "--json").out)
     assert report["ok"] and report["cycles"] > 0 and report["hops"] > 0 and report["diagnostics"] == []
     assert re.fullmatch(
-        r"ok: \d+ cycles on \d+ PEs, \d+ hops, \d expectations? met; the host.*\n", cli("run", "my dir").out
+        r"ok: \d+ cycles on \d+ PEs, \d+ hops, \d expectations? held; the host.*\n", cli("run", "my dir").out
     )
     status, out, err = cli("run", "my dir", "--max-cycles", "2")
     assert status == 1 and out.startswith("FAILED") and "[max-cycles]" in err

@@ -14,8 +14,8 @@ async def test_the_timeline_shows_the_selection_and_moves_the_run(meter):
         await user.attached()
         await user.run_to_end()
         await user.press("shift+right", "shift+right", "shift+right", "8")
-        await user.until(lambda: {lane.pe for lane in pane.lanes} == {METER, TALLY})
-        tasks = pane.lanes[0].bars
+        await user.until(lambda: {band.pe for band in pane.bands} == {METER, TALLY})
+        tasks = pane.bands[0].bars
         assert [each.name for each in tasks] == ["on_reading"] * 6
         await user.sees("▏on_reading")
 
