@@ -19,6 +19,7 @@ from meshwright.engine.design.fields import (
     SymbolName,
     Text,
 )
+from meshwright.engine.design.memcpy import RepeatStep
 from meshwright.engine.design.model import Design
 from meshwright.engine.design.notation import format_color_choice, parse_color_choice
 from meshwright.engine.design.params import by_pes
@@ -31,6 +32,8 @@ Rewrite = Callable[[Keys, Text], str]
 
 IN_EXPRESSIONS = ("parameters", "data", "steps")
 """The sections whose names an expression can use."""
+_EVALUATED_AT_THE_START = ("data", "args", "count", "repeat")
+"""Of a step's keys. The others see the values of later steps too."""
 
 
 def rewrite(document: Document, change: Rewrite) -> None:
@@ -162,8 +165,17 @@ def _sees(design: Design, keys: Keys, at: Keys) -> bool:
         return keys[0] != "steps" and (at[2] == "size" or (at[2] == "let" and _no_later(let, at[3], name)))
     if at[0] != "steps" or name not in design.steps:
         return keys[0] != "steps"
-    before_the_step = at[1] == name or (at[2] == "data" and _no_later(design.steps, at[1], name))
-    return before_the_step != (keys[0] == "steps")
+    return _has_value(design, name, at[1], at[2]) == (keys[0] == "steps")
+
+
+def _has_value(design: Design, name: str, user: str, key: str) -> bool:
+    """Whether step `name` has its value when `key` of step `user` is evaluated, and so hides a parameter's name."""
+    step = design.steps[name]
+    if key not in _EVALUATED_AT_THE_START:
+        return user != name or isinstance(step, RepeatStep)
+    if isinstance(step, RepeatStep) and user != name and step.first in design.steps:
+        return _no_later(design.steps, step.first, user)  # it counts the turns of the steps that it repeats
+    return not _no_later(design.steps, user, name)
 
 
 def _no_later(table: dict[str, Any], entry: str, name: str) -> bool:

@@ -339,3 +339,36 @@ def test_any_edits_save_and_load_and_undo_to_the_first_file(tmp_path, text, step
     while document.redo():
         pass
     assert document.text == edited
+
+
+HIDDEN_PARAMETER = """format = 1
+[parameters]
+n = 2
+[steps]
+go = { launch = "f", args = ["n"] }
+y = { copy_out = "y", count = "n" }
+n = { copy_out = "n" }
+again = { repeat = 9, first = "go", until = "again > n" }
+"""
+
+
+@pytest.mark.parametrize(
+    ("keys", "texts"),
+    [
+        (("parameters", "n"), (["k"], "k", "again > n")),
+        (("steps", "n"), (["n"], "n", "again > k")),
+        (("steps", "again"), (["n"], "n", "k > n")),
+    ],
+)
+def test_a_rename_follows_what_a_name_means_at_each_step(tmp_path, keys, texts):
+    document = Document(tmp_path / "a.mesh.toml", HIDDEN_PARAMETER)
+    edits.rename(document, keys, "k")
+    go, y, _, again = document.get(("steps",)).values()
+    assert (go["args"], y["count"], again["until"]) == texts
+
+
+def test_a_rename_follows_a_repeats_count_into_the_steps_that_it_repeats(tmp_path):
+    text = 'format = 1\n[steps]\nx = { copy_in = "x", data = "turn" }\nturn = { repeat = 3, first = "x" }\n'
+    document = Document(tmp_path / "a.mesh.toml", text)
+    edits.rename(document, ("steps", "turn"), "k")
+    assert document.get(("steps", "x", "data")) == "k"
