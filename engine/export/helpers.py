@@ -142,6 +142,12 @@ def read(symbol, columns, rows, dtype, height=1, places=None):
     pes = [[places[x, y] if places else (x, y) for x in columns] for y in rows]
     return np.block([[runtime.read_symbol(*pe, symbol).view(dtype).reshape(height, -1) for pe in row] for row in pes])
 ''',
+    "holds": '''
+def holds(truths):
+    """Neither numbers nor an empty array pass for true."""
+    truths = np.asarray(truths)
+    return truths.dtype == bool and truths.size > 0 and truths.all()
+''',
     "check": """
 def check(name, actual, expected, tolerance=0):
     if np.ndim(expected) and np.size(expected) != actual.size:

@@ -49,7 +49,7 @@ class StepWriter:
         for name, step in steps.items():
             if isinstance(step, CheckStep):
                 python = source.python(step.check, self.variables, arrays=True)
-                source.add(f"if not np.all({python}):", f"    sys.exit({quoted(f'FAILED: {name} does not hold')})")
+                source.add(f"if not holds({python}):", f"    sys.exit({quoted(f'FAILED: {name} does not hold')})")
             elif isinstance(step, ReceiveStep | ReadStep) and step.expect is not None:
                 source.add(source.check(name, step, self._types[name], self.variables))
         source.add(last_line(has_checks=len(source.lines) > before))

@@ -254,7 +254,7 @@ class HostFile:
             self._add(f"{turn} += 1")
         if step.until:
             self._has_checks = True
-            self._add(f"if np.all({self._python(step.until)}):", "    break")
+            self._add(f"if holds({self._python(step.until)}):", "    break")
         elif not body and not is_counted:
             self._add("pass")
         self._depth -= 1
@@ -268,7 +268,7 @@ class HostFile:
         self._has_checks = True
         if isinstance(step, CheckStep):
             self._comment("steps", name)
-            self._fail_unless(f"np.all({self._python(step.check)})", f"{name} does not hold")
+            self._fail_unless(f"holds({self._python(step.check)})", f"{name} does not hold")
         elif not isinstance(step, ReadStep):  # which has been refused
             assert isinstance(step, CopyOutStep | ReceiveStep)
             self._add(self.source.check(name, step, self._sites[name].dtype, self._variables))

@@ -298,3 +298,11 @@ def test_what_no_parameter_can_change_is_decided(test, left):
     source = Source(Scope(Design()))
     assert source.condition(test) == left
     assert source.python(f"1 if {test} else 2") == {True: "1", False: "2"}.get(left, f"1 if {left} else 2")
+
+
+def test_a_check_of_an_empty_array_fails_in_an_export_too(tmp_path):
+    design = design_in(tmp_path / "design", MANY_FORMS.replace("sum(marks) == 14", "marks[marks > 99] > 0"))
+    np.savetxt(tmp_path / "design" / "tile.csv", np.arange(60).reshape(4, 15), delimiter=",")
+    write_export(planned(design), tmp_path / "out")
+    status, _, err = meshwright("run", "out/run.py")
+    assert (status, "FAILED: sum does not hold" in err) == (1, True)

@@ -233,3 +233,14 @@ params.count = "2 + (pe_x - 1) // 2"
 y = { copy_out = "r.x", pes = "0, 0", expect = [0] }
 """
     passes_both_ways(written(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    "step",
+    ['{ check = "y[y > 5] > 0" }', '{ check = "y + 1" }', '{ repeat = 2, first = "y", until = "y[y > 5] > 0" }'],
+)
+def test_neither_an_empty_array_nor_a_number_holds_in_an_export(tmp_path, step):
+    path = written(tmp_path, f'{GRID}[steps]\ny = {{ copy_out = "r.x" }}\nlast = {step}\n')
+    export(path)
+    status, out, err = run_export(path)
+    assert (run(path).ok, status, out, "FAILED: last" in err) == (False, 1, "", True)

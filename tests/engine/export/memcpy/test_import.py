@@ -105,3 +105,13 @@ def test_a_sweep_varies_a_scripts_params_and_arguments(folder):
     assert points[0]["cycles"] < points[2]["cycles"]
     assert not (folder / "out").exists()
     assert "never calls cslc --params=widht" in meshwright("sweep", "commands.sh", "--set", "widht=2").out
+
+
+def test_a_module_that_is_found_only_beside_the_layout_is_still_found(folder):
+    (folder / "kernels").mkdir()
+    (folder / "sums.csl").rename(kernel := folder / "kernels" / "sums.csl")
+    kernel.write_text(kernel.read_text() + 'const extra = @import_module("extra.csl");\nexport var one = extra.one;\n')
+    (folder / "extra.csl").write_text("const one: u16 = 1;\n")
+    edit(folder / "layout.csl", '"sums.csl"', '"kernels/sums.csl"')
+    path, _ = imported(folder)
+    assert (load_design(path).libraries, run(path).ok) == ((".",), True)
