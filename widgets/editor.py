@@ -147,7 +147,11 @@ class Editor(TextArea):
             menu.chosen, menu.is_wanted = (menu.chosen + (1 if key == "down" else -1)) % len(menu.items), True
         elif key == "tab" or (key == "enter" and menu.is_wanted):
             item, self.menu = menu.items[menu.chosen], None
-            self._replace_via_keyboard(item.text + item.tail, (menu.row, menu.offered.column - 1), self.cursor_location)
+            line, start, cursor = self.document[menu.row], menu.offered.column - 1, self.cursor_location[1]
+            end = menu.offered.end(line, cursor + 1) - 1
+            if all(each.text != line[start:end] for each in menu.offered.items):
+                end = cursor  # The user is typing in front of another word, which stays.
+            self._replace_via_keyboard(item.text + item.tail, (menu.row, start), (menu.row, end))
         elif key == "escape":
             self.menu = None
         else:

@@ -299,8 +299,8 @@ class _Builder:
         paths = {code.path: code.span for code in reversed(codes)}
         numbers = {path: number for number, path in enumerate(paths)}
         kernel_at = np.array([*(numbers[code.path] for code in codes), -1])[self.plan.code_at[rect.slices]]
-        found = rectangles(kernel_at)
-        if len(found) > _MOST_REGIONS:
+        found = rectangles(kernel_at, _MOST_REGIONS)
+        if found is None:
             yield PlacedRegion("program", rect, self.file, self.plan.span)
             return
         stems = [Path(path).stem for path in paths]
@@ -329,10 +329,10 @@ def _groups(indexes: NDArray[np.int32], count: int) -> Iterator[Cells]:
         yield np.divmod(order[starts[number] : starts[number + 1]], indexes.shape[1])
 
 
-def rectangles(grid: NDArray[np.int64]) -> list[tuple[int, Rect]]:
+def rectangles(grid: NDArray[np.int64], most: int) -> list[tuple[int, Rect]] | None:
     """Each run of equal numbers in a row, merged with the same run in the rows below it.
 
-    Past twice `_MOST_REGIONS` it stops, and the rest of the grid is left out.
+    Negative numbers are gaps. None if there are more than `most` rectangles.
     """
     found: list[tuple[int, Rect]] = []
     above: dict[tuple[int, int, int], int] = {}
@@ -341,11 +341,13 @@ def rectangles(grid: NDArray[np.int64]) -> list[tuple[int, Rect]]:
         runs = [(int(row[start]), start, end - start) for start, end in pairwise(edges)]
         current = {}
         for number, x, width in runs:
+            if number < 0:
+                continue
             index = current[number, x, width] = above.get((number, x, width), len(found))
             if index == len(found):
                 found.append((number, Rect(x, y, width, 0)))
             found[index] = number, found[index][1]._replace(height=found[index][1].height + 1)
         above = current
-        if len(found) > 2 * _MOST_REGIONS:
-            return found
-    return [each for each in found if each[0] >= 0]
+        if len(found) > most:
+            return None
+    return found

@@ -71,7 +71,7 @@ def steps_table(caption: str, values: Mapping[str, Any], checked: Sequence[str])
         if array.size > _VALUES_SHOWN:
             first.append("…")
         facts = [" x ".join(map(str, array.shape)), array.dtype] if array.size else ["", ""]
-        return [name, *facts, ", ".join(first), "met" if name in checked else ""]
+        return [name, *facts, ", ".join(first), "held" if name in checked else ""]
 
     return table(
         caption, ["step", "shape", "type", "values", "expectation"], map(row, {**values, **dict.fromkeys(checked)})

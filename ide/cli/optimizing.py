@@ -89,7 +89,7 @@ def _run(search: Search, jobs: int | None) -> None:
 def _conclusion(search: Search, write: bool) -> str:
     stopped = "stopped early; " if search.is_cancelled else ""
     if search.change:
-        return stopped + ("wrote the design and its lock" if write else "nothing is written without --write")
+        return stopped + ("wrote the design" if write else "nothing is written without --write")
     held = f"; --unpin would let {plural(len(search.held), 'more thing')} move" if search.held else ""
     copies = "; a memcpy design keeps its places, so only --set has anything to try" if search.copies else ""
     return f"{stopped}found nothing faster{held}{copies}"

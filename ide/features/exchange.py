@@ -126,7 +126,7 @@ class Exchange(Feature):
         else:
             self.ide.status.say(f"Exported {plural(len(files), 'file')} to {folder}", inks.SUCCESS)
 
-    @action("import", "Import a script or a TTNN module as a design")
+    @action("import", "Import a script or an MLIR module as a design")
     def import_script(self) -> None:
         project = self.ide.project
         if project and project.path.suffix.lower() in _SCRIPTS:

@@ -206,6 +206,15 @@ async def test_the_designs_text_has_completion_and_jumps(design):
 
 
 @story
+async def test_a_completion_inside_a_word_replaces_all_of_it(folder):
+    write(folder, {"lone.csl": "const counted = 1;\nconst twice = nted * 2;\n"})
+    async with opened(folder / "lone.csl", size=SMALL) as user:
+        await user.press("down", *["right"] * len("const twice = "))
+        await user.type("cou\t")
+        assert user.ide.bench.source.document[1] == "const twice = counted * 2;"
+
+
+@story
 async def test_the_gutter_has_the_profiles_shares_beside_the_breakpoints(folder):
     write(folder, {"one.mesh.toml": ONE_PE, "double.csl": WRITTEN, "lib/vectors.csl": VECTORS})
     async with opened(folder / "one.mesh.toml", size=SMALL) as user:

@@ -27,10 +27,12 @@ from meshwright.engine.design.notation import format_painted
 from meshwright.engine.design.params import ParamValue
 from meshwright.engine.design.scope import Scope
 from meshwright.engine.diagnostics import DiagnosticError
+from meshwright.engine.geometry import Rect
 
 Mask = NDArray[np.bool_]
 
 _PARAM: TypeAdapter[Any] = TypeAdapter(ParamValue)
+MOST_REGIONS = 512
 _SMALL_SIZES = (1, 2, 3)
 _MOST_DOUBLED = 1024
 """PEs."""
@@ -39,14 +41,12 @@ _MOST_DOUBLED = 1024
 class Sample:
     """Planes and rectangles count from the program's corner."""
 
-    def __init__(self, declared: Declared, changed: Mapping[str, int]) -> None:
+    def __init__(self, declared: Declared, changed: Mapping[str, int], regions: list[tuple[str, Rect]]) -> None:
         assert declared.cx.placement
         self.declared, self.changed, self._placement = declared, changed, declared.cx.placement
         self.rect, self._codes = self._placement.rect, declared.plan.codes
         self._code_at = declared.plan.code_at[self.rect.slices]
-        paths = list(dict.fromkeys(code.path for code in self._codes))
-        found = rectangles(np.array([paths.index(code.path) for code in self._codes])[self._code_at])
-        self.kernels, self.rects = [paths[number] for number, _ in found], [rect for _, rect in found]
+        self.kernels, self.rects = [kernel for kernel, _ in regions], [rect for _, rect in regions]
         self._agreements: dict[tuple[int, str, str], Mask] = {}
 
     def adopt(self, design: Design) -> None:
@@ -151,9 +151,17 @@ def _comparable(value: Value) -> object:
 
 
 def take_sample(file: str, options: LayoutOptions, changed: Mapping[str, int]) -> Sample | None:
-    """None if the layout refuses these params."""
+    """None if the layout refuses these params, or would need more than `MOST_REGIONS` regions."""
     declared = declare_layout(file, replace(options, params={**options.params, **changed}))
-    return Sample(declared, changed) if declared.ok else None
+    if not declared.ok:
+        return None
+    assert declared.cx.placement
+    codes, code_at = declared.plan.codes, declared.plan.code_at[declared.cx.placement.rect.slices]
+    paths = list(dict.fromkeys(code.path for code in codes))
+    found = rectangles(np.array([paths.index(code.path) for code in codes])[code_at], MOST_REGIONS)
+    if found is None:
+        return None
+    return Sample(declared, changed, [(paths[number], rect) for number, rect in found])
 
 
 def other_samples(file: str, options: LayoutOptions, base: Sample, names: list[str]) -> Iterator[Sample]:

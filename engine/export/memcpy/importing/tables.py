@@ -24,7 +24,7 @@ from meshwright.engine.design.params import by_pes
 from meshwright.engine.diagnostics import DiagnosticError, Span, error
 from meshwright.engine.export.import_folding import fold
 from meshwright.engine.export.memcpy.importing.literals import spelled
-from meshwright.engine.export.memcpy.importing.samples import Sample, other_samples, take_sample
+from meshwright.engine.export.memcpy.importing.samples import MOST_REGIONS, Sample, other_samples, take_sample
 from meshwright.engine.export.memcpy.importing.source import MEMCPY_LIBRARY, LayoutSource
 from meshwright.engine.export.memcpy.to_csl import Untranslatable
 from meshwright.engine.files.paths import relative
@@ -40,7 +40,8 @@ def refusal(why: str, span: Span | None) -> DiagnosticError:
 class Tables:
     def __init__(self, file: str, options: LayoutOptions, folder: Path) -> None:
         base = take_sample(file, options, {})
-        assert base
+        if base is None:
+            raise refusal(f"its kernels lie in more than {MOST_REGIONS} rectangles, each of them a region", Span(file))
         self._base, self._folder, self._options = base, folder, options
         for code in base.declared.plan.codes:
             if code.from_host or is_library(code.path):

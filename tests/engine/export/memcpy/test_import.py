@@ -84,6 +84,15 @@ def test_what_cannot_be_a_design_is_refused_with_the_reason(folder, file, old, n
     assert not list(folder.glob("sums.mesh*"))
 
 
+def test_kernels_in_too_many_rectangles_are_refused_for_that(folder):
+    shutil.copy(folder / "sums.csl", folder / "other.csl")
+    edit(folder / "layout.csl", '"sums.csl"', 'if ((x + y) % 2 == 0) "sums.csl" else "other.csl"')
+    edit(folder / "commands.sh", "12,4", "31,26")
+    edit(folder / "commands.sh", "width:5,rows:2,count:3\ncs_python run.py", "width:24,rows:24,count:3")
+    with pytest.raises(DiagnosticError, match="more than 512 rectangles"):
+        imported(folder)
+
+
 def test_a_failed_script_leaves_no_expectation(folder):
     edit(folder / "run.py", "assert ", "assert not ")
     path, said = imported(folder)
