@@ -136,8 +136,10 @@ class Profile(NamedTuple):
         return self.load.flops / max(self.cycles * self.load.pes, 1)
 
     def verdict(self) -> list[str]:
+        if not self.cycles:
+            return ["No cycle has run."]
         of = "the critical path" if self.path else "the run, going by its busiest core and link"
-        said = [f"Bound by {self.bound.noun}: {self.shares[self.bound] / max(self.cycles, 1):.0%} of {of}."]
+        said = [f"Bound by {self.bound.noun}: {self.shares[self.bound] / self.cycles:.0%} of {of}."]
         if self.bound is Bound.COMPUTE and self.lines and (line := self.lines[0]).span:
             said.append(f"{self._share(line)} of the cores' work is on {line.span.brief}, in {line.name}.")
         elif self.bound is Bound.LINK and self.links:

@@ -109,6 +109,11 @@ def test_a_trace_that_lost_its_beginning_gives_no_path(monkeypatch):
     assert "going by its busiest core" in profile.verdict()[0]
 
 
+def test_nothing_is_blamed_before_the_first_cycle():
+    wafer = Wafer(compile_design(load_design(PROGRAMS / "ring" / "ring.mesh.toml")))
+    assert wafer.debugger.profile().verdict() == ["No cycle has run."]
+
+
 def test_a_stored_profile_is_still_matched_row_for_row():
     stored = PROGRAMS.parent / "formats" / "1" / "profile.json"
     done = meshwright("run", PROGRAMS / "ring" / "ring.mesh.toml", "--against", stored, "--json")
