@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from meshwright.engine.csl.builtins.extents import check_held_extents
 from meshwright.engine.csl.builtins.operand_forms import PACKS
 from meshwright.engine.csl.context import Context
 from meshwright.engine.csl.library import is_library
@@ -16,6 +17,7 @@ def check_tile(cx: Context) -> None:
     _check_bindings(cx)
     _check_queues(cx)
     _check_dsrs(cx)
+    check_held_extents(cx)
     if cx.tile.memcpy:
         _check_memcpy(cx)
     _check_link_names(cx)

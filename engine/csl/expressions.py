@@ -155,7 +155,7 @@ def _index(cx: Context, node: s.Index, access: Access) -> Place:
         one_past = access is Access.ADDRESS and isinstance(type, t.ArrayType) and isinstance(owner, Slot | Memory)
         if isinstance(index, Value) and not 0 <= index.data < length + one_past:
             raise CslError("out-of-bounds", f"the index {index.data} is outside {type}", each.span)
-    return element(cx, owner, _flat_index(cx, indexes, shape), access)
+    return element(cx, owner, _flat_index(cx, indexes, shape), access, s.dotted_name(node.owner))
 
 
 def _integer(cx: Context, node: s.Node) -> Operand:
@@ -182,15 +182,15 @@ def _flat_index(cx: Context, indexes: list[Operand], shape: tuple[int, ...]) -> 
     return cx.out.compute(Op.ADD, total, constant) if constant else total
 
 
-def element(cx: Context, owner: Place, index: int | Register, access: Access) -> Place:
-    """By its flat index."""
+def element(cx: Context, owner: Place, index: int | Register, access: Access, name: str = "") -> Place:
+    """By its flat index. `name` is the array's, for the message of a bad index."""
     if isinstance(index, int):
         return part(owner, index)
     if not isinstance(owner.type, t.ArrayType):
         raise CslError("not-comptime", "a tuple's index must be known at compile time")
     memory = in_memory(cx, owner)
     if access is not Access.ADDRESS:
-        cx.out.emit(Op.BOUND, index, owner.type.count, int(access is Access.WRITE))
+        cx.out.emit(Op.BOUND, index, owner.type.count, int(access is Access.WRITE), cx.tile.string(name))
     return _indexed(cx, memory._replace(type=owner.type.element), index)
 
 

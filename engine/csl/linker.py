@@ -13,6 +13,7 @@ from meshwright.engine.csl.emitter import Draft, Label, Word
 from meshwright.engine.csl.generated_tasks import rotating_task, rpc_server
 from meshwright.engine.csl.instances import function_number, plain_instance
 from meshwright.engine.csl.limits import INSTRUCTION_STEPS
+from meshwright.engine.csl.lineage import only_array
 from meshwright.engine.csl.modules import Function as Declared
 from meshwright.engine.csl.passes import optimize
 from meshwright.engine.csl.passes.reading import read
@@ -24,7 +25,7 @@ from meshwright.engine.csl.tile import Fifo as DeclaredFifo
 from meshwright.engine.csl.values import Address, Mem4d, Operand, Slot, Value, Variable
 from meshwright.engine.image import registers
 from meshwright.engine.image.bytecode import Argument, Instruction, Kind, Op
-from meshwright.engine.image.program import Export, Fifo, Function, Local, Program, Symbol, Task, TaskKind
+from meshwright.engine.image.program import Export, Fifo, Function, Local, NamedOperand, Program, Symbol, Task, TaskKind
 from meshwright.engine.targets.spec import TEARDOWN_TASK
 
 _FIRST_ADDRESS = 16
@@ -217,6 +218,11 @@ class Linker:
         names = [parameter.name for parameter in symbol.data.declaration.signature.parameters]
         return Export(name, instance.number, tuple(zip(names, map(t.data_type, instance.parameters), strict=True)))
 
+    def _named_operands(self) -> Iterator[NamedOperand]:
+        for span, position, name, lineage in self.tile.operand_names:
+            array = only_array(lineage)
+            yield NamedOperand(span, position, name, self.addresses.get(array) if array else None)
+
     def program(self, file: str, params: Mapping[str, str]) -> Program:
         cx, tile = self.cx, self.tile
         size, code = self._place_variables(), list[Instruction]()
@@ -246,6 +252,7 @@ class Linker:
             ),
             output_queues=tuple(tile.output_queues.values()),
             fabric_uses=tuple(tile.fabric_uses),
+            named_operands=tuple(dict.fromkeys(self._named_operands())),
             fifos=tuple(
                 Fifo(self.addresses[fifo.buffer], fifo.buffer.value.type.size, *tasks)
                 for fifo, tasks in zip(tile.fifos, self.fifo_tasks, strict=True)

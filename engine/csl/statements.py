@@ -10,12 +10,13 @@ from meshwright.engine.csl.coercion import coerce, evaluate_as, known, require_r
 from meshwright.engine.csl.context import Context, evaluates
 from meshwright.engine.csl.emitter import Label
 from meshwright.engine.csl.exits import Exit, Jump, branch, until
+from meshwright.engine.csl.lineage import note_assignment
 from meshwright.engine.csl.modules import stated_alignment
 from meshwright.engine.csl.operators import binary
 from meshwright.engine.csl.problems import CslError, type_error
 from meshwright.engine.csl.scopes import constant_place, declare, forget
 from meshwright.engine.csl.storage import move, pinned, word, write
-from meshwright.engine.csl.values import NOTHING, Bundle, Operand, Runtime, Slot, Value, Variable, zero_of
+from meshwright.engine.csl.values import NOTHING, Bundle, Lineage, Operand, Runtime, Slot, Value, Variable, zero_of
 from meshwright.engine.image.bytecode import Op, Register
 
 
@@ -59,7 +60,10 @@ def _declare_at_run_time(cx: Context, node: s.VariableDeclaration, value: Operan
     if type.kind is not None and node.span not in cx.frame.module.source.addressed:
         move(cx, Register(top), value)
         out.top, out.frame_top = top, frame_top
-        declare(cx, node.name, node.span, Runtime(type, out.register(), temporary=False, mutable=mutable))
+        local = Runtime(type, out.register(), False, mutable, Lineage([], []) if type in t.DSDS else None)
+        if node.value:
+            note_assignment(local, value)
+        declare(cx, node.name, node.span, local)
         return
     offset = out.frame_space(type, max(stated_alignment(cx, node), 2))
     if node.value:

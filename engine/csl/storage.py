@@ -8,11 +8,13 @@ from meshwright.engine.csl import types as t
 from meshwright.engine.csl.context import Context, Phase
 from meshwright.engine.csl.emitter import Word
 from meshwright.engine.csl.instances import function_number
+from meshwright.engine.csl.lineage import lineage_of, note_assignment
 from meshwright.engine.csl.problems import CslError, type_error
 from meshwright.engine.csl.values import (
     Address,
     BitField,
     Bundle,
+    Lineage,
     Memory,
     Operand,
     Place,
@@ -75,7 +77,8 @@ def load(cx: Context, place: Place) -> Operand:
         place = in_memory(cx, place)
     if isinstance(place, Memory) and place.type.kind is not None:
         require_run_time(cx)
-        return Runtime(place.type, cx.out.compute(Op.LOAD, place.base, place.offset, kind=place.type.kind))
+        register = cx.out.compute(Op.LOAD, place.base, place.offset, kind=place.type.kind)
+        return Runtime(place.type, register, lineage=lineage_of(place) if place.type in t.DSDS else None)
     return place
 
 
@@ -88,8 +91,10 @@ def store(cx: Context, place: Place, operand: Operand) -> None:
     elif cx.comptime:
         raise CslError("not-comptime", "comptime code cannot assign to a variable that exists at run time")
     elif isinstance(place, Runtime):
+        note_assignment(place, operand)
         move(cx, place.register, operand)
     else:
+        note_assignment(place, operand)
         write(cx, in_memory(cx, place), operand)
 
 
@@ -160,11 +165,11 @@ def address(cx: Context, memory: Memory) -> Word:
     return cx.out.compute(Op.ADD, memory.base, memory.offset, kind=Kind.U16)
 
 
-def scalar(type: t.Type, content: Word) -> Operand:
+def scalar(type: t.Type, content: Word, lineage: Lineage | None = None) -> Operand:
     """It may be the register of a variable, so it is not marked as one to overwrite."""
-    return (
-        Runtime(type, content, temporary=False, mutable=True) if isinstance(content, Register) else Value(type, content)
-    )
+    if isinstance(content, Register):
+        return Runtime(type, content, temporary=False, mutable=True, lineage=lineage)
+    return Value(type, content)
 
 
 def pointer(cx: Context, place: Place) -> Operand:
@@ -177,8 +182,10 @@ def pointer(cx: Context, place: Place) -> Operand:
     if target.comptime_only:
         raise type_error(f"a value of type {target} has no address")
     type = t.pointer_to(target, not place.mutable, False)
+    note_assignment(place, None)
     if isinstance(place, Memory):
-        return scalar(type, address(cx, place))
+        array = place.offset.variable if isinstance(place.offset, Address) else None
+        return scalar(type, address(cx, place), Lineage([None], [array]))
     if place.variable.mutable and not place.variable.is_global and not cx.comptime:
         raise CslError("not-comptime", "a comptime variable has no address at run time")
     if cx.phase is Phase.TOP_LEVEL and place.variable.library:
@@ -260,7 +267,7 @@ def pinned(cx: Context, operand: Operand) -> Operand:
     """The same value, safe to name: later assignments do not change it."""
     if isinstance(operand, Runtime):
         register = cx.out.compute(Op.MOVE, operand.register) if operand.mutable else operand.register
-        return Runtime(operand.type, register, temporary=False)
+        return Runtime(operand.type, register, temporary=False, lineage=operand.lineage)
     if isinstance(operand, Bundle):
         return Bundle(operand.type, tuple(pinned(cx, item) for item in operand.items))
     if isinstance(operand, Memory):

@@ -280,3 +280,10 @@ def children(node: Node) -> Iterator[Node]:
             yield part
         elif isinstance(part, dict | list | tuple):
             pending += part.values() if isinstance(part, dict) else part
+
+
+def dotted_name(node: Node) -> str:
+    """Such as `grid` or `halo.grid`; empty for any other expression."""
+    if isinstance(node, Member):
+        return (owner := dotted_name(node.owner)) and f"{owner}.{node.name}"
+    return node.name if isinstance(node, Name) else ""

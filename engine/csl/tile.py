@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.emitter import Emitter
-from meshwright.engine.csl.values import Operand, Slot, Value, Variable
+from meshwright.engine.csl.values import Lineage, Operand, Slot, Value, Variable
 from meshwright.engine.diagnostics import Note, Span
 from meshwright.engine.geometry import Direction, Rect
 from meshwright.engine.image.program import FabricUse, Queue, TaskKind
@@ -111,6 +111,10 @@ class Tile:
     input_queues: dict[int, Queue] = field(default_factory=dict)
     output_queues: dict[int, Queue] = field(default_factory=dict)
     fabric_uses: dict[FabricUse, None] = field(default_factory=dict)
+    held_operands: list[tuple[Span | None, list[tuple[t.Type, Lineage]]]] = field(default_factory=list)
+    """The DSDs of each operation whose extents can be compared only when all assignments have been seen."""
+    operand_names: list[tuple[Span | None, int, str, Lineage]] = field(default_factory=list)
+    """Each `mem1d_dsd` operand's line, position, name and lineage."""
     fifos: list[Fifo] = field(default_factory=list)
     dsrs: dict[str, int] = field(default_factory=dict)
     dsr_loads: dict[str, Span | None] = field(default_factory=dict)

@@ -33,6 +33,7 @@ class Variable:
         "is_blank",
         "is_global",
         "library",
+        "lineage",
         "mutable",
         "name",
         "order",
@@ -48,6 +49,8 @@ class Variable:
         self.is_blank = False
         """Whether it is a global that has been given no value."""
         self.library = False
+        self.lineage: Lineage | None = None
+        """Of a global DSD, once code has named it."""
         self.order: tuple[int, ...] = (1 << 30,)
         """Its place in memory: the line and column of each import that led to it, then its own."""
 
@@ -109,6 +112,15 @@ def known_bits(word: Address | int) -> int:
     return word.upper if isinstance(word, Address) else word
 
 
+class Lineage:
+    """For each way that a DSD or a pointer gets its value: the fact, another whose fact it takes, or None for any."""
+
+    __slots__ = ("arrays", "extents")
+
+    def __init__(self, extents: list[int | Lineage | None], arrays: list[Variable | Lineage | None]) -> None:
+        self.extents, self.arrays = extents, arrays
+
+
 class Runtime(NamedTuple):
     """A scalar in a register."""
 
@@ -117,6 +129,7 @@ class Runtime(NamedTuple):
     temporary: bool = True
     """It has no name, so it is used once."""
     mutable: bool = False
+    lineage: Lineage | None = None
 
 
 class Memory(NamedTuple):

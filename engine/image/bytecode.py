@@ -74,7 +74,8 @@ class Op(IntEnum):
     FRAME = 20
     """= the address of byte a of this call's stack frame."""
     BOUND = 21
-    """Checks that 0 <= a < b. If not: a fault where c is 1 (a write follows), a warning where it is 0. Free."""
+    """Checks that 0 <= a < b. If not: a fault where c is 1 (a write follows), a warning where it is 0. Free.
+    String d is the array's name, or empty."""
     JUMP = 22
     """Goes to instruction a of the program."""
     JUMP_IF = 23

@@ -111,6 +111,17 @@ class FabricUse(NamedTuple):
     span: Span | None = None
 
 
+class NamedOperand(NamedTuple):
+    """What the source says of a `mem1d_dsd` operand, for messages."""
+
+    span: Span | None
+    position: int
+    name: str
+    """Empty if it is no plain name."""
+    array: int | None
+    """The address of the global that it was made from, if that is always the same."""
+
+
 class Export(NamedTuple):
     """An `@export_symbol`: a function for the host to launch, or a variable for it to copy."""
 
@@ -148,6 +159,7 @@ class Program:
     output_queues: tuple[Queue, ...] = ()
     fabric_uses: tuple[FabricUse, ...] = ()
     """The simulator makes only the output queues named here or in `output_queues`; all, if a send's is unknown."""
+    named_operands: tuple[NamedOperand, ...] = ()
     fifos: tuple[Fifo, ...] = ()
     dsrs: tuple[str, ...] = ()
     """The name of each DSR number, such as `dest 3`."""

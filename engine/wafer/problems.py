@@ -58,7 +58,7 @@ def _gather(
         code, pc, cycle, a, b = arena.problem_at(records[first])
         span = arena.span(pc)
         if code in memory_problems.CODES:
-            name, message, notes = memory_problems.describe(arena, pe, code, a, b)
+            name, message, notes = memory_problems.describe(arena, pe, pc, code, a, b)
         else:
             (name, message), notes = _describe(arena, pe, code, a, b), []
         if code in _NAMES_AN_EARLIER_LINE:
@@ -95,9 +95,6 @@ def _describe(arena: Arena, pe: int, code: int, a: int, b: int) -> tuple[str, st
             return "bad-address", f"address {a:#x} {reason}"
         case F.MISALIGNED:
             return "bad-address", f"a {8 * b}-bit value cannot be at the odd address {a:#x}{_inside(program, a)}"
-        case F.INDEX_WRITE | F.INDEX_READ:
-            verb = "writes" if code == F.INDEX_WRITE else "reads"
-            return "bad-index", f"this {verb} index {a} of an array of {plural(b, 'element')}"
         case F.DIVIDE_BY_ZERO:
             return "divide-by-zero", "integer division by zero"
         case F.ASSERTION:

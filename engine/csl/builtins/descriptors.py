@@ -22,10 +22,11 @@ from meshwright.engine.csl.builtins.tables import settings_of
 from meshwright.engine.csl.builtins.tasks import queue_of
 from meshwright.engine.csl.context import Context
 from meshwright.engine.csl.emitter import Word
+from meshwright.engine.csl.lineage import lineage_of
 from meshwright.engine.csl.packing import Field, moved, pack, rebased
 from meshwright.engine.csl.problems import CslError, type_error
 from meshwright.engine.csl.storage import in_memory, load, parts, pointer, scalar, store, word, write
-from meshwright.engine.csl.values import Mem4d, Memory, Operand, Value, displaced
+from meshwright.engine.csl.values import Lineage, Mem4d, Memory, Operand, Value, displaced
 from meshwright.engine.image import descriptors as d
 from meshwright.engine.sdks.table import holds
 
@@ -110,13 +111,18 @@ def _memory_dsd(cx: Context, type: t.Type, fields: dict[str, Operand], flags: in
         flags |= 1 << d.WIDE
     if type is t.MEM1D:
         shape = Field(extents[0], d.EXTENT), _stride(cx, strides[0])
-        return scalar(type, pack(cx, start, *shape, flags=d.MEM1D << d.FORM | flags))
+        lineage = Lineage([_if_known(extents[0])], [lineage_of(base)])
+        return scalar(type, pack(cx, start, *shape, flags=d.MEM1D << d.FORM | flags), lineage)
     if not all(isinstance(each, Value) for each in (*extents, *strides)):
         cx.breach("mem4d-not-comptime", "a mem4d_dsd's extents and strides must be comptime; loop over a mem1d_dsd")
     padding = DIMENSIONS - len(extents)
     extents = [*reversed(extents), *[i32(1)] * padding]
     strides = [*(number(cx, each, "a stride", t.I16) for each in strides), *[i32(0)] * padding]
     return _mem4d(cx, pack(cx, start, flags=d.MEM4D << d.FORM | flags), [*extents, *strides])
+
+
+def _if_known(extent: Operand) -> int | None:
+    return extent.data if isinstance(extent, Value) and isinstance(extent.data, int) else None
 
 
 def _counts_halves(base: Operand, extent: Operand, stride: Operand) -> bool:
@@ -188,8 +194,8 @@ def _head(cx: Context, dsd: Operand) -> Word:
     return dsd.data.word if isinstance(dsd, Value) else word(cx, load(cx, dsd._replace(type=t.I64)))
 
 
-def _with_head(cx: Context, dsd: Operand, packed: Word) -> Operand:
-    head = scalar(t.I64 if dsd.type is t.MEM4D else dsd.type, packed)
+def _with_head(cx: Context, dsd: Operand, packed: Word, lineage: Lineage) -> Operand:
+    head = scalar(t.I64 if dsd.type is t.MEM4D else dsd.type, packed, lineage)
     if dsd.type is not t.MEM4D:
         return head
     if isinstance(dsd, Value) and isinstance(head, Value):
@@ -213,7 +219,8 @@ def operand_word(cx: Context, dsd: Operand) -> Word:
 def _set_dsd_base_addr(cx: Context, dsd: Operand, base: s.Node) -> Operand:
     head = _head(cx, expect(dsd, "the DSD", t.MEM1D, t.MEM4D))
     address = base_address(cx, base)
-    return _with_head(cx, dsd, rebased(cx, head, address, Field(i32(_wide(address)), d.WIDE, 1)))
+    lineage = Lineage([lineage_of(dsd)], [lineage_of(address)])
+    return _with_head(cx, dsd, rebased(cx, head, address, Field(i32(_wide(address)), d.WIDE, 1)), lineage)
 
 
 @builtin("increment_dsd_offset", "vvt")
@@ -221,16 +228,18 @@ def _increment_dsd_offset(cx: Context, dsd: Operand, offset: Operand, element: t
     if not isinstance(element, t.IntType | t.FloatType) or t.bits_of(element) not in (16, 32):
         raise type_error(f"the element type must be a number of 16 or 32 bits, not {element}")
     head = _head(cx, expect(dsd, "the DSD", t.MEM1D, t.MEM4D))
-    return _with_head(cx, dsd, moved(cx, head, number(cx, offset, "the offset", t.I16), element.size))
+    return _with_head(cx, dsd, moved(cx, head, number(cx, offset, "the offset", t.I16), element.size), lineage_of(dsd))
 
 
 @builtin("set_dsd_length", "vv")
 def _set_dsd_length(cx: Context, dsd: Operand, length: Operand) -> Operand:
     head = _head(cx, expect(dsd, "the DSD", t.MEM1D, t.FABIN, t.FABOUT))
-    return _with_head(cx, dsd, pack(cx, head, Field(number(cx, length, "the length", t.U16), d.EXTENT)))
+    extent = number(cx, length, "the length", t.U16)
+    lineage = Lineage([_if_known(extent)], [lineage_of(dsd)])
+    return _with_head(cx, dsd, pack(cx, head, Field(extent, d.EXTENT)), lineage)
 
 
 @builtin("set_dsd_stride", "vv")
 def _set_dsd_stride(cx: Context, dsd: Operand, stride: Operand) -> Operand:
     head = _head(cx, expect(dsd, "the DSD", t.MEM1D))
-    return _with_head(cx, dsd, pack(cx, head, _stride(cx, stride)))
+    return _with_head(cx, dsd, pack(cx, head, _stride(cx, stride)), lineage_of(dsd))

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.context import Context
+from meshwright.engine.csl.lineage import extent_of, lineage_of, only_extent
 from meshwright.engine.csl.values import Address, Mem4d, Operand, Value, first_word, known_bits
-from meshwright.engine.diagnostics import Note, plural
+from meshwright.engine.diagnostics import Note, Span, plural
 from meshwright.engine.image import descriptors as d
 
 _MEMORY = (t.MEM1D, t.MEM4D)
@@ -17,24 +17,38 @@ _MEMORY = (t.MEM1D, t.MEM4D)
 def check_extents(cx: Context, operands: Sequence[Operand], widths: Sequence[int]) -> None:
     """`widths` has the bytes of each operand's elements."""
     vectors = [each for each in operands if each.type in (*t.DSDS, *t.DSRS, t.FIFO)]
-    known = [each for each in vectors if isinstance(each, Value) and each.type in t.DSDS]
-    if not known or len(known) < len(vectors):
+    if not vectors or any(each.type not in t.DSDS for each in vectors):
         return
-    extents = [_extent(each) for each in known]
-    sends_memory = known[0].type is t.FABOUT and any(each.type in _MEMORY for each in known)
-    length = min(extents[1:] if sends_memory else extents)
-    finite = [
-        extent for each, extent in zip(known, extents, strict=True) if each.type in _MEMORY or extent != d.ENDLESS
-    ]
-    if len(set(finite)) > 1:
-        rule = "a send is as long as its source" if sends_memory else "the shortest governs"
-        listed = ", ".join(map(str, extents))
-        cx.warn(
-            "extent-mismatch", f"these DSDs have extents {listed}; {rule}, so this moves {plural(length, 'element')}"
-        )
+    known = [each for each in vectors if isinstance(each, Value)]
+    if len(known) < len(vectors):
+        if not cx.frame.module.library:
+            cx.tile.held_operands.append((cx.span, [(each.type, lineage_of(each)) for each in vectors]))
+        return
+    length = _compare(cx, [(each.type, extent_of(each)) for each in known])
     for operand, width in zip(operands, widths, strict=True):
         if isinstance(operand, Value) and operand.type in _MEMORY and length:
             _check_bounds(cx, operand, width, length)
+
+
+def check_held_extents(cx: Context) -> None:
+    """Of the operations on DSDs that are held at run time, once every assignment to those has been seen."""
+    for span, operands in cx.tile.held_operands:
+        known = [(type, extent) for type, lineage in operands if (extent := only_extent(lineage)) is not None]
+        if len(known) == len(operands):
+            _compare(cx, known, span)
+
+
+def _compare(cx: Context, dsds: Sequence[tuple[t.Type, int]], span: Span | None = None) -> int:
+    """Takes each DSD's type and extent, and returns the operation's length."""
+    extents = [extent for _, extent in dsds]
+    sends_memory = dsds[0][0] is t.FABOUT and any(type in _MEMORY for type, _ in dsds)
+    length = min(extents[1:] if sends_memory else extents)
+    if len({extent for type, extent in dsds if type in _MEMORY or extent != d.ENDLESS}) > 1:
+        rule = "a send is as long as its source" if sends_memory else "the shortest governs"
+        listed = ", ".join(map(str, extents))
+        message = f"these DSDs have extents {listed}; {rule}, so this moves {plural(length, 'element')}"
+        cx.warn("extent-mismatch", message, span)
+    return length
 
 
 def check_index(cx: Context, operands: Sequence[Operand]) -> None:
@@ -64,10 +78,6 @@ def check_writable(cx: Context, destination: Operand) -> None:
         cx.warn("const-written", message, None, Note("declared here", start.variable.span))
 
 
-def _extent(dsd: Value) -> int:
-    return math.prod(dsd.data.extents) if isinstance(dsd.data, Mem4d) else known_bits(dsd.data) >> d.EXTENT & 0xFFFF
-
-
 def _reaches(dsd: Value, length: int) -> list[int]:
     """How many elements each dimension moves, from its first index to its last."""
     if not isinstance(dsd.data, Mem4d):
@@ -75,7 +85,7 @@ def _reaches(dsd: Value, length: int) -> list[int]:
     reaches: list[int] = []
     for extent, stride in zip(dsd.data.extents, dsd.data.strides, strict=True):
         reaches.append((stride + sum(reaches)) * (extent - 1))
-    return reaches if length == _extent(dsd) else []
+    return reaches if length == extent_of(dsd) else []
 
 
 def _check_bounds(cx: Context, dsd: Value, width: int, length: int) -> None:

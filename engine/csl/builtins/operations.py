@@ -26,6 +26,7 @@ from meshwright.engine.csl.builtins.tasks import activated_id, blocked_id
 from meshwright.engine.csl.coercion import coerce, known
 from meshwright.engine.csl.context import Context
 from meshwright.engine.csl.emitter import Word
+from meshwright.engine.csl.lineage import lineage_of
 from meshwright.engine.csl.operators import binary
 from meshwright.engine.csl.packing import Field, pack
 from meshwright.engine.csl.problems import CslError, type_error
@@ -194,6 +195,9 @@ def _operation(op: VectorOp, signature: str, cx: Context, *nodes: s.Node) -> Ope
         except CslError as problem:
             problem.span = problem.span or nodes[position].span
             raise
+    for position, (node, operand) in enumerate(zip(nodes, operands, strict=False)):
+        if operand.type is t.MEM1D:
+            cx.tile.operand_names.append((cx.out.span, position, s.dotted_name(node), lineage_of(operand)))
     note_fabric_uses(cx, operands, fields)
     check_form(cx, op, operands)
     widths = [each.size for each in types]

@@ -68,6 +68,8 @@ def _text(program: Program, instruction: Instruction, names: dict[int, str]) -> 
         name, arguments = f"@{VectorOp(instruction.kind).name.lower()}", tuple(filter(None, arguments[:4]))
     elif op is Op.CALL:
         arguments = arguments[:1]
+    elif op is Op.BOUND:
+        arguments = arguments[:3]
     elif instruction.kind != Kind.I64:
         name += f".{Kind(instruction.kind).name.lower()}"
     texts = [

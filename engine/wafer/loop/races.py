@@ -214,7 +214,7 @@ def check_bounds(s: State, pe: int, pc: int, number: int, word: int, width: int,
         s.own[tally_at(pc) + F.LAST_GLOBAL + number] = found = global_before(s, pe, start)
         begin, end, last = found >> 32, found & 0xFFFFFFFF, start + (length - 1) * byte_stride(word, width)
         if begin <= start < end and not begin <= last <= end - width:
-            notice(s, annex(s, pe) + F.OVERRUN, F.LEAVES_ARRAY, pc, s.own[F.NOW], start, last)
+            notice(s, annex(s, pe) + F.OVERRUN, F.LEAVES_ARRAY, pc, s.own[F.NOW], start | number << 16, last)
 
 
 @apart

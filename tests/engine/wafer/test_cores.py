@@ -128,7 +128,7 @@ def test_the_switch_register_keeps_the_input_bit_of_an_invalid_position(tmp_path
     ("statement", "code", "words_used"),
     [
         ("@assert(index == 0);", "assertion", "assert"),
-        ("values[index] = 1;", "bad-index", "index 9 of an array of 4"),
+        ("values[index] = 1;", "bad-index", "index 9 of values, an array of 4"),
         ("@ptrcast([*]u16, &values)[1000 * index] = 1;", "bad-address", "outside"),
         ("index = 5 / (index - 9);", "divide-by-zero", "zero"),
         (
