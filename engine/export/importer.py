@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -57,9 +58,7 @@ def import_script(script: Path | str, args: Sequence[str], output: Path | str, f
         document, image, warnings, has_more = program.document, program.image, program.warnings, len(ran or records) > 1
         remarks += program.remarks
         if not ran:
-            warnings.append(
-                warning("import-no-run", "the script ran nothing to its stop(), so the design has no steps", here)
-            )
+            warnings.append(warning("import-no-run", _no_run(script, args, status), here))
     else:
         message = f"the script ended with status {status} before it compiled a layout" if status else _NO_LAYOUT
         raise DiagnosticError(error("no-layout", message, here))
@@ -73,6 +72,17 @@ def import_script(script: Path | str, args: Sequence[str], output: Path | str, f
     files = {**arrays.files, lock_path(output): lock_of(image).text().encode(), output: text.encode(errors="replace")}
     _write(files)
     return warnings
+
+
+def _no_run(script: Path, args: Sequence[str], status: int) -> str:
+    message = "the script ran nothing to its stop(), so the design has no steps"
+    if not status:
+        return message
+    command = shlex.join(["meshwright", str(script), *(["--", *args] if args else [])])
+    return (
+        f"{message}. The hang or fault that ended the script is not in the design, whose run does nothing and says "
+        f"ok. To look at it, open the script itself: `{command}`"
+    )
 
 
 def _import_module(path: Path, output: Path) -> list[Diagnostic]:

@@ -162,11 +162,8 @@ class Source:
         lines += ["import numpy as np"] if used & {"np", "rng"} else []
         if geometry := [name for name in GEOMETRY_NAMES if name in used]:
             lines.append(f"from cerebras.geometry.geometry import {', '.join(geometry)}")
-        lines += [
-            "from cerebras.sdk.runtime.sdkruntimepybind import (",
-            *(f"    {name}," for name in sorted(SDK_NAMES) if name in used),
-            ")",
-        ]
+        if imported := [f"    {name}," for name in sorted(SDK_NAMES) if name in used]:
+            lines += ["from cerebras.sdk.runtime.sdkruntimepybind import (", *imported, ")"]
         lines += ["", *self.imports] if self.imports else []
         values = ["HERE = Path(__file__).resolve().parent"] if "HERE" in used else []
         values += [f"rng = np.random.default_rng({SEED})"] if "rng" in used else []

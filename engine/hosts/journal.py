@@ -79,6 +79,15 @@ def record_failure(what: str) -> None:
     _append({"failure": what})
 
 
+def record_exception(headline: str) -> None:
+    _append({"exception": headline})
+
+
+def exceptions(journal: Path) -> list[str]:
+    """The first line of each that ended a process."""
+    return _entries(journal, "exception")
+
+
 def record_override(name: str) -> None:
     _append({"override": name})
 

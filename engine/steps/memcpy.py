@@ -67,7 +67,7 @@ class MemcpyHost(WaferHost):
         elif isinstance(step, ReadStep):
             self.read(name, step)
         elif isinstance(step, RequiresStep) and not self.scope.number(step.requires, span):
-            raise DiagnosticError(error("unmet-requirement", unmet(name, step), span))
+            raise DiagnosticError(error("unmet-requirement", unmet(step), span))
 
     def _submit(self, command: Command, wait: bool) -> None:
         ticket = self.run.submit(command)

@@ -29,8 +29,10 @@ def run_wafer(design: Design, image: WaferImage, max_cycles: int | None) -> Resu
         return Result((*image.diagnostics, *problem.diagnostics))
     with host.problems.caught():
         host.perform()
+    came_true = {(each.code, each.message, each.span) for each in host.problems if each.is_error}
+    foreseen = (each for each in image.diagnostics if (each.code, each.message, each.span) not in came_true)
     return Result(
-        tuple(dict.fromkeys((*image.diagnostics, *host.problems))),
+        tuple(dict.fromkeys((*foreseen, *host.problems))),
         host.run.cycle,
         image.pes_with_code,
         int(host.wafer.hops),

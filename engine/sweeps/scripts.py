@@ -40,6 +40,7 @@ def measure_script(
         )
         ignored = journal.ignored_failure(file) if command[0] != "python" and not ended.returncode else None
         report = journal.summarize(file, ended.returncode, [ignored] if ignored else [])
+        raised = journal.exceptions(file)[-1:] if ended.returncode else []
         unused = {*params, *arch} - journal.overridden(file)
     said = {each: [x["message"] for x in report["diagnostics"] if x["severity"] == each] for each in Severity}
     warnings = len(said[Severity.WARNING])
@@ -50,7 +51,7 @@ def measure_script(
     if not report["ok"] or not report["runs"]:
         last = ended.stderr.decode(errors="replace").strip().splitlines()[-1:] if ended.returncode else []
         ending = ignored.message if ignored else f"the script ended with status {ended.returncode}"
-        why = [*said[Severity.ERROR], *last, "the script ran nothing" if report["ok"] else ending]
+        why = [*said[Severity.ERROR], *raised, *last, "the script ran nothing" if report["ok"] else ending]
         return Outcome("failed", warnings=warnings, problem=why[0])
     clock = find_target(point.target if arch else "wse3").frequency_GHz * 1e9
     problem = next(iter(said[Severity.WARNING]), None)

@@ -19,6 +19,7 @@ from meshwright.ide.cli.reports import blaming_usage, unusable
 
 if TYPE_CHECKING:
     from meshwright.engine.image.base import Image
+    from meshwright.engine.image.wafer import WaferImage
     from meshwright.engine.runs.views import Entry
 
 _Arguments = Annotated[list[str] | None, typer.Argument(metavar="-- ARGS", help="Passed to the script, or to cslc.")]
@@ -153,20 +154,36 @@ def _listing(image: Image, pe: Point) -> list[str]:
     if not isinstance(image, WaferImage):
         raise unusable(f"--code lists the CSL of a wafer's PE, and {image.target.name} is a card")
     if (program := image.program(*pe)) is None:
-        rows, columns = (image.program_at >= 0).nonzero()
-        first = f"; in the fabric's coordinates, the first that does is {columns[0]},{rows[0]}" if rows.size else ""
-        raise unusable(f"PE {pe} runs no CSL{first}")
+        raise unusable(f"PE {pe} runs no CSL{_where_code_is(image, pe)}")
     return listing(program, image.target.wafer.costs)
+
+
+def _where_code_is(image: WaferImage, pe: Point) -> str:
+    """For a PE with none, which may have been counted from the layout's corner."""
+    lead = "; --pe counts from the fabric's corner, and"
+    if (
+        image.memcpy
+        and (meant := Point(image.memcpy.x + pe.x, image.memcpy.y + pe.y)) != pe
+        and image.memcpy.contains(meant)
+    ):
+        return f"{lead} the layout's {pe} is --pe {meant.x},{meant.y}"
+    rows, columns = (image.program_at >= 0).nonzero()
+    return f"{lead} the first PE with code is --pe {columns[0]},{rows[0]}" if rows.size else ""
 
 
 def _resources(image: Image, pe: Point) -> tuple[Entry, ...]:
     from meshwright.engine.card.memory_map import memory_map
     from meshwright.engine.image.wafer import WaferImage
+    from meshwright.engine.runs.views import Entry
     from meshwright.engine.wafer.debug.resources import resources
 
     if not image.bounds.contains(pe):
         raise unusable(f"PE {pe} is outside this layout's {image.width}x{image.height} fabric")
-    return resources(image, pe) if isinstance(image, WaferImage) else memory_map(image, pe)
+    if not isinstance(image, WaferImage):
+        return memory_map(image, pe)
+    if image.program(*pe) is None:
+        return (*resources(image, pe), Entry("Code", f"none on PE {pe}{_where_code_is(image, pe)}"))
+    return resources(image, pe)
 
 
 def _entry_json(entry: Entry) -> dict[str, object]:

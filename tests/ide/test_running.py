@@ -108,6 +108,16 @@ async def test_a_script_that_crashes_leaves_the_ide_up_with_its_last_words(folde
 
 
 @story
+async def test_a_scripts_failed_assertion_is_a_problem_on_its_own_line(folder):
+    (folder / "bad.py").write_text("import cerebras, numpy\n\nnumpy.testing.assert_array_equal([1], [2])\n")
+    async with opened(folder / "bad.py") as user:
+        await user.until(lambda: user.ide.runner.status == 1)
+        (problem,) = user.ide.problems.found
+        assert (problem.message, problem.span.brief) == ("AssertionError: Arrays are not equal", "bad.py:3")
+        assert user.ide.bench.is_shown(user.ide.bench.problems)
+
+
+@story
 async def test_a_compiled_folder_opens_and_runs_what_starts_by_itself(folder):
     (folder / "layout.csl").write_text(LAYOUT)
     (folder / "count.csl").write_text(COUNT)

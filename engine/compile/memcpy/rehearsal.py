@@ -21,8 +21,11 @@ from meshwright.engine.diagnostics import DiagnosticError, Span, error, plural, 
 from meshwright.engine.image.wafer import WaferImage
 
 
-def unmet(name: str, step: RequiresStep) -> str:
-    return f"the steps after {name} need {step.requires}"
+def unmet(step: RequiresStep) -> str:
+    return (
+        f"the steps that follow are only for {step.requires}. For other values, replace this step and those, "
+        "or export the design and use your own run.py with its layout.csl"
+    )
 
 
 def site_out(sites: Sites, step: Step, span: Span | None) -> Site:
@@ -109,7 +112,7 @@ class Rehearsal:
             if is_known:
                 self._sites.launch(step.launch, [self.scope.value(str(each), span) for each in step.args], span)
         elif isinstance(step, RequiresStep) and not self.scope.number(step.requires, span):
-            self.problems.append(warning("unmet-requirement", f"{unmet(name, step)}, so they cannot run", span))
+            self.problems.append(warning("unmet-requirement", unmet(step), span))
             self.is_over = True
         elif isinstance(step, ReadStep):
             step_values.check_read(self.scope, step, self.image, span)

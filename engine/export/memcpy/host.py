@@ -9,7 +9,7 @@ import numpy as np
 
 from meshwright.engine.compile.memcpy.formulas import Area, Formulas, product, share_of
 from meshwright.engine.compile.memcpy.program import functions_of
-from meshwright.engine.compile.memcpy.rehearsal import Rehearsal, unmet
+from meshwright.engine.compile.memcpy.rehearsal import Rehearsal
 from meshwright.engine.compile.memcpy.schedule import LAUNCH_SUFFIX, Action, Do, names_used, schedule
 from meshwright.engine.compile.memcpy.sites import Cutting, Site
 from meshwright.engine.compile.symbols import element_type
@@ -18,10 +18,12 @@ from meshwright.engine.design.functions import type_name
 from meshwright.engine.design.memcpy import CopyInStep, CopyOutStep, LaunchStep, RepeatStep, RequiresStep
 from meshwright.engine.design.model import CheckStep, Design, ReadStep, ReceiveStep, SendStep
 from meshwright.engine.design.scope import Scope
-from meshwright.engine.diagnostics import error
+from meshwright.engine.diagnostics import error, hint
 from meshwright.engine.export.memcpy.lengths import array_shape
 from meshwright.engine.export.source import Source, comments, last_line, operand, quoted
 from meshwright.engine.image.wafer import WaferImage
+
+_REMEDY = "put your own run.py in its place"
 
 
 class HostFile:
@@ -36,11 +38,14 @@ class HostFile:
         self._waits: dict[str, str] = {}
         self._depth = 0
         self._has_checks = False
+        self._requirements: list[str] = []
+        """Lines that come before the runtime is made, so that a script that they end leaves none running."""
 
     def text(self) -> str:
         source = self.source
         self._arguments()
         start = self._values()
+        before_run = len(source.lines)
         self._add("", "runtime = SdkRuntime(args.name, cmaddr=args.cmaddr)", "runtime.load()", "runtime.run()")
         in_flight = len(source.lines)
         self._add("")
@@ -48,6 +53,7 @@ class HostFile:
         self._add(last_line(self._has_checks))
         if "in_flight" in source.names_used():
             source.lines.insert(in_flight, "in_flight = []")
+        source.lines[before_run : len(source.lines) if self._is_cut_short else before_run] = self._requirements
         source.lines[start:start] = self._guard()
         return "\n".join([*source.heading(self._image.exported_sdk), *source.lines]) + "\n"
 
@@ -118,10 +124,23 @@ class HostFile:
                 self._collect(name, step)
             elif do is Do.VERIFY:
                 self._verify(name, step)
-            else:
+            elif not isinstance(step, RequiresStep):
                 self._start(name, step)
-                if isinstance(step, RequiresStep) and self._is_cut_short and not self._scope.number(step.requires):
-                    return
+            elif not self._require(name, step):
+                return
+
+    def _require(self, name: str, step: RequiresStep) -> bool:
+        """Whether it holds for the exported values. If not, the script has no steps, and so fails for any values."""
+        if self._is_cut_short and not self._scope.number(step.requires):
+            message = f"FAILED: the design's steps are only for {step.requires}, so this script has none; {_REMEDY}"
+            self._requirements += ["", f"sys.exit({quoted(message)})"]
+            note = f"the exported run.py has no steps, and only fails; {_REMEDY}"
+            self.source.diagnostics.append(hint("export-note", note, self._design.span("steps", name)))
+            return False
+        if (test := self.source.condition(step.requires)) is not True:
+            message = f"FAILED: this script is only for {step.requires}; for other values, {_REMEDY}"
+            self._requirements += ["", f"if not {operand(str(test))}:", f"    sys.exit({quoted(message)})"]
+        return True
 
     def _fail_unless(self, python: str, message: str) -> None:
         self._add(f"if not {python}:", f"    sys.exit({quoted(f'FAILED: {message}')})")
@@ -137,8 +156,6 @@ class HostFile:
                 _scalar(self._python(each), element_type(kind)) for each, kind in zip(step.args, declared, strict=True)
             ]
             self._add(f"runtime.launch({', '.join([quoted(step.launch), *arguments])}, nonblock={not step.wait})")
-        elif isinstance(step, RequiresStep) and (test := self.source.condition(step.requires)) is not True:
-            self._fail_unless(operand(str(test)), unmet(name, step))
         elif isinstance(step, ReadStep):
             message = f"only a simulator can read a symbol; make {name} a copy_out of one that the kernel exports"
             self.source.diagnostics.append(error("cannot-export", message, self._design.span("steps", name)))

@@ -50,7 +50,11 @@ def memcpy_export(design: Design, image: WaferImage) -> Export:
     raise_errors(host.source.diagnostics)
     flags = _flags(compilation.design, image, kernels.libraries)
     given = [f"--params={params[name]}:{value}" for name, value in layout.params.items()]
-    notes = [*_compare(design, image, files, [*flags, *given]), *_notes(design, image, layout)]
+    notes = [
+        *_compare(design, image, files, [*flags, *given]),
+        *_notes(design, image, layout),
+        *host.source.diagnostics,
+    ]
     commands = _commands(compilation.design, image, layout, flags, params)
     files = {SCRIPT: script.encode(), COMMANDS: commands.encode(), **files, **host.source.files}
     return Export(files, tuple(notes), (*kernels.originals, *host.source.originals))

@@ -16,9 +16,10 @@ import numpy as np
 from meshwright.engine.diagnostics import Span
 from meshwright.engine.geometry import Point
 from meshwright.engine.image.bytecode import Kind, Op, VectorOp
+from meshwright.engine.image.program import DataType
 from meshwright.engine.runs.views import Entry, Origin, Subject
 from meshwright.engine.wafer.arena import Arena
-from meshwright.engine.wafer.debug.values import element_at, number_of, symbol_at, word_text
+from meshwright.engine.wafer.debug.values import element_at, number_of, scalar_text, symbol_at, word_text
 from meshwright.engine.wafer.debug.writes import Moment, WaveletOrigin, Write, Writes
 from meshwright.engine.wafer.loop import fields as F
 
@@ -46,7 +47,8 @@ class Trails:
 
     def trail(self, subject: Subject, cycle: int) -> Entry:
         start = _Read(Moment(subject.pe, cycle, subject.turn), subject.place)
-        self._kind = self._kind_at(start)
+        type = self._type_at(start)
+        self._kind = type.kind if type else None
         runs = groupby(islice(self._links(start), _MOST_WRITES), self._step_of)
         steps = self._with_counters([self._step(list(links)) for _, links in islice(runs, _MOST_STEPS)])
         return Entry("Origin", f"of {subject.name or self._name(start)} on PE {subject.pe}", children=tuple(steps))
@@ -71,10 +73,10 @@ class Trails:
             if kind is None or kind >= Kind.F16 or symbol.type.element:
                 continue
             if write := self._writes.last(moment, symbol.address):
-                found[at.pe, symbol.name] = str(number_of(write.value, kind))
+                found[at.pe, symbol.name] = scalar_text(write.value, symbol.type)
             elif not self._is_the_hosts(_Read(moment, symbol.address)):
                 bits = int.from_bytes(program.data[symbol.address :][: kind.size], "little")
-                found[at.pe, symbol.name] = str(number_of(bits, kind))
+                found[at.pe, symbol.name] = scalar_text(bits, symbol.type)
         return found
 
     def _links(self, read: _Read, copies_only: bool = False) -> Iterator[_Link]:
@@ -219,14 +221,14 @@ class Trails:
             return element_at(program, read.place)
         return "a wavelet" if read.place < 0 else "the value"
 
-    def _kind_at(self, read: _Read) -> Kind | None:
+    def _type_at(self, read: _Read) -> DataType | None:
         program = self._arena.image.program(*read.at.pe)
         symbol = symbol_at(program, read.place) if program else None
-        return (symbol.type.element or symbol.type).kind if symbol else None
+        return (symbol.type.element or symbol.type) if symbol else None
 
     def _text(self, read: _Read, bits: int | None) -> str:
         if bits is None:
             return "…"
-        own = self._kind_at(read)
-        kind = self._kind if own is None else own
-        return word_text(bits) if kind is None else str(number_of(bits, kind))
+        if (type := self._type_at(read)) and type.kind is not None:
+            return scalar_text(bits, type)
+        return word_text(bits) if self._kind is None else str(number_of(bits, self._kind))

@@ -143,6 +143,12 @@ def _short(text: str) -> str:
     return f"{float(text):.4g}" if re.fullmatch(r"-?\d+\.\d+(e[-+]\d+)?", text) else text
 
 
+def scalar_text(bits: int, type: DataType) -> str:
+    """The low bits of a register or of a write, as the inspector shows a variable of that type."""
+    assert type.kind is not None
+    return _scalar(np.array([bits % 2**64], np.uint64).view(np.uint8), type, type.kind, as_hex=False)
+
+
 def _scalar(data: NDArray[np.uint8], type: DataType, kind: Kind, as_hex: bool) -> str:
     bits = int.from_bytes(data[: kind.size].tobytes(), "little")
     if as_hex or type.name.startswith(("*", "[*]")):

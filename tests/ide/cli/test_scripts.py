@@ -172,3 +172,36 @@ def test_a_hangup_reaches_the_script_and_a_watched_run_keeps_its_journal_by_the_
     status, journal_folder, errors = meshwright("run", "a.sh", env={SOCKET_VARIABLE: str(tmp_path / "socket")})
     assert (status, Path(journal_folder.strip()).parent, errors) == (7, tmp_path, "")
     assert [each.name for each in tmp_path.iterdir()] == ["a.sh"]
+
+
+def test_a_pe_with_no_code_says_so_and_where_the_layouts_is(program):
+    lead = "Code: none on PE ({}); --pe counts from the fabric's corner, and the "
+    assert lead.format("0,0") + "layout's (0,0) is --pe 4,1\n" in meshwright("check", "commands.sh", "--pe", "0,0").out
+    out = meshwright("check", "commands.sh", "--pe", "2,1").out
+    assert lead.format("2,1") + "first PE with code is --pe 4,1\n" in out
+    assert "Code:" not in meshwright("check", "commands.sh", "--pe", "4,1").out
+
+
+def test_set_on_a_script_points_to_sweep(program):
+    status, _, err = meshwright("run", "commands.sh", "--set", "n=8")
+    assert status == 2 and "`meshwright sweep` takes both for a script" in err
+
+
+def test_a_script_that_was_given_no_folder_is_told_the_option():
+    Path("built").mkdir()
+    Path("built/out.json").touch()
+    Path("host.py").write_text("import cerebras\nfolder = None\nopen(f'{folder}/out.json')\n")
+    status, _, err = meshwright("run", "host.py")
+    assert status == 1 and err.endswith("as in `meshwright run host.py -- --name built`.\n")
+
+
+def test_a_sweep_gives_the_first_line_of_a_scripts_exception(program):
+    Path("run.py").write_text(HOST + "np.testing.assert_array_equal(total, [5])\n")
+    points = json.loads(meshwright("sweep", "commands.sh", "--set", "n=5,6", "--json", "--", "{n}").out)["points"]
+    assert [each["problem"] for each in points] == [None, "AssertionError: Arrays are not equal"]
+
+
+def test_the_import_of_a_hang_says_that_the_design_lacks_it(program):
+    err = meshwright("import", "commands.sh", "-o", "a.mesh.toml", "--", "13").err
+    assert "The hang or fault that ended the script is not in the design" in err
+    assert "open the script itself: `meshwright commands.sh -- 13`" in err

@@ -71,6 +71,24 @@ async def test_a_wrong_value_is_followed_to_the_lap_that_had_the_wrong_piece(tmp
 
 
 @story
+async def test_a_dsd_that_tells_steps_apart_is_shown_as_the_inspector_shows_it(tmp_path):
+    walker = "export var walker = @get_dsd(mem1d_dsd, .{ .base_address = &M, .extent = 3 });\nvar lap"
+    walk = "lap += 1; walker = @increment_dsd_offset(walker, 1, f32);"
+    async with opened(ring(tmp_path, OFF_BY_ONE, ("var lap", walker), ("lap += 1;", walk))) as user:
+        await user.attached()
+        await user.run_to_end()
+        await user.type("4\n")
+        await user.sees("y[0] is wrong here")
+        await user.type("S")
+        await user.until(lambda: user.ide.update.trail)
+        start = user.ide.image.program(0, 1).symbol("M").address
+        laps = [each.value for each in user.ide.update.trail.children if each.span]
+        assert [each.partition(", walker ")[2] for each in laps] == [
+            f"3 at {start + 4 * lap:#x}, stride 1, lap {lap}" for lap in (3, 2, 1, 0)
+        ]
+
+
+@story
 async def test_the_inspector_is_filtered_by_name_and_shows_a_matrix_by_rows(tmp_path):
     async with opened(ring(tmp_path)) as user:
         await user.attached()

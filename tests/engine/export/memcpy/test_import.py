@@ -55,6 +55,28 @@ def test_a_commands_script_becomes_a_design_that_runs_exports_and_resizes(folder
     assert [each.code for each in run(path).diagnostics] == ["expectation-failed"]
 
 
+def test_other_values_are_refused_once_and_the_remedy_works(folder):
+    path, _ = imported(folder)
+    status, _, err = meshwright("run", path.name, "--set", "width=3")
+    assert (status, err.count("[unmet-requirement]")) == (1, 1)
+    assert "error: the steps that follow are only for width == 5 and rows == 2 and count == 3. For other" in err
+    status, _, err = meshwright("export", path.name, "--set", "width=3", "-o", "narrow")
+    assert status == 0 and "the exported run.py has no steps, and only fails" in err
+    for width in (5, 3):  # at the recorded width too, it has no steps to pass
+        edit(folder / "narrow" / "commands.sh", f"width={8 - width}", f"width={width}")
+        status, _, err = meshwright("run", "narrow/commands.sh")
+        assert (status, err.count("\n")) == (1, 1) and err.endswith("has none; put your own run.py in its place\n")
+    shutil.copy("run.py", "narrow")
+    assert meshwright("run", "narrow/commands.sh") == (0, "the sums are right\n", "")
+
+
+def test_an_exported_script_refuses_other_values_before_it_starts_a_runtime(folder):
+    meshwright("export", imported(folder)[0].name, "-o", "same")
+    edit(folder / "same" / "commands.sh", "width=5", "width=3")
+    status, _, err = meshwright("run", "same/commands.sh")
+    assert (status, err.count("\n")) == (1, 1) and err.startswith("FAILED: this script is only for width == 5")
+
+
 def test_a_layout_that_does_not_follow_a_param_says_so_and_refuses_other_values(folder):
     edit(folder / "layout.csl", ".bias = 0.5", ".bias = bias_of(x)")
     edit(
