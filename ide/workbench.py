@@ -57,6 +57,7 @@ class Workbench(Screen[None]):
     Workbench #hints { background: $panel; }
     Workbench.zoomed #left, Workbench.zoomed #inspector { width: 1fr; max-width: 100%; }
     Workbench.zoomed #dock { height: 1fr; }
+    Workbench.zoomed #dock > #debug:focus { width: 1fr; max-width: 100%; }
     """
 
     class Arranged(Message):
@@ -118,6 +119,11 @@ class Workbench(Screen[None]):
             *self.panes,
         ]
 
+    @property
+    def beside(self) -> str:
+        """The id of the pane that shares the dock with its tab, unless that has the whole screen."""
+        return next((pane.beside for pane in self.panes if pane.widget.id == self.dock.current), "")
+
     def is_shown(self, widget: Widget) -> bool:
         return all(node.display for node in widget.ancestors_with_self)
 
@@ -161,7 +167,7 @@ class Workbench(Screen[None]):
         for part, fits in {**room, self.fabric: True}.items():
             part.display = part is self._alone if self._alone else self._chosen.get(part, fits)
         self.minimap.display = self._chosen.get(self.minimap, height >= _TALL and self.fabric.shows_little)
-        beside = next((pane.beside for pane in self.panes if pane.widget.id == self.dock.current), "")
+        beside = "" if self._alone is self.dock and self.focused is self.dock.visible_content else self.beside
         for pane in self.panes:
             pane.widget.display = pane.widget.id in (self.dock.current, beside)
         self._middle.display = self._alone is not self.dock

@@ -81,8 +81,11 @@ def _for_ttnn(target: Target, tensor: PlacedTensor, cores: Sequence[Point]) -> I
 
 
 def _remedy(target: Target, tensor: PlacedTensor, room: int) -> str:
-    grid = grid_that_fits(target, tensor.sharding, room)
-    return f"{tensor.name} would fit on the grid {shape_text(grid)}" if grid else f"no grid makes {tensor.name} fit"
+    if grid := grid_that_fits(target, tensor.sharding, room):
+        return f"{tensor.name} would fit on the grid {shape_text(grid)}"
+    if room < target.data_bytes:
+        return f"another grid for {tensor.name} alone would not be enough"
+    return f"no grid makes {tensor.name} fit"
 
 
 def grid_that_fits(target: Target, sharding: Sharding, room: int) -> tuple[int, int] | None:

@@ -20,5 +20,5 @@ def memory_map(image: Image, pe: Point) -> tuple[Entry, ...]:
         used, room = sum(sizes.values()), image.target.data_bytes
         children = tuple(Entry(name, text) for name, text in rows.items())
         label = ", ".join(phase.steps) or "at the start"
-        entries.append(Entry(label, f"{used:,} of {room:,} bytes", "", children, (used, room), phase.span))
+        entries.append(Entry(label, f"{used:,} bytes", "", children, (used, room), phase.span))
     return tuple(entries)

@@ -44,6 +44,11 @@ def _link(width: int, noc: int, tile: Point, port: int) -> int:
     return ((tile.y * width + tile.x) * 2 + noc) * len(PORTS) + port
 
 
+def own_links(spec: CardSpec, core: int) -> list[int]:
+    """Those between a core and its two routers."""
+    return [_link(spec.noc_width, noc, spec.tile(core), port) for noc in (0, 1) for port in (INWARD, OUTWARD)]
+
+
 def port_name(noc: int, port: int) -> str:
     """As the tile sees it, so that a link into the router is `out`."""
     return {INWARD: "out", OUTWARD: "in"}.get(port) or str(HEADINGS[noc][port].name).lower()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from meshwright.engine.card.commands import Dispatch, Outcome
 from meshwright.engine.card.hangs import wait_text
 from meshwright.engine.card.memory import core_point
-from meshwright.engine.card.noc import HEADINGS, link_place, port_name
+from meshwright.engine.card.noc import HEADINGS, link_place, own_links, port_name
 from meshwright.engine.card.state import Core, Job, State
 from meshwright.engine.geometry import Direction, Point
 from meshwright.engine.runs.profile import Bound, Cost, Leg, Link, Load, Profile
@@ -120,8 +120,9 @@ class Profiler:
         state, target, after = self._state(), self._target, self._counts()
         busy = {core: after.cores[core] - before.cores[core] for core in sorted(job.members)}
         core = max(busy, key=busy.__getitem__)
-        doing = f"core {core}" if after.links == before.links else f"core {core} at work on transfers"
-        yield busy[core] - target.card.command_cycles, Bound.COMPUTE, doing, core_point(target, core)
+        moved_data = any(after.links[link] > before.links[link] for link in own_links(target.card, core))
+        bound = Bound.TRANSFERS if moved_data else Bound.COMPUTE
+        yield busy[core] - target.card.command_cycles, bound, f"core {core}", core_point(target, core)
         served, port = _most_grown(before.ports, after.ports)
         pe = core_point(target, port // 2) if port // 2 < target.num_cores else None
         yield served, Bound.MEMORY, f"{'the L1 of ' if pe else ''}{state.memory.name(port // 2)}", pe

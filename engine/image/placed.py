@@ -84,7 +84,9 @@ class Phase(NamedTuple):
     @property
     def when(self) -> str:
         """For the middle of a sentence."""
-        return f" in step {self.steps[-1]}" if self.steps else ""
+        if len(self.steps) > 1:
+            return f" in the steps {self.steps[0]} to {self.steps[-1]}"
+        return f" in step {self.steps[0]}" if self.steps else ""
 
     def bytes_at(self, pe: Point) -> dict[str, int]:
         """The memory that each thing takes on a PE. An empty shard takes as much as a full one."""

@@ -54,12 +54,13 @@ class Bound(StrEnum):
     COMPUTE = "compute"
     LINK = "link"
     MEMORY = "memory"
+    TRANSFERS = "transfers"
     LATENCY = "latency"
     HOST = "host"
 
     @property
     def noun(self) -> str:
-        return {Bound.LINK: "a link", Bound.HOST: "the host"}.get(self, self)
+        return {Bound.LINK: "a link", Bound.HOST: "the host", Bound.TRANSFERS: "starting transfers"}.get(self, self)
 
 
 class Leg(NamedTuple):
@@ -145,6 +146,8 @@ class Profile(NamedTuple):
         elif self.bound is Bound.LINK and self.links:
             link = max(self.links, key=lambda each: (each.wavelets, each.contended))
             said.append(f"The link {link.name} carries {link.wavelets:,} {self.unit}.")
+        elif self.bound is Bound.TRANSFERS:
+            said.append("A core starts them one by one: use more cores, or a layout with longer runs of pages.")
         if self.load.flops:
             share = self.flops_a_cycle / self.load.peak
             said.append(

@@ -9,6 +9,7 @@ from rich.text import Text
 from textual.message import Message
 from textual.widget import Widget
 
+from meshwright.engine.card.facts import core_title
 from meshwright.engine.diagnostics import Diagnostic, Note
 from meshwright.engine.geometry import Point
 from meshwright.engine.runs.views import Entry
@@ -78,7 +79,12 @@ class Panels(Feature):
         inspection = ide.update.inspection if ide.update else None
         region = ide.image.region_at(*cursor) if ide.image else None
         place = "  {}[{},{}]".format(region.name, *region.own(cursor)) if region else ""
-        title = inspection.title if inspection else f"PE {cursor}{place}"
+        if inspection:
+            title = inspection.title
+        elif ide.image and ide.image.target.is_card:
+            title = core_title(ide.image, cursor)
+        else:
+            title = f"PE {cursor}{place}"
         entries = painter.entries(cursor, inspection) if painter else []
         inspector = ide.bench.inspector
         inspector.border_title = Text(title)

@@ -68,8 +68,9 @@ class Source(Service):
         """Shows a line and leaves the focus where it is."""
         self._pinned, self._followed, self._catching_up = (self.ide.bench.fabric.cursor, cycle), None, False
         self._show(span)
-        if not self.ide.bench.is_shown(self.view):
-            self.ide.bench.show(self.view)
+        bench = self.ide.bench
+        if not bench.is_shown(bench.dock if bench.beside == self.view.id else self.view):
+            bench.show(self.view)
 
     def follow(self) -> None:
         """Goes to the line of the PE under the cursor, even if the user is in the pane."""

@@ -142,8 +142,11 @@ class Status(Service):
         if project.is_csl:
             return f"A CSL file has no layout by itself.\n\n{key('open')}  opens the design or the script that uses it"
         if project.document and project.document.design.model_fields_set <= {"format", "target", "sdk"}:
-            hints = f"{key('new')}  puts a block or a kernel at the cursor\n{key('help')}  lists the keys"
-            return f"This design is empty.\n\n{hints}"
+            if self.ide.image and self.ide.image.target.is_card:
+                start = f"{key('new-group')}  makes a group of cores\n{key('new-tensor')}  puts a tensor on it"
+            else:
+                start = f"{key('new')}  puts a block or a kernel at the cursor"
+            return f"This design is empty.\n\n{start}\n{key('help')}  lists the keys"
         if self.ide.image is None and not self.ide.compiler.busy and not self.ide.problems.found:
             ended = self.ide.runner.status is not None
             return (
@@ -172,6 +175,8 @@ class Status(Service):
 
     def _hints(self) -> list[Chip]:
         ide = self.ide
+        if ide.screen is not ide.bench:  # a dialog lists its own keys, and lets only this one through
+            return [Chip("quit", "quit", key_label("ctrl+q"))]
         if ide.mode:
             keys = [Chip(key, label, key_label(key)) for key, label in (("enter", "done"), ("escape", "cancel"))]
             return [Chip("", ide.mode.prompt, ink=inks.TEXT), *keys]

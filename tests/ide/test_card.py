@@ -93,7 +93,7 @@ def test_a_smaller_card_brings_the_cursor_and_the_inspector_inside_it(tmp_path):
             await user.sees("NoC")
             await user.type("Tn150\n")
             assert user.ide.bench.fabric.cursor == (7, 0)
-            assert "(7,0)" in user.ide.bench.inspector.border_title
+            assert user.ide.bench.inspector.border_title == "core 7"
             await user.sees("NoC")
 
     asyncio.run(story())
@@ -115,5 +115,17 @@ def test_a_tensor_is_copied_as_ttnn_code_and_a_run_has_a_timeline_and_a_profile(
             await user.press("8")
             await user.until(lambda: user.ide.update.tracks)
             assert "share_x" in [each.name for each in user.ide.update.tracks[0].slices]
+
+    asyncio.run(story())
+
+
+def test_an_empty_card_names_a_cards_keys_and_a_dialog_hides_those_that_it_blocks(tmp_path):
+    async def story():
+        async with opened(write_design(tmp_path, ""), size=SMALL) as user:
+            await user.sees("G  makes a group of cores")
+            await user.press("ctrl+p")
+            await user.until(lambda: "space run" not in user.screen)
+            await user.press("escape")
+            await user.sees("space run")
 
     asyncio.run(story())

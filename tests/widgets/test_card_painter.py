@@ -5,6 +5,7 @@ from meshwright.engine.geometry import Direction, Point
 from meshwright.engine.runs.views import Activity, Frame, Traffic
 from meshwright.widgets.camera import ROUTERS, ROUTES, Camera
 from meshwright.widgets.card.cells import CORES, DRAWINGS, LIST, SLICES
+from meshwright.widgets.card.placements import shard_text
 from meshwright.widgets.overlays import draw
 from meshwright.widgets.painter import Scene
 from meshwright.widgets.painters import painter_for
@@ -87,3 +88,8 @@ def test_a_wafer_shows_its_groups_and_shards(tmp_path):
     assert all(wanted in text(painter, ROUTES) for wanted in ("halo", "L", "T0", "T1░"))
     assert "T[0:2, 4:7]░" in text(painter, ROUTERS)
     assert [painter.item_at(Point(x, 0)).kind for x in (0, 4)] == ["region", "group"]
+
+
+def test_a_shards_name_gives_way_to_its_number(tmp_path):
+    image = compiled(tmp_path, "tensors.w = { shape = [40, 500], tiled = true }", "n150")
+    assert [shard_text(image.tensors[0], bank, 3) for bank in (9, 10, 11)] == ["w9░", "10░", "11░"]

@@ -101,7 +101,7 @@ def shard_text(tensor: PlacedTensor, index: int, room: int) -> str:
     spellings = [whole, tight, tight.removeprefix(tensor.name)] if room > 12 else []
     dot = "." if tensor.name[-1].isdigit() else ""
     number = "" if mark == EMPTY else f"{dot}{index}"
-    brief = tensor.name[: max(room - len(number + mark), 1)] + number
+    brief = tensor.name[: max(room - len(number + mark), 0)] + number
     return next((each for each in spellings if len(each + mark) <= room), brief)[: room - len(mark)] + mark
 
 

@@ -27,6 +27,7 @@ class Points(Inspector):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("delete,backspace,d", "remove", "remove the breakpoint or watch")]
     OWN_KEYS = frozenset({"delete", "backspace", "d"})
+    WRAPPED = frozenset({"Origin"})
 
     @dataclass
     class Removed(Message):
@@ -64,7 +65,7 @@ class Points(Inspector):
             pairs = zip(row.children, self.watches, strict=True)
             return row._replace(children=[child._replace(data=watch) for child, watch in pairs])
         if row.key == ("Origin", 1):
-            return row._replace(children=[_wrapped(child)._replace(unfolded=True) for child in row.children])
+            return row._replace(children=[child._replace(unfolded=True) for child in row.children])
         if row.key == ("Calls", 1):
             return row._replace(children=[row.children[0]._replace(unfolded=True), *row.children[1:]])
         return row
@@ -85,7 +86,3 @@ class Points(Inspector):
         if row and isinstance(row.data, Breakpoint | Watch):
             self.action_move(-1)
         self.post_message(self.Removed(row.data if row else None))
-
-
-def _wrapped(row: Row) -> Row:
-    return row._replace(wraps=True, children=list(map(_wrapped, row.children)))

@@ -10,7 +10,8 @@ from meshwright.widgets.canvas import shorten
 from meshwright.widgets.rows import Row, Rows
 
 _BAR = 8
-_LONGEST_NAME = 22
+_NAME_SHARE = 3
+"""A name takes at most one part in so many of the screen's width."""
 
 
 class ProfileView(Rows):
@@ -20,7 +21,7 @@ class ProfileView(Rows):
         """`note` follows the first heading."""
         every = [row for rows in tables.values() for row in rows]
         columns = (
-            min(max((len(row.name) for row in every), default=0), _LONGEST_NAME),
+            min(max((len(row.name) for row in every), default=0), self.app.size.width // _NAME_SHARE),
             max((len(f"{row.figure:,}") for row in every), default=0),
             max((len(row.change) for row in every), default=0),
         )

@@ -132,7 +132,8 @@ class Places:
             if len(group) != layout.grid.size:
                 grid = shape_text(layout.grid.shape)
                 raise ValueError(
-                    f"the grid {grid} is {plural(layout.grid.size, 'core')}, and its place has {len(group):,}"
+                    f"the grid {grid} is {plural(layout.grid.size, 'core')}, and its place has {len(group):,}; "
+                    "a tensor fills its place, so give it a group of that size"
                 )
         sharding = self._shard(layout, shape, group)
         # Without data a tensor is only arithmetic, unless its shards can be described only by counting elements.

@@ -191,3 +191,29 @@ def test_a_handler_may_change_only_what_its_step_writes(tmp_path):
     text = f"{BOX}steps.s = {{ command = 'h.py:bump', group = 'g', reads = 'A' }}"
     assert messages(ran(tmp_path, text)) == ["ValueError: it changes A, which is not among its step's writes"]
     assert ran(tmp_path, text.replace("reads", "writes") + "\nsteps.f = { fetch = 'A', expect = 'x + 1' }").checked
+
+
+def test_a_core_that_starts_transfers_is_not_said_to_compute(tmp_path):
+    text = f"""groups = {{ one = {{ cores = [0] }}, other = {{ cores = [20] }} }}
+    tensors.W = {{ shape = [512, 512], {TILES}, buffer = "dram" }}
+    steps.pages = {{ stream = "W", group = "one", blocks = 4, wait = false }}
+    steps.work = {{ command = "spin", group = "other", args = [45000] }}"""
+    design = load_design(write_design(tmp_path, text, "n150"))
+    image = compile_design(design)
+    card, steps = Card(image), Planner(Places(Scope(design), image.target)).steps
+    card.profiler.trace(None)
+    run = Run(card)
+    for ticket in [run.submit(*commands_of(step, image.target, None)) for step in steps]:
+        run.wait(ticket)
+    profile = card.profiler.profile()
+    assert {leg.name: leg.bound for leg in profile.path if leg.pe} == {
+        "pages: core 0": "transfers",
+        "work: core 20": "compute",
+    }
+    assert profile.verdict()[0].startswith("Bound by starting transfers")
+
+
+def test_a_stream_has_no_value(tmp_path):
+    text = f"{BOX}tensors.T = {{ shape = [64, 64], {TILES} }}\nsteps.s = {{ stream = 'T', group = 'g', blocks = 1 }}\n"
+    assert ran(tmp_path, text).values == {}
+    assert "s is a stream, which has no value" in messages(compiled(tmp_path, f"{text}steps.c.check = 's == 0'"))[0]

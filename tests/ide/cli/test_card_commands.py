@@ -91,10 +91,7 @@ def test_a_card_has_a_profile_a_trace_a_memory_map_and_a_sweeps_columns(tmp_path
     report = json.loads(meshwright("run", design, "--profile", "--trace", tmp_path / "t.json", "--json", env=env).out)
     assert sum(report["profile"]["shares"].values()) == report["cycles"]
     assert "share_x" in {each["name"] for each in json.loads((tmp_path / "t.json").read_text())["traceEvents"]}
-    assert (
-        f"gate: {32 * 768 * 2 + 2 * 6 * 4 * 1088:,} of 1,393,312 bytes"
-        in meshwright("check", design, "--pe", "0,0").out
-    )
+    assert f"gate: {32 * 768 * 2 + 2 * 6 * 4 * 1088:,} bytes" in meshwright("check", design, "--pe", "0,0").out
     (point,) = json.loads(meshwright("sweep", design, "--set", "dim=768", "--json", env=env).out)["points"]
     hottest = report["profile"]["links"][0]
     assert (point["hottest_link"], point["link_wavelets"]) == (hottest["label"], hottest["wavelets"])

@@ -188,3 +188,17 @@ async def test_a_card_breaks_on_a_cycle_and_names_what_it_cannot_do(tmp_path):
         for key, what in ((")", "Stepping by line"), ("S", "its sender")):
             await user.press(key)
             await user.sees(f"{what} is not supported on cards")
+
+
+@story
+async def test_the_debug_pane_takes_the_sources_room_too_when_it_has_the_whole_screen(meter):
+    async with opened(meter, size=SMALL) as user:
+        bench = user.ide.bench
+        await user.attached()
+        await user.type("Bwrite latest < 0\n")
+        await moves(user, "space")
+        await user.press("7", "z", "down", "down")
+        await user.until(lambda: bench.focused.outer_size.width == SMALL[0])
+        assert (bench.focused.id, bench.is_shown(bench.source)) == ("debug", False)
+        await user.press("z")
+        assert bench.is_shown(bench.source) and bench.is_shown(bench.fabric)

@@ -112,11 +112,15 @@ def test_a_to_b_to_c_needs_room_for_two(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [("expect = 3 }", 'expect = 3 }\nagain = { fetch = "A" }'), ('to = "B"', 'to = "B", wait = false')]
+    ("old", "new", "when"),
+    [
+        ("expect = 3 }", 'expect = 3 }\nagain = { fetch = "A" }', "step two"),
+        ('to = "B"', 'to = "B", wait = false', "the steps one to two"),
+    ],
 )
-def test_a_tensor_that_is_read_later_or_is_still_in_flight_is_not_freed(tmp_path, old, new):
+def test_a_tensor_that_is_read_later_or_is_still_in_flight_is_not_freed(tmp_path, old, new, when):
     image = compiled(tmp_path, CHAIN.replace(old, new), "n150")
-    assert any(each.startswith("a core would hold 1,572,864 bytes in step two") for each in messages(image))
+    assert any(each.startswith(f"a core would hold 1,572,864 bytes in {when}") for each in messages(image))
 
 
 def test_free_memory_that_is_in_pieces_does_not_hold_a_tensor(tmp_path):
