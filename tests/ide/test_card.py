@@ -112,6 +112,7 @@ def test_a_tensor_is_copied_as_ttnn_code_and_a_run_has_a_timeline_and_a_profile(
             await user.press("9")
             await user.sees("Bound by")
             await user.sees("dispatching commands")
+            assert user.ide.bench.fabric.scene.arrows == ()
             await user.press("8")
             await user.until(lambda: user.ide.update.tracks)
             assert "share_x" in [each.name for each in user.ide.update.tracks[0].slices]

@@ -178,6 +178,8 @@ class Profiling(Feature):
 
     def _draw(self, path: Sequence[profile.Leg]) -> None:
         """The critical path's PEs are numbered in its order, and joined by arrows."""
+        if self.ide.image and self.ide.image.target.is_card:
+            path = ()  # there each leg waits for the host's next command, not for the core of the leg before
         pes = [pe for pe, _ in groupby(leg.pe for leg in path if leg.pe)]
         arrows, order = tuple(dict.fromkeys(pairwise(pes))), tuple(dict.fromkeys(pes))
         self.ide.bench.fabric.show_chain("critical path", order[:_MOST_BADGES], arrows)
