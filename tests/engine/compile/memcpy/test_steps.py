@@ -147,9 +147,9 @@ def test_steps_that_need_other_parameters_leave_the_layout_usable_and_fail_the_r
     steps = '[steps]\nsizes = { requires = "n == 4" }\nx = { copy_in = "r.x", data = "ones(24)" }\n'
     path = written(tmp_path, GRID + steps)
     assert faults(path, overrides={"n": 2}) == []
-    assert [each.is_error for each in run(path, overrides={"n": 2}).diagnostics] == [False, True]
+    assert [each.is_error for each in run(path, overrides={"n": 2}).diagnostics] == [True]
     export(path, overrides={"n": 2})
-    assert "need n == 4" in run_export(path).err
+    assert "only for n == 4" in run_export(path).err
 
 
 def test_a_reference_in_python_is_imported_only_by_a_run(tmp_path):
