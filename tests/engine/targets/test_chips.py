@@ -90,3 +90,8 @@ def test_a_descriptor_goes_with_a_design_to_another_folder_and_into_a_sweep(tmp_
 def test_a_target_with_no_category_starts_from_the_host():
     many = Target(num_cores=4096)
     assert (many.name, many.extensions, many.num_threads) == ("HOST", Target.HOST.extensions, 4096)
+
+
+def test_a_descriptor_whose_name_no_file_can_have():
+    with pytest.raises(DiagnosticError, match="cannot have a null character"):
+        Target(descriptor="chip\0.yaml")
