@@ -109,7 +109,7 @@ class LayoutFile:
     def _constant(self, names: Names, name: str, text: float | str, value: Any, keys: Keys, *spellings: str) -> None:
         number, spelled = names.number(text, self._design.span(*keys)).to(type(value)), names.declare(*spellings)
         self._add(f"const {spelled}{f': {integer_type(value)}' if number.kind is int else ''} = {number.text};")
-        names.numbers[name] = Csl(spelled, number.kind)
+        names.numbers[name] = Csl(spelled, number.kind, may_be_negative=number.may_be_negative)
 
     def _region_names(self, region: LaidRegion) -> Names:
         area = self.formulas.region(region.name)

@@ -50,6 +50,7 @@ class Csl(NamedTuple):
     binding: int = _ATOM
     value: float | None = None
     """If it is a literal."""
+    may_be_negative: bool = False
 
     def within(self, binding: int) -> str:
         return self.text if self.binding >= binding else f"({self.text})"
@@ -63,7 +64,8 @@ class Csl(NamedTuple):
             return Csl(f"{self.within(_SUM)} != {self.kind(0)}", bool, _COMPARISON)
         if self.kind is bool:
             return Csl(f"if ({self.text}) {kind(1)} else {kind(0)}", kind, _CHOICE)
-        return Csl(f"@as({'comptime_float' if kind is float else 'i32'}, {self.text})", kind)
+        cast = "comptime_float" if kind is float else "i32"
+        return Csl(f"@as({cast}, {self.text})", kind, may_be_negative=self.may_be_negative)
 
 
 def literal(value: float) -> Csl:
@@ -72,14 +74,15 @@ def literal(value: float) -> Csl:
     text = str(value).lower()
     if isinstance(value, float) and "." not in text:
         text = text.replace("e", ".0e")
-    return Csl(text, type(value), _UNARY if text.startswith("-") else _ATOM, value)
+    return Csl(text, type(value), _UNARY if text.startswith("-") else _ATOM, value, value < 0)
 
 
 def choice(test: Csl, then: Csl, otherwise: Csl) -> Csl:
     test, kind = test.to(bool), _common(then, otherwise)
     if test.value is not None:
         return then if test.value else otherwise
-    return Csl(f"if ({test.text}) {then.to(kind).within(_OR)} else {otherwise.to(kind).text}", kind, _CHOICE)
+    text = f"if ({test.text}) {then.to(kind).within(_OR)} else {otherwise.to(kind).text}"
+    return Csl(text, kind, _CHOICE, may_be_negative=then.may_be_negative or otherwise.may_be_negative)
 
 
 def to_csl(node: ast.expr, names: Mapping[str, Csl]) -> Csl:
@@ -94,7 +97,7 @@ def to_csl(node: ast.expr, names: Mapping[str, Csl]) -> Csl:
             return Csl(f"!{to_csl(node.operand, names).to(bool).within(_ATOM)}", bool, _UNARY)
         case ast.UnaryOp(op=ast.USub()):
             operand = _number(to_csl(node.operand, names))
-            return Csl(f"-{operand.within(_ATOM)}", operand.kind, _UNARY)
+            return Csl(f"-{operand.within(_ATOM)}", operand.kind, _UNARY, may_be_negative=True)
         case ast.BinOp():
             return _binary(node, to_csl(node.left, names), to_csl(node.right, names))
         case ast.BoolOp():
@@ -125,12 +128,19 @@ def _common(*operands: Csl) -> type:
 
 def _compare(operator: str, left: Csl, right: Csl) -> Csl:
     kind = _common(left, right)
+    if kind is bool and operator not in ("==", "!="):  # CSL's bools have no order
+        kind = int
     return Csl(f"{left.to(kind).within(_SUM)} {operator} {right.to(kind).within(_SUM)}", bool, _COMPARISON)
 
 
 def _logic(parts: list[Csl], is_or: bool) -> Csl:
-    """The parts joined by `or` or `and`. Only the truth of the result is kept, not its value."""
-    parts = [each.to(bool) for each in parts]
+    """The parts joined by `or` or `and`."""
+    if _common(*parts) is not bool:  # as in Python, the result is one of the parts
+        first, *others = parts
+        if not others:
+            return first
+        rest = _logic(others, is_or)
+        return choice(first, first, rest) if is_or else choice(first, rest, first)
     if any(each.value is is_or for each in parts):
         return literal(is_or)
     open_parts = [each for each in parts if each.value is None]
@@ -145,24 +155,36 @@ def _logic(parts: list[Csl], is_or: bool) -> Csl:
 def _binary(node: ast.BinOp, left: Csl, right: Csl) -> Csl:
     op, left, right = type(node.op), _number(left), _number(right)
     kind = float if op is ast.Div else _common(left, right)
+    is_signed = left.may_be_negative or right.may_be_negative
     if op is ast.Pow and left.value == 2 and kind is int:
         op, left = ast.LShift, Csl("@as(i32, 1)", int)
     elif op is ast.Pow and right.value in (2, 3):
-        return Csl(" * ".join([left.within(_UNARY)] * int(right.value or 0)), left.kind, _PRODUCT)
+        factors = [left.to(kind).within(_UNARY)] * int(right.value or 0)
+        return Csl(" * ".join(factors), kind, _PRODUCT, may_be_negative=is_signed)
     if op in _BITWISE and kind is int:
         is_count = op in (ast.LShift, ast.RShift) and right.value is None
         second = f"@as(u16, {right.text})" if is_count else right.within(_UNARY)
-        return Csl(f"{left.within(_UNARY)} {_BITWISE[op]} {second}", int, _BITS)
+        return Csl(f"{left.within(_UNARY)} {_BITWISE[op]} {second}", int, _BITS, may_be_negative=is_signed)
     if op not in _ARITHMETIC or (op in (ast.FloorDiv, ast.Mod) and kind is float):
         raise Untranslatable(ast.unparse(node))
+    if op is ast.Mod and is_signed:
+        return _floored_remainder(left, right)
+    if op is ast.FloorDiv and is_signed:
+        return _floored_quotient(left, right)
     sign, binding = _ARITHMETIC[op]
-    second = right.to(kind).within(binding + 1)
-    text = f"{left.to(kind).within(binding)} {sign} {second}"
-    # CSL rounds a quotient toward zero, and Python rounds it down.
-    may_be_negative = "-" in left.text
-    if op is ast.Mod and may_be_negative:
-        return Csl(f"({text} + {second}) % {second}", kind, binding)
-    if op is ast.FloorDiv and may_be_negative:
-        dividend = left.within(_SUM)
-        return Csl(f"if ({dividend} < 0) ({dividend} - {second} + 1) / {second} else {text}", kind, _CHOICE)
-    return Csl(text, kind, binding)
+    text = f"{left.to(kind).within(binding)} {sign} {right.to(kind).within(binding + 1)}"
+    return Csl(text, kind, binding, may_be_negative=is_signed or op is ast.Sub)
+
+
+def _floored_remainder(dividend: Csl, divisor: Csl) -> Csl:
+    """CSL's has the sign of the dividend, and Python's that of the divisor."""
+    by = divisor.within(_UNARY)
+    text = f"({dividend.within(_PRODUCT)} % {by} + {by}) % {by}"
+    return Csl(text, int, _PRODUCT, may_be_negative=divisor.may_be_negative)
+
+
+def _floored_quotient(dividend: Csl, divisor: Csl) -> Csl:
+    """CSL rounds toward zero and Python down, so the remainder is taken off first."""
+    remainder = _floored_remainder(dividend, divisor)
+    text = f"({dividend.within(_SUM)} - {remainder.text}) / {divisor.within(_UNARY)}"
+    return Csl(text, int, _PRODUCT, may_be_negative=True)
