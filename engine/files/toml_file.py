@@ -32,6 +32,8 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
         return path.read_bytes()
     except OSError as problem:
         raise _unusable("unreadable-file", f"cannot read it: {problem.strerror}", path) from None
+    except ValueError:
+        raise UnusableFile(error("unreadable-file", f"no file can have the name {path.name!r}")) from None
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:

@@ -171,8 +171,6 @@ def _base(known_name: str | Target | None, model: str | None, given: Mapping[str
     if "descriptor" in given:
         if bases:
             raise invalid("a descriptor says which chip it is, so it takes no known_name or model")
-        if "\0" in str(given["descriptor"]):
-            raise invalid("a descriptor's file name cannot have a null character")
         return _described(given["descriptor"])
     if bases:
         return bases.pop()

@@ -92,6 +92,7 @@ def test_a_target_with_no_category_starts_from_the_host():
     assert (many.name, many.extensions, many.num_threads) == ("HOST", Target.HOST.extensions, 4096)
 
 
-def test_a_descriptor_whose_name_no_file_can_have():
-    with pytest.raises(DiagnosticError, match="cannot have a null character"):
-        Target(descriptor="chip\0.yaml")
+@pytest.mark.parametrize("name", ["chip\0.yaml", "chip\0.toml", "chip\ud800.yaml"])
+def test_a_name_that_no_file_can_have(name):
+    with pytest.raises(DiagnosticError, match="no file can have the name"):
+        find_target(name)
