@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +39,7 @@ from meshwright.engine.image.wafer import OwnParam, OwnValues, WaferImage
 from meshwright.engine.sdks.verdict import judge
 from meshwright.engine.targets.spec import COLORS, MEMCPY_COLORS
 
-__all__ = ["Declared", "LayoutOptions", "arguments_of", "compile_layout", "declare_layout", "rectangles"]
+__all__ = ["Declared", "LayoutOptions", "arguments_of", "compile_layout", "declare_layout"]
 
 _Mask = NDArray[np.bool_]
 _MOST_REGIONS = 256
@@ -295,21 +294,17 @@ class _Builder:
 
     def _regions(self, rect: Rect) -> Iterator[PlacedRegion]:
         """Rectangles of PEs that run the same file."""
-        codes = self.plan.codes
-        paths = {code.path: code.span for code in reversed(codes)}
-        numbers = {path: number for number, path in enumerate(paths)}
-        kernel_at = np.array([*(numbers[code.path] for code in codes), -1])[self.plan.code_at[rect.slices]]
-        found = rectangles(kernel_at, _MOST_REGIONS)
+        found = self.plan.kernel_rects(rect, _MOST_REGIONS)
         if found is None:
             yield PlacedRegion("program", rect, self.file, self.plan.span)
             return
-        stems = [Path(path).stem for path in paths]
-        totals, seen = Counter(stems[kernel] for kernel, _ in found), Counter[str]()
-        for kernel, area in found:
-            stem, path = stems[kernel], list(paths)[kernel]
+        spans = {code.path: code.span for code in reversed(self.plan.codes)}
+        totals, seen = Counter(Path(path).stem for path, _ in found), Counter[str]()
+        for path, area in found:
+            stem = Path(path).stem
             seen[stem] += 1
             name = f"{stem}_{seen[stem]}" if totals[stem] > 1 else stem
-            yield PlacedRegion(name, area._replace(x=area.x + rect.x, y=area.y + rect.y), path, paths[path])
+            yield PlacedRegion(name, area._replace(x=area.x + rect.x, y=area.y + rect.y), path, spans[path])
 
 
 def _where(mask: _Mask) -> Cells:
@@ -327,27 +322,3 @@ def _groups(indexes: NDArray[np.int32], count: int) -> Iterator[Cells]:
     starts = np.searchsorted(indexes.ravel()[order], np.arange(count + 1))
     for number in range(count):
         yield np.divmod(order[starts[number] : starts[number + 1]], indexes.shape[1])
-
-
-def rectangles(grid: NDArray[np.int64], most: int) -> list[tuple[int, Rect]] | None:
-    """Each run of equal numbers in a row, merged with the same run in the rows below it.
-
-    Negative numbers are gaps. None if there are more than `most` rectangles.
-    """
-    found: list[tuple[int, Rect]] = []
-    above: dict[tuple[int, int, int], int] = {}
-    for y, row in enumerate(grid):
-        edges = [0, *(np.flatnonzero(np.diff(row)) + 1).tolist(), len(row)]
-        runs = [(int(row[start]), start, end - start) for start, end in pairwise(edges)]
-        current = {}
-        for number, x, width in runs:
-            if number < 0:
-                continue
-            index = current[number, x, width] = above.get((number, x, width), len(found))
-            if index == len(found):
-                found.append((number, Rect(x, y, width, 0)))
-            found[index] = number, found[index][1]._replace(height=found[index][1].height + 1)
-        above = current
-        if len(found) > most:
-            return None
-    return found

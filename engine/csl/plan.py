@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.problems import CslError
@@ -100,9 +102,41 @@ class Plan:
         self.code_at = np.full(fabric[::-1], -1, np.int32)
         return Placement(rect, *fabric)
 
+    def kernel_rects(self, program: Rect, most: int) -> list[tuple[str, Rect]] | None:
+        """Each file with PEs that run it, counted from the program's corner. None if it takes more than `most`."""
+        numbers: dict[str, int] = {}
+        kernel_of = [numbers.setdefault(code.path, len(numbers)) for code in self.codes]
+        found = _rectangles(np.array([*kernel_of, -1])[self.code_at[program.slices]], most)
+        paths = list(numbers)
+        return None if found is None else [(paths[number], rect) for number, rect in found]
+
     def _check_memcpy(self, rect: Rect) -> None:
         west = MEMCPY_WEST + self.options.west_buffer
         if rect.x < west or rect.y < 1:
             raise CslError("out-of-bounds", f"memcpy needs --fabric-offsets={west},1 or more")
         if self.options.channels > rect.height:
             raise CslError("out-of-bounds", f"--channels cannot be more than the rectangle's height, {rect.height}")
+
+
+def _rectangles(grid: NDArray[np.int64], most: int) -> list[tuple[int, Rect]] | None:
+    """Each run of equal numbers in a row, merged with the same run in the rows below it.
+
+    Negative numbers are gaps. None if there are more than `most` rectangles.
+    """
+    found: list[tuple[int, Rect]] = []
+    above: dict[tuple[int, int, int], int] = {}
+    for y, row in enumerate(grid):
+        edges = [0, *(np.flatnonzero(np.diff(row)) + 1).tolist(), len(row)]
+        runs = [(int(row[start]), start, end - start) for start, end in pairwise(edges)]
+        current = {}
+        for number, x, width in runs:
+            if number < 0:
+                continue
+            index = current[number, x, width] = above.get((number, x, width), len(found))
+            if index == len(found):
+                found.append((number, Rect(x, y, width, 0)))
+            found[index] = number, found[index][1]._replace(height=found[index][1].height + 1)
+        above = current
+        if len(found) > most:
+            return None
+    return found

@@ -17,7 +17,7 @@ from meshwright.engine.compile.params import ParamValues, Plane, lay_value
 from meshwright.engine.csl import types as t
 from meshwright.engine.csl.coercion import coerce_param
 from meshwright.engine.csl.compiler import Compiler, host_value
-from meshwright.engine.csl.layout import Declared, LayoutOptions, declare_layout, rectangles
+from meshwright.engine.csl.layout import Declared, LayoutOptions, declare_layout
 from meshwright.engine.csl.modules import Module
 from meshwright.engine.csl.problems import CslError
 from meshwright.engine.csl.values import Value
@@ -156,12 +156,8 @@ def take_sample(file: str, options: LayoutOptions, changed: Mapping[str, int]) -
     if not declared.ok:
         return None
     assert declared.cx.placement
-    codes, code_at = declared.plan.codes, declared.plan.code_at[declared.cx.placement.rect.slices]
-    paths = list(dict.fromkeys(code.path for code in codes))
-    found = rectangles(np.array([paths.index(code.path) for code in codes])[code_at], MOST_REGIONS)
-    if found is None:
-        return None
-    return Sample(declared, changed, [(paths[number], rect) for number, rect in found])
+    regions = declared.plan.kernel_rects(declared.cx.placement.rect, MOST_REGIONS)
+    return None if regions is None else Sample(declared, changed, regions)
 
 
 def other_samples(file: str, options: LayoutOptions, base: Sample, names: list[str]) -> Iterator[Sample]:
