@@ -188,6 +188,8 @@ class ReshardStep(_MoveStep):
 class StreamStep(Step):
     """Passes a tensor through the circular buffers of a group, a block at a time, as a matmul does its operands."""
 
+    has_value = False
+
     stream: TensorName
     group: GroupName
     blocks: Integer

@@ -47,6 +47,9 @@ class Table(BaseModel):
 class Step(Table):
     """Something that the host does."""
 
+    has_value: ClassVar[bool] = True
+    """Whether later steps can use its name."""
+
     @model_validator(mode="after")
     def _check_tolerance(self) -> Self:
         if getattr(self, "tolerance", None) is not None and getattr(self, "expect", None) is None:

@@ -22,7 +22,7 @@ from meshwright.engine.compile.card.planned import PlannedStep
 from meshwright.engine.compile.card.planner import Planner
 from meshwright.engine.compile.problems import Problems
 from meshwright.engine.compile.step_values import difference, require_true, tolerance
-from meshwright.engine.design.card import CardStep, FetchStep, LoadStep, StreamStep
+from meshwright.engine.design.card import CardStep, FetchStep, LoadStep
 from meshwright.engine.design.expressions import names_in
 from meshwright.engine.design.model import CheckStep, Design
 from meshwright.engine.design.scope import Scope
@@ -115,7 +115,7 @@ class _Host:
                 self._note(step, outcomes)
             with self.failures.caught():
                 self._verify(step, value)
-            if not isinstance(step.table, StreamStep):
+            if step.table.has_value:
                 self.scope.names[step.name] = value
 
     def _note(self, step: PlannedStep, outcomes: list[Outcome]) -> None:

@@ -18,7 +18,7 @@ from meshwright.engine.compile.card.places import Places
 from meshwright.engine.compile.card.planned import PlannedStep
 from meshwright.engine.compile.card.planner import Planner
 from meshwright.engine.compile.expectations import arguments_of
-from meshwright.engine.design.card import LoadStep, StreamStep
+from meshwright.engine.design.card import LoadStep
 from meshwright.engine.design.expressions import names_in
 from meshwright.engine.design.fields import PythonFunction
 from meshwright.engine.design.model import CheckStep, Design
@@ -124,7 +124,7 @@ def _check_expressions(places: Places) -> None:
                     _needs_the_run(scope, argument, earlier)
             elif text and not _needs_the_run(scope, text, earlier):
                 scope.value(text, span)
-        if not isinstance(step, StreamStep):
+        if step.has_value:
             earlier.add(name)
 
 
@@ -134,7 +134,7 @@ def _needs_the_run(scope: Scope, text: str, steps: set[str]) -> bool:
         hint = suggest(name, [*scope.names, *steps])
         if name in scope.design.tensors:
             hint = "; a step that fetches it gives its contents a name"
-        if isinstance(scope.design.steps.get(name), StreamStep):
+        if name in scope.design.steps and not scope.design.steps[name].has_value:
             raise ValueError(f"{name} is a stream, which has no value")
         raise ValueError(f"no parameter, array or earlier step is named {name!r}{hint}")
     return not steps.isdisjoint(names)
