@@ -27,8 +27,6 @@ class Inspector(Rows):
     """Each row's data is its `Entry`; that of a plain heading is None."""
 
     EMPTY = "Nothing here"
-    WRAPPED = frozenset[str]()
-    """The groups whose rows are never cut short."""
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
@@ -50,10 +48,9 @@ class Inspector(Rows):
         rows = self._rows(entries, ())
         self.set_rows(_matching(rows, self.filter.lower()) if self.filter else rows)
 
-    def _rows(self, entries: Sequence[Entry], parent: Path) -> list[Row]:
+    def _rows(self, entries: Sequence[Entry], parent: Path, is_whole: bool = False) -> list[Row]:
         column = min(max((len(each.label) for each in entries if each.value), default=0), _LABEL_COLUMN)
         seen: Counter[str] = Counter()
-        is_whole = bool(parent) and parent[0] in {(label, 1) for label in self.WRAPPED}
         rows = []
         for entry in entries:
             seen[entry.label] += 1
@@ -61,18 +58,17 @@ class Inspector(Rows):
             path = (*parent, key)
             self._values[path] = entry.value
             changed = self._earlier.get(path, entry.value) != entry.value
-            label = entry.label
-            if entry.value and not is_whole:
+            label, wraps = entry.label, is_whole or entry.wraps
+            if entry.value and not wraps:
                 label = shorten(label, max(self.size.width // 3, _LABEL_COLUMN))
             heading = bool(entry.children) and not parent
             left = [(label.ljust(column), inks.TEXT if heading else inks.PRIMARY)]
             if entry.gauge:
                 left.append((f" {gauge(*entry.gauge)}", inks.SUCCESS))
             left.append((f" {CHANGED}{entry.value}", inks.ACCENT) if changed else (f" {entry.value}", inks.TEXT))
-            children = self._rows(entry.children, path)
+            children = self._rows(entry.children, path, wraps)
             data = None if children and not entry.value else entry
             unfolded = heading and entry.label not in _FOLDED
-            wraps = is_whole or entry.label in ("waits", "host")  # its end says the most
             rows.append(Row(key, left, [(entry.type, inks.MUTED)], children, data, unfolded, heading, wraps))
         return rows
 

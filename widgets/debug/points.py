@@ -25,9 +25,8 @@ _RANKS = {"Origin": -1, "host": 2}
 class Points(Inspector):
     """The data of a watch's row is its `Watch`, that of a breakpoint's its `Breakpoint`, and any other an `Entry`."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("delete,backspace,d", "remove", "remove the breakpoint or watch")]
-    OWN_KEYS = frozenset({"delete", "backspace", "d"})
-    WRAPPED = frozenset({"Origin"})
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("delete,backspace", "remove", "remove the breakpoint or watch")]
+    OWN_KEYS = frozenset({"delete", "backspace"})
 
     @dataclass
     class Removed(Message):
