@@ -119,6 +119,11 @@ class Painter(ABC):
     def entries(self, pe: Point, inspection: Inspection | None) -> list[Entry]:
         """The inspector's rows: what a run says of a PE, or else what the layout does."""
 
+    def title(self, pe: Point) -> str:
+        """The inspector's, when no run gives one."""
+        region = self.image.region_at(*pe)
+        return "PE {}  {}[{},{}]".format(pe, region.name, *region.own(pe)) if region else f"PE {pe}"
+
     def face(self, camera: Camera) -> Rect:
         """The characters that the cursor and a heat value take up, counted from the middle of a cell."""
         if camera.zoom.height > 2:

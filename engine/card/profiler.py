@@ -91,7 +91,8 @@ class Profiler:
         work, links = self._counts().cores, busiest_links(self._target, state)
         fullest = links[0].wavelets if links else 0
         load = Load(sum(map(bool, work)), sum(work), busiest=max(work), fullest=fullest)
-        return Profile(now, tuple(links), tasks, (), (), path=tuple(self._path(now)), load=load, unit="flits")
+        path = tuple(self._path(now))
+        return Profile(now, tuple(links), tasks, (), (), path=path, load=load, unit="flits", is_chain=False)
 
     def _of(self, core: Core, end: int) -> tuple[Slice, ...]:
         slices = dict(self._slices[core.number])

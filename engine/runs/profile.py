@@ -114,6 +114,8 @@ class Profile(NamedTuple):
     """The share of every line that has a noticeable one."""
     unit: str = "wavelets"
     """What links carry."""
+    is_chain: bool = True
+    """Whether each leg of the path waits for the PE of the one before. On a card it waits for the host."""
 
     @property
     def shares(self) -> Counter[Bound]:

@@ -9,7 +9,6 @@ from rich.text import Text
 from textual.message import Message
 from textual.widget import Widget
 
-from meshwright.engine.card.facts import core_title
 from meshwright.engine.diagnostics import Diagnostic, Note
 from meshwright.engine.geometry import Point
 from meshwright.engine.runs.views import Entry
@@ -77,15 +76,10 @@ class Panels(Feature):
     def updated(self) -> None:
         ide, cursor, painter = self.ide, self.ide.bench.fabric.cursor, self.ide.bench.fabric.painter
         inspection = ide.update.inspection if ide.update else None
-        region = ide.image.region_at(*cursor) if ide.image else None
-        place = "  {}[{},{}]".format(region.name, *region.own(cursor)) if region else ""
-        if inspection:
-            title = inspection.title
-        elif ide.image and ide.image.target.is_card:
-            title = core_title(ide.image, cursor)
-        else:
-            title = f"PE {cursor}{place}"
-        entries = painter.entries(cursor, inspection) if painter else []
+        title, entries = f"PE {cursor}", []
+        if painter:
+            title = inspection.title if inspection else painter.title(cursor)
+            entries = painter.entries(cursor, inspection)
         inspector = ide.bench.inspector
         inspector.border_title = Text(title)
         inspector.border_subtitle = Text(f"only {inspector.filter}" if inspector.filter else "")

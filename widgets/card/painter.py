@@ -52,6 +52,9 @@ class CardPainter(Painter):
     def item_at(self, pe: Point, reach: int = 0) -> Item | None:
         return self._placements.item_at(pe)
 
+    def title(self, pe: Point) -> str:
+        return facts.core_title(self.image, pe)
+
     def entries(self, pe: Point, inspection: Inspection | None) -> list[Entry]:
         if inspection:
             return list(inspection.entries)

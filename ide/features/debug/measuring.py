@@ -165,7 +165,7 @@ class Profiling(Feature):
         if found and not ide.files.buffers.unsaved():
             ide.bench.source.show_shares({(span.file, span.line): share for span, share in found.work_by_line})
         ide.runner.look_again()
-        self._draw(found.path if found and ide.bench.is_shown(self.pane) else ())
+        self._draw(found.path if found and found.is_chain and ide.bench.is_shown(self.pane) else ())
         if not ide.bench.is_shown(self.pane):
             return
         if found is None:
@@ -178,8 +178,6 @@ class Profiling(Feature):
 
     def _draw(self, path: Sequence[profile.Leg]) -> None:
         """The critical path's PEs are numbered in its order, and joined by arrows."""
-        if self.ide.image and self.ide.image.target.is_card:
-            path = ()  # there each leg waits for the host's next command, not for the core of the leg before
         pes = [pe for pe, _ in groupby(leg.pe for leg in path if leg.pe)]
         arrows, order = tuple(dict.fromkeys(pairwise(pes))), tuple(dict.fromkeys(pes))
         self.ide.bench.fabric.show_chain("critical path", order[:_MOST_BADGES], arrows)
