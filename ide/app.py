@@ -150,7 +150,7 @@ class Ide(App[None], inherit_bindings=False):
 
     def ask(self, dialog: Dialog) -> None:
         self.push_screen(dialog)
-        self.status.refresh()
+        self.status.show_hints()
 
     def enter(self, mode: Mode | None) -> None:
         self.mode = mode
@@ -259,7 +259,7 @@ class Ide(App[None], inherit_bindings=False):
     async def on_dialog_closed(self) -> None:
         while self.screen_stack and isinstance(dialog := self.screen, Dialog) and dialog.outcome:
             popped = self.pop_screen()
-            self.status.refresh()
+            self.status.show_hints()
             self.guarded(dialog.outcome)  # before a timer can find the question still open
             await popped
 

@@ -121,7 +121,7 @@ class Workbench(Screen[None]):
 
     @property
     def beside(self) -> str:
-        """The id of the pane that shares the dock with its tab, unless that has the whole screen."""
+        """The id of the pane that shares the dock with the chosen tab, or else nothing."""
         return next((pane.beside for pane in self.panes if pane.widget.id == self.dock.current), "")
 
     def is_shown(self, widget: Widget) -> bool:

@@ -290,7 +290,8 @@ class Cores:
         if answer.access.local and answer.values is not None and not answer.access.is_write:
             self._memory.write(core.number, *answer.access.local, answer.values)
         core.accesses -= 1
-        if core.accesses <= getattr(core.operation, "but", 0):
+        allowed = core.operation.but if isinstance(core.operation, ops.AwaitAccesses) else 0
+        if core.accesses <= allowed:
             self.nudge(core.number)
 
     def _pop(self, core: Core, pop: ops.Pop) -> int | None:

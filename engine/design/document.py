@@ -90,10 +90,6 @@ class Document:
     def dirty(self) -> bool:
         return self.text != self._unchanged or self._is_relaid
 
-    @property
-    def can_undo(self) -> bool:
-        return bool(self._undo)
-
     def get(self, keys: Keys) -> Any:
         """An entry as plain data, or None."""
         return copy.deepcopy(self._toml.get(keys))

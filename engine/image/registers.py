@@ -1,7 +1,7 @@
 """The configuration registers that a simulated PE has, by word address. Any other address is a fault.
 
-The first three are the hardware's (WSE-2's; WSE-3 is given the same). The rest are ours, for the CSL libraries:
-they lie past 16 bits, where no user's address can, and hold up to 64 bits.
+The first three are the hardware's (WSE-2's; WSE-3 is given the same). Those from `POSITION` on are ours, for the CSL
+libraries: they lie past 16 bits, where no user's address can, and hold up to 64 bits.
 """
 
 ROUTE = 0x7F20

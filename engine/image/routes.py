@@ -15,7 +15,7 @@ from meshwright.engine.geometry import Direction
 
 
 class Position(NamedTuple):
-    """A switch position. Past position 0, an empty side keeps its earlier value, and two make it invalid."""
+    """A switch position. Past position 0, an empty side keeps its earlier value; with both empty, it is invalid."""
 
     rx: Direction = Direction.NONE
     tx: Direction = Direction.NONE

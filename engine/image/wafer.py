@@ -108,11 +108,11 @@ class WaferImage(Image):
 
     def params_at(self, x: int, y: int) -> dict[str, str]:
         """As text. A program that PEs share has those of only one of them."""
-        params = dict(program.params) if (program := self.program(x, y)) else {}
-        for _, name, (rows, columns), texts in (
-            each for each in self.own_params if self.programs[each.program] is program
-        ):
-            params[name] = texts[np.flatnonzero((rows == y) & (columns == x))[0]].decode()
+        program = self.program(x, y)
+        params = dict(program.params) if program else {}
+        for number, name, (rows, columns), texts in self.own_params:
+            if self.programs[number] is program:
+                params[name] = texts[np.flatnonzero((rows == y) & (columns == x))[0]].decode()
         return params
 
     @property

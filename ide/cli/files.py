@@ -74,8 +74,9 @@ def check_options(
     """Refuses the options that are for another kind of file."""
     if kind is not FileKind.DESIGN and (target is not None or settings):
         message = f"--target and --set apply to a design, and this is {kind.value}; its own options go after --"
-        sweep = ". `meshwright sweep` takes both for a script, and changes what that gives to cslc"
-        raise unusable(message + sweep * kind.is_script)
+        if kind.is_script:
+            message += ". `meshwright sweep` takes both for a script, and changes what that gives to cslc"
+        raise unusable(message)
     if arguments and kind in (FileKind.DESIGN, FileKind.COMPILED):
         hint = "; a parameter is changed with --set NAME=VALUE" if kind is FileKind.DESIGN else ""
         raise unusable(f"{kind.value} takes no arguments, but was given {' '.join(arguments)!r}{hint}")

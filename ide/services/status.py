@@ -73,7 +73,10 @@ class Status(Service):
             bench.fabric.border_title, bench.fabric.border_subtitle = Text(title), Text(subtitle)
             bench.fabric.redraw()
         bench.tabs.show(self._tabs())
-        bench.hints.show(self._hints())
+        self.show_hints()
+
+    def show_hints(self) -> None:
+        self.ide.bench.hints.show(self._hints())
 
     ready = opened = edited = layout_changed = selection_changed = refresh
     updated = problems_changed = panes_changed = mode_changed = tick = refresh

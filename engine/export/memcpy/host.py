@@ -53,7 +53,9 @@ class HostFile:
         self._add(last_line(self._has_checks))
         if "in_flight" in source.names_used():
             source.lines.insert(in_flight, "in_flight = []")
-        source.lines[before_run : len(source.lines) if self._is_cut_short else before_run] = self._requirements
+        if self._is_cut_short:
+            del source.lines[before_run:]
+        source.lines[before_run:before_run] = self._requirements
         source.lines[start:start] = self._guard()
         return "\n".join([*source.heading(self._image.exported_sdk), *source.lines]) + "\n"
 

@@ -55,7 +55,7 @@ def test_a_drag_is_one_step_and_undo_covers_the_lock(document):
         build(document)
     assert document.dirty and document.lock != lock
     assert document.undo() == "Drag"
-    assert (document.text, document.lock, document.dirty, document.can_undo) == (CHAIN, lock, False, False)
+    assert (document.text, document.lock, document.dirty, document.undo()) == (CHAIN, lock, False, None)
     document.redo()
     assert document.lock.regions["second"] == (6, 6)
 
@@ -66,7 +66,7 @@ def test_a_refused_value_changes_nothing_and_an_invalid_layout_is_kept(document)
     with pytest.raises(DiagnosticError), document.edit("Two things"):
         document.set(("parameters", "n"), 8)
         document.set(("regions", "first", "size"), "wide")
-    assert (document.text, document.can_undo) == (CHAIN, False)
+    assert (document.text, document.undo()) == (CHAIN, None)
     document.set(("regions", "first", "at"), [6, 3])
     document.save()
     assert "region-overlap" in [each.code for each in errors(compile_design(load_design(document.path)))]
