@@ -14,7 +14,7 @@ _FOLDED_PAST = 40
 class Outline(Rows):
     """Each row's data is its `Item`; a section's is None."""
 
-    KEEPS_RIGHT = len("99,999 cycles")
+    KEEPS_RIGHT = 9
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
