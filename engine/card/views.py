@@ -87,7 +87,7 @@ def inspect(image: Image, state: State, look: Look) -> Inspection | None:
     values = [_buffer_entry(name, buffer.values, look.hex) for name, buffer in buffers.items()]
     entries = [
         facts.place_entry(image, pe),
-        Entry(*_doing(state, core), wraps=core.activity is Activity.WAITING),
+        Entry(*_doing(state, core)),
         *facts.section("Commands", list(_command_entries(core))),
         *facts.rank_entries(image, pe),
         *facts.shard_entries(image, pe),

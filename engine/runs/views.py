@@ -116,8 +116,6 @@ class Entry(NamedTuple):
     subject: Subject | None = None
     address: int = 0
     """Of its first number in the memory of the PE that it is shown for; 0 if it has none."""
-    wraps: bool = False
-    """Its end says the most, so neither it nor its children are cut short."""
 
 
 class Inspection(NamedTuple):

@@ -184,8 +184,7 @@ class Wafer:
         line = f"{command.span.brief}  " if command.span else ""
         latest = next(reversed(self.host.pending.values())).span
         since = f"; it has gone on to {latest.brief}" if latest and latest != command.span else ""
-        text = f"{line}waits {host_wants(self.arena, self.host, ticket)}{since}"
-        return (Entry("host", text, span=command.span, wraps=True),)
+        return (Entry("host", f"{line}waits {host_wants(self.arena, self.host, ticket)}{since}", span=command.span),)
 
     def read_memory(self, x: int, y: int, address: int, size: int) -> NDArray[np.uint8]:
         memory = self.arena.memory(self._core(x, y))

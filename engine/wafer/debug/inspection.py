@@ -61,7 +61,7 @@ def _status(arena: Arena, pe: int, as_hex: bool) -> Iterator[Entry]:
         value = f"{activity.operation_name(arena, pc)} {activity.progress(arena, thread)}  {span.brief if span else ''}"
         yield Entry(owner, value, span=span)
         if need:
-            yield Entry("waits", f"for {need}", span=span, wraps=True)
+            yield Entry("waits", f"for {need}", span=span)
 
 
 def _variables(arena: Arena, pe: int, program: Program, as_hex: bool) -> Iterator[Entry]:

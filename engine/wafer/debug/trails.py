@@ -51,8 +51,7 @@ class Trails:
         self._kind = type.kind if type else None
         runs = groupby(islice(self._links(start), _MOST_WRITES), self._step_of)
         steps = self._with_counters([self._step(list(links)) for _, links in islice(runs, _MOST_STEPS)])
-        what = f"of {subject.name or self._name(start)} on PE {subject.pe}"
-        return Entry("Origin", what, children=tuple(steps), wraps=True)
+        return Entry("Origin", f"of {subject.name or self._name(start)} on PE {subject.pe}", children=tuple(steps))
 
     def _with_counters(self, steps: list[Entry]) -> Iterator[Entry]:
         """Steps on one PE are told apart by the whole numbers that differ between them, such as a count of rounds."""
