@@ -14,6 +14,8 @@ CHANGED = "→"
 _GAUGE = 4
 _LABEL_COLUMN = 12
 _FOLDED = frozenset({"Tasks", "Params", "Resources", "Memory"})
+_WRAPPED = ("waits", "host", "Origin")
+"""The end of these rows says the most, so neither they nor their children are cut short."""
 
 
 def gauge(used: int, capacity: int) -> str:
@@ -58,7 +60,7 @@ class Inspector(Rows):
             path = (*parent, key)
             self._values[path] = entry.value
             changed = self._earlier.get(path, entry.value) != entry.value
-            label, wraps = entry.label, is_whole or entry.wraps
+            label, wraps = entry.label, is_whole or entry.label in _WRAPPED
             if entry.value and not wraps:
                 label = shorten(label, max(self.size.width // 3, _LABEL_COLUMN))
             heading = bool(entry.children) and not parent
