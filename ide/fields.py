@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import tomllib
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Annotated, Any, get_origin
@@ -70,7 +71,9 @@ def _readings(text: str) -> Iterator[Any]:
     if found := re.fullmatch(r"(\d+)\s*[x ]\s*(\d+)", text):
         yield [int(found[1]), int(found[2])]
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        if isinstance(tree := ast.parse(text, mode="eval").body, ast.Tuple | ast.List):
+        with warnings.catch_warnings(action="ignore"):  # Python would print one for `2in`
+            tree = ast.parse(text, mode="eval").body
+        if isinstance(tree, ast.Tuple | ast.List):
             yield [as_scalar(ast.get_source_segment(text, each) or "") for each in tree.elts]
     yield as_scalar(text)
     yield text

@@ -167,6 +167,11 @@ def test_a_field_reads_what_people_type_and_what_it_shows(model, field, text, va
     assert as_value(field, info, as_text(value)) == value
 
 
+def test_a_half_typed_field_prints_no_warning_over_the_screen(recwarn):
+    assert as_value("kernel", plain_fields(Region)["kernel"], "2in.csl") == "2in.csl"
+    assert recwarn.list == []
+
+
 def test_a_required_field_cannot_be_emptied():
     with pytest.raises(FieldError, match="empty"):
         as_value("kernel", plain_fields(Region)["kernel"], "")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 import re
+import warnings
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -83,7 +84,8 @@ def parse(text: str) -> ast.Expression:
     if len(spelled) > _MAX_LENGTH:
         raise ValueError(f"an expression has at most {_MAX_LENGTH} characters")
     try:
-        tree = ast.parse(spelled, mode="eval")
+        with warnings.catch_warnings(action="ignore"):  # Python would print one for `3and`
+            tree = ast.parse(spelled, mode="eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise ValueError(f"{text!r} is not an expression; write one like y[i] > 3 and round == 2") from None
     if not all(map(_is_allowed, ast.walk(tree))):

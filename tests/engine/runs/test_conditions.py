@@ -9,6 +9,7 @@ from meshwright.engine.runs.breakpoints import Breakpoint, parse_trigger
 from meshwright.engine.runs.messages import Play, Rewind
 from meshwright.engine.runs.pilot import Pilot
 from meshwright.engine.runs.views import Watch
+from meshwright.engine.wafer.debug.expressions import parse
 from meshwright.engine.wafer.machine import Wafer
 from support.debugging import PROGRAMS, line_of
 from support.piloting import go
@@ -74,3 +75,9 @@ def test_raw_memory_is_shown_as_bytes():
     cockpit = Cockpit("cycle 1")
     address = cockpit.wafer.image.program(*PE).symbol("x").address
     assert cockpit.value(f"@{address:#x}:4") == cockpit.wafer.read_symbol(*PE, "x").tobytes()[:4].hex(" ")
+
+
+def test_a_half_typed_condition_prints_no_warning_over_the_screen(recwarn):
+    with pytest.raises(ValueError, match="is not an expression"):
+        parse("x > 3and")
+    assert recwarn.list == []
