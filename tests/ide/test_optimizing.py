@@ -21,7 +21,8 @@ async def test_laying_out_again_shows_before_and_after_and_is_one_step_of_undo(f
         before, text = places(user), user.ide.project.document.text
         await user.type("gclimb\nYthe selection\n")
         await user.sees("Done.")
-        assert all(word in user.screen for word in ("before", "after", "cycles", "hops", "area", "pinned: climb"))
+        await user.sees("pinned: climb")  # the dialog grows to hold it a frame later
+        assert all(word in user.screen for word in ("before", "after", "cycles", "hops", "area"))
         await user.press("enter")
         assert places(user) == before | {"climb": (6, 2)} and user.design.regions["climb"].at is None
         await user.press("ctrl+z")
