@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from textual.widgets import TextArea
 from textual.widgets.text_area import Location, Selection
 
 from meshwright.engine.language.answers import Completion, Completions
+from meshwright.engine.language.texts import common_start
 from meshwright.widgets import inks
 from meshwright.widgets.rows import styled
 
@@ -46,8 +46,8 @@ class Editor(TextArea):
     def rewrite(self, text: str) -> None:
         """As one step of undo. The lines of `text` end in newlines, whatever the file's do."""
         old, selection = "\n".join(self.document.lines), self.selection
-        same = len(os.path.commonprefix([old, text]))  # noqa: RUF071 (of texts, not of paths)
-        rest = len(os.path.commonprefix([old[same:][::-1], text[same:][::-1]]))  # noqa: RUF071
+        same = common_start(old, text)
+        rest = common_start(old[same:][::-1], text[same:][::-1])
         self.history.checkpoint()
         self.replace(text[same : len(text) - rest], _location(old, same), _location(old, len(old) - rest))
         self.history.checkpoint()

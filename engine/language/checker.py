@@ -6,7 +6,6 @@ changed, and its errors are told. Last comes the whole program, which may take s
 
 from __future__ import annotations
 
-import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,7 +22,7 @@ from meshwright.engine.diagnostics import Diagnostic, Severity, Span, has_errors
 from meshwright.engine.hosts.sdk.cslc import layout_options, parse_flags, with_environment
 from meshwright.engine.language.alone import check_alone
 from meshwright.engine.language.analysis import Analysis, Reading, Recorder, Unit, drop_replaced_units
-from meshwright.engine.language.texts import Texts, is_csl, is_design, real
+from meshwright.engine.language.texts import Texts, common_start, is_csl, is_design, real
 from meshwright.engine.language.unreached import UNUSED_FAULT, unknown_names
 from meshwright.engine.language.users import ARCHES, User, users_in, users_near
 
@@ -244,7 +243,7 @@ class Checker:
         return self._finished(analysis, recorder.found_so_far())
 
     def _edited_blocks(self, file: str, before: str) -> list[Span]:
-        same = os.path.commonprefix([before, self.texts.text(file)])  # noqa: RUF071 (of texts, not of paths)
+        same = before[: common_start(before, self.texts.text(file))]
         index = self.texts.index(file)
         return index.blocks_around(index.after(same.count("\n") + 1, len(same) - same.rfind("\n")))
 

@@ -79,6 +79,12 @@ class Texts(Files):
         return Texts(self.typed | edited)
 
 
+def common_start(first: str, second: str) -> int:
+    """How many characters they have in common before the first that differs."""
+    differing = (at for at, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
+    return next(differing, min(len(first), len(second)))
+
+
 def replacing(span: Span, text: str) -> Change:
     return Change(span.file, (span.line, span.column), (span.line, span.column + span.length), text)
 
