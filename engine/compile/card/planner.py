@@ -24,6 +24,7 @@ from meshwright.engine.design.functions import check_size
 from meshwright.engine.design.model import CheckStep
 from meshwright.engine.diagnostics import Span, plural
 from meshwright.engine.image.groups import Group, check_run
+from meshwright.engine.image.placed import CIRCULAR_BUFFERS
 from meshwright.engine.tensors import DataType
 from meshwright.engine.tensors.parts import shape_text
 from meshwright.engine.tensors.ttnn import folds_as_ttnn
@@ -105,6 +106,8 @@ class Planner:
             cores = range(everything) if table.queued_cores else (core for group in groups for core in group)
             reads = writes = self._tensors_on(set(cores))
         circular = self._within("circular_buffers", table.circular_buffers, span, 0, WORD - 1)
+        if circular and CIRCULAR_BUFFERS in self._places.tensors:
+            raise ValueError(f"its buffers are named {CIRCULAR_BUFFERS!r} in L1, and so is a tensor; rename the tensor")
         commands = tuple(map(tuple, groups))
         return PlannedStep(name, table, span, commands, args=args, circular_bytes=circular, reads=reads, writes=writes)
 

@@ -147,6 +147,13 @@ def test_circular_buffers_take_l1(tmp_path, column, size, message):
     assert [message in each for each in messages(compiled(tmp_path, text, "n150"))] == [True] * bool(message)
 
 
+@pytest.mark.parametrize(("size", "is_refused"), [(0, False), (4096, True)])
+def test_circular_buffers_cannot_take_the_place_of_a_tensor_with_their_name(tmp_path, size, is_refused):
+    text = f"""tensors."circular buffers" = {{ {HALF} }}
+    steps.work = {{ command = "nop", circular_buffers = {size} }}"""
+    assert ["rename the tensor" in each for each in messages(compiled(tmp_path, text, "n150"))] == [True] * is_refused
+
+
 def test_a_group_with_no_at_takes_the_first_free_cores(tmp_path):
     text = "[groups]\na = { size = [3, 2] }\nb = { at = [1, 0], size = [2, 1] }\nc = { size = [8, 1] }\n"
     assert [each.group.leader for each in compiled(tmp_path, text, "n150").groups] == [(3, 0), (1, 0), (0, 2)]
