@@ -26,7 +26,7 @@ import pytest
 from meshwright.engine.diagnostics import DiagnosticError
 from meshwright.engine.hosts import calls
 from meshwright.engine.hosts.environment import SHIMS
-from meshwright.engine.hosts.sdk import cslc
+from meshwright.engine.hosts.sdk import cslc, runtime
 from meshwright.engine.sdks.names import SDKS
 from meshwright.engine.sdks.table import Effect, rules
 from support.hosts import PRELUDE
@@ -62,6 +62,7 @@ def attempt(tmp_path, monkeypatch, capsys):
     """Gives each diagnostic as its severity, its message, its code and the text of its line."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(str(SHIMS))
+    monkeypatch.setattr(runtime, "_running", set())  # else a faulty script is warned of as pytest exits
 
     def run(texts, sdk):
         monkeypatch.setenv("MESHWRIGHT_SDK", sdk or "")
