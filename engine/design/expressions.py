@@ -64,8 +64,7 @@ def parse(text: str) -> ast.expr:
     if len(text) > MAX_LENGTH:
         raise ValueError(f"an expression has at most {MAX_LENGTH:,} characters; put long data in a file")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(_enclosed(text), mode="eval").body
+        tree = unchecked_tree(text)
     except (SyntaxError, ValueError) as problem:
         reason = problem.msg if isinstance(problem, SyntaxError) else problem
         raise ValueError(f"cannot read the expression {_brief(text)}: {reason}") from None
@@ -75,6 +74,12 @@ def parse(text: str) -> ast.expr:
         raise ValueError("the expression is empty")
     _check_syntax(tree, 0)
     return tree
+
+
+def unchecked_tree(text: str) -> ast.expr:
+    """Of any Python expression. Raises what `ast.parse` does."""
+    with warnings.catch_warnings(action="ignore"):  # Python would print one for `3and`
+        return ast.parse(_enclosed(text), mode="eval").body
 
 
 def names_in(text: str) -> list[str]:

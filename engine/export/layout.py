@@ -11,9 +11,10 @@ from meshwright.engine.design.fields import AUTO, Keys
 from meshwright.engine.design.functions import TYPES, type_name
 from meshwright.engine.design.model import DEFAULT_BUFFER, Beside, Stream
 from meshwright.engine.design.notation import format_route, parse_color_choice
+from meshwright.engine.design.sums import summed
 from meshwright.engine.diagnostics import error, warning
 from meshwright.engine.export.regions import RegionWriter
-from meshwright.engine.export.source import Source, operand, plus, quoted
+from meshwright.engine.export.source import Source, operand, quoted
 from meshwright.engine.image.routes import RouteTable
 from meshwright.engine.image.wafer import WaferImage
 from meshwright.engine.targets.io_sites import describe_sites, to_site
@@ -88,7 +89,7 @@ class LayoutWriter:
             x, y = self.place(at.anchor)
             width, height = self.regions[at.anchor].placed_size
             gap = writer.integer(at.gap)
-            return (plus(plus(x, width), gap), y) if at.right_of else (x, plus(plus(y, height), gap))
+            return (summed(x, width, gap), y) if at.right_of else (x, summed(y, height, gap))
         if at is None and self.design.parameters and len(self.regions) > 1:
             self.source.note("Places that were chosen automatically suit these values of the parameters.")
         x, y = (writer.integer(each) for each in at or writer.region.rect.corner)

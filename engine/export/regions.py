@@ -15,8 +15,9 @@ from meshwright.engine.compile.regions import LaidRegion
 from meshwright.engine.design.expressions import names_in
 from meshwright.engine.design.fields import AUTO, ColorChoice, Keys
 from meshwright.engine.design.notation import format_route, parse_color_choice, parse_pes, parse_route, split_condition
+from meshwright.engine.design.sums import summed
 from meshwright.engine.diagnostics import error
-from meshwright.engine.export.source import Source, operand, plus, quoted
+from meshwright.engine.export.source import Source, operand, quoted
 from meshwright.engine.geometry import Edge
 from meshwright.engine.image.orientations import Orientation
 from meshwright.engine.image.routes import Route
@@ -117,11 +118,11 @@ class RegionWriter:
     def _axis(self, node: ast.expr, length: str) -> _Axis:
         def bound(tree: ast.expr) -> str:
             python = self.integer(ast.unparse(tree))
-            return plus(length, python) if self.region.scope.integer(ast.unparse(tree)) < 0 else python
+            return summed(length, python) if self.region.scope.integer(ast.unparse(tree)) < 0 else python
 
         if not isinstance(node, ast.Slice):
             index = bound(node)
-            return _Axis(index, plus(index, "1"), is_index=True)
+            return _Axis(index, summed(index, "1"), is_index=True)
         start, stop = bound(node.lower) if node.lower else "0", bound(node.upper) if node.upper else length
         if node.lower and self.region.scope.integer(ast.unparse(node.lower)) < 0:
             start = str(max(int(start), 0)) if start.lstrip("-").isdigit() else f"max({start}, 0)"
@@ -174,7 +175,7 @@ class RegionWriter:
             ]
         if columns.is_whole and rows.is_whole:
             return [f"{self.name}.{method}_all({arguments})"]
-        if all(plus(axis.start, "1") == axis.stop and axis.is_one_run for axis in (columns, rows)):
+        if all(summed(axis.start, "1") == axis.stop and axis.is_one_run for axis in (columns, rows)):
             return [f"{self.name}.{method}(IntVector({columns.start}, {rows.start}), {arguments})"]
         if columns.is_one_run and rows.is_one_run:
             corners = f"IntVector({columns.start}, {rows.start}), IntVector({columns.stop}, {rows.stop})"

@@ -204,27 +204,6 @@ def operand(python: str) -> str:
     return python if is_atom or python.isdigit() else f"({python})"
 
 
-def plus(left: str, right: str) -> str:
-    """With the constants gathered: `4`, and `width + 1`, give `width + 5`."""
-    terms, constant = [], 0
-    for text in (left, right):
-        match tree := _tree(text):
-            case ast.Constant(value=int(number)):
-                constant += number
-            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(number))):
-                constant -= number
-            case ast.BinOp(left=rest, op=ast.Add() | ast.Sub() as sign, right=ast.Constant(value=int(number))):
-                terms.append(rest)
-                constant += number if isinstance(sign, ast.Add) else -number
-            case _:
-                terms.append(tree)
-    if not terms:
-        return str(constant)
-    total = terms[0] if len(terms) == 1 else ast.BinOp(terms[0], ast.Add(), terms[1])
-    sign = ast.Add() if constant > 0 else ast.Sub()
-    return ast.unparse(ast.BinOp(total, sign, ast.Constant(abs(constant))) if constant else total)
-
-
 def _imported(node: ast.AST) -> list[str]:
     if isinstance(node, ast.ImportFrom):
         return [node.module or ""]

@@ -12,9 +12,10 @@ from meshwright.engine.design.expressions import names_in
 from meshwright.engine.design.functions import TYPES
 from meshwright.engine.design.model import CheckStep, Design, ReadStep, ReceiveStep, SendStep
 from meshwright.engine.design.scope import Scope
+from meshwright.engine.design.sums import summed
 from meshwright.engine.diagnostics import warning
 from meshwright.engine.export.layout import LayoutWriter
-from meshwright.engine.export.source import Source, last_line, plus, quoted
+from meshwright.engine.export.source import Source, last_line, quoted
 from meshwright.engine.image.wafer import WaferImage
 
 
@@ -136,7 +137,9 @@ class StepWriter:
         self._types[name] = dtype = TYPES[step.type] if step.type else element_type(declared)
         writer, corner = self.layout.regions[member[0]], self.layout.place(member[0])
         axes = zip(writer.ranges(step.pes), ("0", "0") if writer.turn else corner, strict=True)
-        arguments = [axis._replace(start=plus(at, axis.start), stop=plus(at, axis.stop)).python for axis, at in axes]
+        arguments = [
+            axis._replace(start=summed(at, axis.start), stop=summed(at, axis.stop)).python for axis, at in axes
+        ]
         arguments.append("np.uint16" if dtype == TYPES["bf16"] else f"np.{dtype}")
         if len(declared.shape) > 1:
             arguments.append(str(declared.shape[0]))

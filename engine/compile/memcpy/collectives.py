@@ -11,7 +11,7 @@ from meshwright.engine.card.collectives import SIGNATURES
 from meshwright.engine.compile.card.on_wafer import WaferPlaces
 from meshwright.engine.compile.card.places import find_placed
 from meshwright.engine.compile.memcpy import collective_lines
-from meshwright.engine.compile.memcpy.formulas import Area, Formulas, product, summed
+from meshwright.engine.compile.memcpy.formulas import Area, Formulas, product
 from meshwright.engine.compile.memcpy.libraries import imports_of
 from meshwright.engine.compile.memcpy.program import idle_kernel
 from meshwright.engine.compile.memcpy.schedule import collective_functions, csl_names, with_plain_steps
@@ -23,6 +23,7 @@ from meshwright.engine.design.fields import FileName
 from meshwright.engine.design.functions import type_name
 from meshwright.engine.design.model import Design, Region
 from meshwright.engine.design.scope import Scope, blame
+from meshwright.engine.design.sums import summed
 from meshwright.engine.diagnostics import Span
 from meshwright.engine.geometry import Rect
 from meshwright.engine.image.wafer import WaferImage

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from meshwright.engine.compile.compilation import Compilation
-from meshwright.engine.compile.memcpy.formulas import Area, Formulas, bounds, summed
+from meshwright.engine.compile.memcpy.formulas import Area, Formulas, bounds
 from meshwright.engine.compile.memcpy.program import IDLE_KERNEL, export_type, gaps_in
 from meshwright.engine.compile.params import MEMCPY, colors_in, integer_type
 from meshwright.engine.compile.regions import LaidRegion
@@ -20,6 +20,7 @@ from meshwright.engine.design.fields import AUTO, ColorChoice, Keys
 from meshwright.engine.design.model import Design
 from meshwright.engine.design.notation import parse_painted, parse_pes, split_condition
 from meshwright.engine.design.scope import Scope
+from meshwright.engine.design.sums import summed
 from meshwright.engine.export.import_folding import products
 from meshwright.engine.export.memcpy.names import Names, chain, open_branches
 from meshwright.engine.export.memcpy.routes import configuration, struct

@@ -10,12 +10,12 @@ from pathlib import Path, PurePosixPath
 
 from meshwright.engine.compile.compilation import Compilation
 from meshwright.engine.compile.compiler import lay_out
-from meshwright.engine.compile.memcpy.formulas import summed
 from meshwright.engine.compile.memcpy.program import placement_of
 from meshwright.engine.design.expressions import names_in
 from meshwright.engine.design.kernel_files import kernel_files
 from meshwright.engine.design.lock import lock_of
 from meshwright.engine.design.model import Design
+from meshwright.engine.design.sums import summed
 from meshwright.engine.diagnostics import (
     Diagnostic,
     DiagnosticError,

@@ -11,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from meshwright.engine.compile.memcpy.formulas import summed
 from meshwright.engine.compile.params import MEMCPY
 from meshwright.engine.csl import syntax as s
 from meshwright.engine.csl import types as t
@@ -21,6 +20,7 @@ from meshwright.engine.csl.numbers import to_float
 from meshwright.engine.design.csl_text import CslText
 from meshwright.engine.design.model import Design
 from meshwright.engine.design.scope import Scope
+from meshwright.engine.design.sums import summed
 from meshwright.engine.diagnostics import DiagnosticError
 from meshwright.engine.export.memcpy.from_csl import as_expression, as_text
 from meshwright.engine.export.memcpy.to_csl import Untranslatable

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from meshwright.engine.compile.memcpy.formulas import summed
 from meshwright.engine.compile.memcpy.libraries import MEMCPY_CALL, imports_of
 from meshwright.engine.compile.params import Plane
 from meshwright.engine.csl import types as t
@@ -21,6 +20,7 @@ from meshwright.engine.design.memcpy import INPUT_STREAMS, OUTPUT_STREAMS
 from meshwright.engine.design.model import Design, Origin
 from meshwright.engine.design.names import free_name, identifier
 from meshwright.engine.design.params import by_pes
+from meshwright.engine.design.sums import summed
 from meshwright.engine.diagnostics import DiagnosticError, Span, error
 from meshwright.engine.export.import_folding import fold
 from meshwright.engine.export.memcpy.importing.literals import spelled
