@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 import tomllib
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Annotated, Any, get_origin
@@ -13,6 +12,7 @@ from typing import Annotated, Any, get_origin
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
+from meshwright.engine.files.python_text import expression_tree
 from meshwright.engine.files.toml_text import spell
 from meshwright.ide.forms import FieldError
 
@@ -71,9 +71,7 @@ def _readings(text: str) -> Iterator[Any]:
     if found := re.fullmatch(r"(\d+)\s*[x ]\s*(\d+)", text):
         yield [int(found[1]), int(found[2])]
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        with warnings.catch_warnings(action="ignore"):  # Python would print one for `2in`
-            tree = ast.parse(text, mode="eval").body
-        if isinstance(tree, ast.Tuple | ast.List):
+        if isinstance(tree := expression_tree(text), ast.Tuple | ast.List):
             yield [as_scalar(ast.get_source_segment(text, each) or "") for each in tree.elts]
     yield as_scalar(text)
     yield text

@@ -15,6 +15,7 @@ import numpy as np
 
 from meshwright.engine.design.functions import Function, broadcast_size, check_size
 from meshwright.engine.diagnostics import suggest
+from meshwright.engine.files.python_text import expression_tree
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 60
@@ -78,8 +79,7 @@ def parse(text: str) -> ast.expr:
 
 def unchecked_tree(text: str) -> ast.expr:
     """Of any Python expression. Raises what `ast.parse` does."""
-    with warnings.catch_warnings(action="ignore"):  # Python would print one for `3and`
-        return ast.parse(_enclosed(text), mode="eval").body
+    return expression_tree(_enclosed(text))
 
 
 def names_in(text: str) -> list[str]:

@@ -1,1 +1,1 @@
-"""Files as every layer keeps them: TOML, atomic saves, format numbers and the cache folder."""
+"""Files as every layer keeps them: TOML, Python expressions, atomic saves, format numbers and the cache folder."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import operator
 import re
-import warnings
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshwright.engine.diagnostics import suggest
+from meshwright.engine.files.python_text import expression_tree
 from meshwright.engine.image.program import DataType, Local, Program
 from meshwright.engine.runs.views import Entry
 from meshwright.engine.wafer.arena import Arena, Call
@@ -68,7 +68,7 @@ _FUNCTIONS: dict[str, Callable[[Any], Any]] = {
 }
 _CONSTANTS = {"true": True, "false": False}
 _OPERANDS = (ast.Constant, ast.Name, ast.Attribute, ast.Subscript, ast.Tuple, ast.Call, ast.Load)
-_NODES = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.And, ast.Or, *_OPERANDS, *_OPERATORS)
+_NODES = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.And, ast.Or, *_OPERANDS, *_OPERATORS)
 
 
 class _Stored(NamedTuple):
@@ -78,14 +78,13 @@ class _Stored(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def parse(text: str) -> ast.Expression:
+def parse(text: str) -> ast.expr:
     """Raises ValueError."""
     spelled = re.sub(r"!(?!=)", " not ", text.replace("&&", " and ").replace("||", " or ")).strip()
     if len(spelled) > _MAX_LENGTH:
         raise ValueError(f"an expression has at most {_MAX_LENGTH} characters")
     try:
-        with warnings.catch_warnings(action="ignore"):  # Python would print one for `3and`
-            tree = ast.parse(spelled, mode="eval")
+        tree = expression_tree(spelled)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise ValueError(f"{text!r} is not an expression; write one like y[i] > 3 and round == 2") from None
     if not all(map(_is_allowed, ast.walk(tree))):
@@ -162,7 +161,7 @@ class Evaluator:
     def _evaluate(self, text: str) -> Any:
         try:
             with np.errstate(all="ignore"):
-                return self._value(parse(text).body)
+                return self._value(parse(text))
         except (TypeError, OverflowError) as problem:
             raise ValueError(f"it cannot be worked out: {problem}") from None
 
